@@ -1,0 +1,1 @@
+"""Numba and NumPy maths: arrays in, arrays out."""

@@ -1,0 +1,1 @@
+"""What a sound is: encoders, event detectors, scene models and enrolment."""

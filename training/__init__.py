@@ -1,0 +1,1 @@
+"""Code that makes encoders. Listening never imports it."""
