@@ -1,0 +1,1 @@
+"""The systems of Huang et al., "Unsupervised and semi-supervised few-shot acoustic event classification"."""
