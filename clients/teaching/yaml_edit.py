@@ -1,0 +1,196 @@
+"""Change one value of a YAML document and leave every other character as its author typed it.
+
+Loading and dumping would lose comments and layout, so the parser only says where things are, and the text is spliced.
+"""
+
+import copy
+import re
+import unicodedata
+from collections.abc import Sequence
+from typing import Any
+
+import yaml
+
+Value = str | float | list[Any] | dict[str, Any]
+
+_NULLS = ("", "~", "null", "Null", "NULL")
+_REST_OF_LINE = re.compile(r"[^\r\n]*")
+_LINE_BREAK = re.compile(r"\r\n|\r|\n")
+
+
+class UneditableError(Exception):
+    """The value cannot be changed alone, as when an alias repeats it elsewhere."""
+
+
+def value_at(text: str, keys: Sequence[str]) -> Any:
+    """What the document holds under these nested keys, with every scalar as text; None if nothing."""
+    value = _data(_compose(text))
+    for key in keys:
+        value = (value or {}).get(key)
+    return value
+
+
+def with_value(text: str, keys: Sequence[str], value: Value) -> str:
+    """The document with `value` under these nested keys, which are added where they are missing."""
+    root = _compose(text)
+    wanted = _replaced(_data(root), keys, _data(_compose(_inline(value))))
+    edited = _Splicer(text, root).set(keys, value)
+    try:
+        if _data(_compose(edited)) == wanted:
+            return edited
+    except yaml.YAMLError:
+        pass
+    raise UneditableError
+
+
+class _Loader(yaml.BaseLoader):
+    """Gives an alias its own place in the text, where PyYAML gives it the anchor's."""
+
+    def compose_node(self, parent: Any, index: Any) -> Any:
+        event = self.peek_event()
+        node = super().compose_node(parent, index)
+        if isinstance(event, yaml.AliasEvent):
+            node = copy.copy(node)
+            node.start_mark, node.end_mark, node.tag = event.start_mark, event.end_mark, "alias"
+        return node
+
+
+def _compose(text: str) -> yaml.Node | None:
+    return yaml.compose(text, _Loader)
+
+
+def _key(node: yaml.Node) -> str:
+    return unicodedata.normalize("NFC", node.value)
+
+
+def _data(node: yaml.Node | None) -> Any:
+    if isinstance(node, yaml.MappingNode):
+        own = {_key(key): _data(value) for key, value in node.value}
+        merged = own.pop("<<", [])
+        for inherited in merged if isinstance(merged, list) else [merged]:
+            own = inherited | own
+        return own
+    if isinstance(node, yaml.SequenceNode):
+        return [_data(item) for item in node.value]
+    return node.value if isinstance(node, yaml.ScalarNode) and (node.style or node.value not in _NULLS) else None
+
+
+def _replaced(data: Any, keys: Sequence[str], value: Any) -> Any:
+    if not keys:
+        return value
+    data = data or {}
+    return data | {keys[0]: _replaced(data.get(keys[0]), keys[1:], value)}
+
+
+def _inline(value: Value) -> str:
+    """A value on one line, quoted wherever YAML would read it as something else."""
+    return yaml.safe_dump([value], default_flow_style=True, allow_unicode=True, width=2**30, sort_keys=False)[1:-2]
+
+
+def _is_block(node: yaml.Node) -> bool:
+    return isinstance(node, yaml.CollectionNode) and not node.flow_style and node.tag != "alias"
+
+
+def _end(node: yaml.Node) -> int:
+    """Just past the node's last character. A block's own end mark lies beyond the comments that follow it."""
+    while _is_block(node):
+        node = node.value[-1][1] if isinstance(node, yaml.MappingNode) else node.value[-1]
+    return node.end_mark.index
+
+
+class _Splicer:
+    def __init__(self, text: str, root: yaml.Node | None) -> None:
+        self._text, self._root = text, root
+        self._newline = match.group() if (match := _LINE_BREAK.search(text)) else "\n"
+        sections = [value for _, value in root.value] if isinstance(root, yaml.MappingNode) else []
+        indents = [_column(section) for section in sections if _is_block(section) and section.id == "mapping"]
+        self._step = max(indents[0] - _column(root), 1) if root and indents else 2
+
+    def set(self, keys: Sequence[str], value: Value) -> str:
+        if not isinstance(self._root, yaml.MappingNode):
+            return self._append_section(_replaced(None, keys, value), 0)
+        mapping = self._root
+        while True:
+            found = next(((key, node) for key, node in mapping.value if _key(key) == keys[0]), None)
+            if found is None:
+                return self._add_key(mapping, {keys[0]: _replaced(_data(mapping).get(keys[0]), keys[1:], value)})
+            key, node = found
+            keys = keys[1:]
+            if not (keys and isinstance(node, yaml.MappingNode) and node.value and node.tag != "alias"):
+                return self._change(mapping, key, node, _replaced(_data(node), keys, value))
+            mapping = node
+
+    def _add_key(self, mapping: yaml.MappingNode, entry: dict[str, Any]) -> str:
+        if not _is_block(mapping):
+            return self._add_to_flow(mapping, _inline(entry)[1:-1])
+        if mapping is self._root:
+            return self._append_section(entry, _column(mapping))
+        return self._add_lines(_end(mapping), self._lines(entry, _column(mapping)))
+
+    def _change(self, parent: yaml.MappingNode, key: yaml.Node, node: yaml.Node, value: Value) -> str:
+        if isinstance(node, yaml.SequenceNode) and node.tag != "alias" and isinstance(value, list):
+            if value and value[:-1] == _data(node):
+                if _is_block(node):
+                    return self._add_lines(_end(node), [self._dash(node) + _inline(value[-1])])
+                return self._add_to_flow(node, _inline(value[-1]))
+            if _is_block(node):
+                return self._remove_items(key, node, value)
+        start, end = node.start_mark.index, _end(node)
+        if isinstance(value, dict) and _is_block(parent) and not _data(node):
+            colon = self._text.index(":", key.end_mark.index) + 1
+            text = self._add_lines(end, self._lines(value, key.start_mark.column + self._step))
+            return text[: max(colon, len(text[:start].rstrip(" ")))] + text[end:]
+        line_breaks = self._text[start:end][len(self._text[start:end].rstrip()) :]  # a block scalar owns them
+        return self._text[:start] + " " * (start == end) + _inline(value) + line_breaks + self._text[end:]
+
+    def _remove_items(self, key: yaml.Node, sequence: yaml.SequenceNode, kept: list[Any]) -> str:
+        text = self._text
+        for item in reversed(sequence.value):
+            if _data(item) not in kept:
+                line_start = item.start_mark.index - item.start_mark.column
+                text = text[: line_start - len(self._newline)] + text[self._line_end(_end(item)) :]
+        colon = text.index(":", key.end_mark.index) + 1
+        return text if kept else f"{text[:colon]} []{text[colon:]}"
+
+    def _add_to_flow(self, collection: yaml.CollectionNode, item: str) -> str:
+        if not collection.value:
+            at = collection.end_mark.index - 1
+            return self._text[:at] + item + self._text[at:]
+        at = _end(collection.value[-1][1] if isinstance(collection, yaml.MappingNode) else collection.value[-1])
+        return f"{self._text[:at]}, {item}{self._text[at:]}"
+
+    def _append_section(self, entry: dict[str, Any], column: int) -> str:
+        lines = self._lines(entry, column)
+        end_marker = re.search(r"^\.\.\.(?=\s|$)", self._text, re.MULTILINE)
+        at = end_marker.start() if end_marker else len(self._text)
+        if not self._text[:at].lstrip("\ufeff").strip():
+            return self._text + self._newline.join([*lines, ""])
+        return self._add_lines(at, ["", *lines])
+
+    def _add_lines(self, after: int, lines: list[str]) -> str:
+        at = self._line_end(len(self._text[:after].rstrip()))
+        return self._text[:at] + "".join(self._newline + line for line in lines) + self._text[at:]
+
+    def _line_end(self, index: int) -> int:
+        rest = _REST_OF_LINE.match(self._text, index)
+        return rest.end() if rest else index
+
+    def _dash(self, sequence: yaml.SequenceNode) -> str:
+        """The indentation and dash of the sequence's last item."""
+        mark = sequence.value[-1].start_mark
+        return self._text[mark.index - mark.column : mark.index]
+
+    def _lines(self, entries: dict[str, Any], column: int) -> list[str]:
+        lines = []
+        for key, value in entries.items():
+            start = f"{' ' * column}{_inline(key)}:"
+            if isinstance(value, dict):
+                lines += [start, *self._lines(value, column + self._step)]
+            else:
+                lines.append(f"{start} {_inline(value)}")
+        return lines
+
+
+def _column(mapping: yaml.Node) -> int:
+    """Where the keys start. The mapping's own mark may be that of an anchor on the line before."""
+    return (mapping.value[0][0] if mapping.value else mapping).start_mark.column
