@@ -1,0 +1,47 @@
+import os
+import subprocess
+import sys
+
+PROGRAM = """
+import math
+import numpy as np
+from earmark.kernels.jit import kernel
+
+@kernel(fastmath=True)
+def double(x):
+    return 2 * x
+
+@kernel
+def total(x):
+    np.random.seed(1)
+    return double(np.sort(x)).sum() + math.lgamma(x[0]) + int(np.random.random())
+
+print(total(np.array([1.0, 3.0, 2.0])), sum(total.stats.cache_hits.values()))
+"""
+
+
+def run(folder, preamble=""):
+    """The program's result, and whether its machine code came from the cache."""
+    script = folder / "program.py"
+    if not script.exists():
+        script.write_text(preamble + PROGRAM)
+    env = os.environ | {"NUMBA_CACHE_DIR": str(folder / "cache")}
+    result, hits = subprocess.check_output([sys.executable, script], env=env, text=True).split()
+    return float(result), hits == "1"
+
+
+def test_a_damaged_cache_is_rebuilt(tmp_path):
+    assert run(tmp_path) == (12, False)
+    for index in tmp_path.rglob("*double*.nbi"):
+        index.write_bytes(b"")
+    for code in tmp_path.rglob("*total*.nbc"):
+        data = code.read_bytes()
+        code.write_bytes(data[:4096] + bytes(4096) + data[8192:])  # one block that never reached the card
+    assert run(tmp_path) == (12, False)
+    assert run(tmp_path) == (12, True)
+
+
+def test_a_full_card_only_costs_the_cache(tmp_path):
+    full = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (0, 0))"
+    assert run(tmp_path, full) == (12, False)
+    assert not list(tmp_path.rglob("*.nbc"))
