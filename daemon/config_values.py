@@ -1,0 +1,113 @@
+"""The rules for single values of the config. Each raises ValueError with the cause and the remedy."""
+
+import ipaddress
+import os
+import re
+import unicodedata
+from pathlib import Path
+
+MAX_NAME_LENGTH = 64
+RESERVED_NAMES = ("unknown", "background")
+DEFAULT_WEB_PORT = 8559
+_MAX_SOCKET_PATH = 107  # sockaddr_un on Linux
+
+
+def plain_name(text: str, punctuation: str) -> str:
+    """The name in NFC. It is safe in a topic, and as a file's name if `punctuation` has no dot."""
+    name = unicodedata.normalize("NFC", text)
+    if not 1 <= len(name) <= MAX_NAME_LENGTH:
+        raise ValueError(f"a name has 1 to {MAX_NAME_LENGTH} characters, not {len(name)}. Choose another.")
+    for character in name:
+        # Category M holds the vowel signs and accents without which many scripts cannot be written.
+        if unicodedata.category(character)[0] not in "LMN" and character not in f" {punctuation}":
+            allowed = " ".join(punctuation)
+            raise ValueError(f"the name {name!r} may not hold {character!r}. Use letters, digits, spaces and {allowed}")
+    if name != name.strip():
+        raise ValueError(f"the name {name!r} starts or ends with a space. Remove it.")
+    return name
+
+
+def class_name(text: str) -> str:
+    name = plain_name(text, "_-")
+    if name.casefold() in RESERVED_NAMES:
+        raise ValueError(f"the name {name!r} is reserved. Choose another; `background:` belongs at the top level.")
+    return name
+
+
+def host_name(text: str) -> str:
+    return plain_name(text, "_-.")
+
+
+def port(text: str) -> int:
+    if not re.fullmatch(r"[0-9]{1,5}", text) or not 1 <= int(text) <= 65535:
+        raise ValueError(f"{text!r} is not a port. Use a whole number from 1 to 65535.")
+    return int(text)
+
+
+def stream_url(text: str) -> str:
+    if not re.match(r"(rtsps?|https?)://.", text, re.IGNORECASE):
+        raise ValueError("the address must start with rtsp://, rtsps://, http:// or https://.")
+    return text
+
+
+def local_endpoint(text: str, folder: Path) -> str:
+    if text.startswith("ipc://"):
+        return _ipc_endpoint(text.removeprefix("ipc://"), folder)
+    address, number = _tcp_parts(text, "tcp://127.0.0.1:5559 or ipc://PATH")
+    try:
+        is_local = ipaddress.ip_address(address.strip("[]")).is_loopback
+    except ValueError:
+        is_local = False
+    if not is_local:
+        raise ValueError(
+            f"{text} is not on loopback, and this socket is not encrypted. "
+            f"Use tcp://127.0.0.1:{number}, and `publish.remote` for other machines."
+        )
+    return f"tcp://{address}:{number}"
+
+
+def remote_endpoint(text: str) -> str:
+    return "tcp://{}:{}".format(*_tcp_parts(text, "tcp://*:5560"))
+
+
+def client_key(text: str) -> str:
+    if not re.fullmatch(r"[0-9a-zA-Z.\-:+=^!/*?&<>()\[\]{}@%$#]{40}", text):
+        raise ValueError(
+            "a client's key has 40 characters. Paste the one that `earmark key` printed, in single quotes."
+        )
+    return text
+
+
+def broker_host(text: str) -> str:
+    if not re.fullmatch(r"[\w.-]+|[0-9a-fA-F.]*:[0-9a-fA-F.]*:[\w:.%]*", text):
+        raise ValueError("expected only a name or an address, such as broker.local. The port goes in `mqtt.port`.")
+    return text
+
+
+def topic_prefix(text: str) -> str:
+    if set(text) & set("+#") or not text.strip("/"):
+        raise ValueError(f"{text!r} cannot start a topic. Leave out + and #.")
+    return text.strip("/")
+
+
+def listen_address(text: str) -> tuple[str, int]:
+    """`ADDRESS:PORT`, `ADDRESS` or `PORT`."""
+    if text.isdigit():
+        return "127.0.0.1", port(text)
+    if not (found := re.fullmatch(r"(\[[\w:.%]+\]|[\w.-]+)(?::(\w+))?", text)):
+        raise ValueError(f"expected an address and a port, such as 0.0.0.0:{DEFAULT_WEB_PORT}, not {text!r}.")
+    return found[1].strip("[]"), port(found[2]) if found[2] else DEFAULT_WEB_PORT
+
+
+def _tcp_parts(text: str, example: str) -> tuple[str, int]:
+    if not (found := re.fullmatch(r"tcp://(\[[\w:.%]+\]|[\w.*-]+):([^:]+)", text)):
+        raise ValueError(f"expected an endpoint such as {example}, not {text!r}.")
+    # ZeroMQ binds to addresses, never to names.
+    return "127.0.0.1" if found[1] == "localhost" else found[1], port(found[2])
+
+
+def _ipc_endpoint(name: str, folder: Path) -> str:
+    path = name if name.startswith("@") else str(folder / os.path.expanduser(name))  # noqa: PTH111
+    if not name or len(os.fsencode(path)) > _MAX_SOCKET_PATH:
+        raise ValueError(f"a socket's whole path has 1 to {_MAX_SOCKET_PATH} bytes. Use one such as /tmp/earmark.sock.")
+    return f"ipc://{path}"

@@ -1,0 +1,131 @@
+"""What a daemon publishes: two ZeroMQ frames, a topic and a JSON object."""
+
+import os
+from collections import Counter
+from datetime import UTC, datetime
+from typing import Any
+
+import msgspec
+
+from ..kernels.timing import RATE
+from ..models.decisions import Decision, EventStart, SceneChange
+
+VERSION = 1
+SILENCE_DBFS = -120.0
+
+
+class _Header(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True, tag_field="type"):
+    v: int
+    time: datetime  # when it happened, in UTC. The clock can jump: order by run and seq
+    host: str
+    run: str  # new at each start
+    seq: int  # from 1, rising by one within each type
+    file: str | None = None  # under `analyze`
+
+
+class Event(_Header, frozen=True, kw_only=True, tag="event"):
+    name: str
+    state: str  # "start" or "end"
+    confidence: float
+    id: str  # shared by a start and its end
+    offset_s: float  # when it happened, from the start of the input
+    decided_s: float  # how much audio had been heard by then
+    duration_s: float | None = None  # on an end
+    reason: str | None = None  # on an end: "ended", "input_lost", "reload" or "stopped"
+
+    @property
+    def topic(self) -> str:
+        return f"event/{self.name}/{self.state}"
+
+
+class Scene(_Header, frozen=True, kw_only=True, tag="scene"):
+    name: str  # "unknown" when nothing taught fits
+    confidence: float
+    offset_s: float
+    decided_s: float
+
+    @property
+    def topic(self) -> str:
+        return f"scene/{self.name}/start"
+
+
+class Classes(msgspec.Struct, frozen=True, kw_only=True):
+    events: tuple[str, ...] = ()
+    scenes: tuple[str, ...] = ()
+
+
+class Status(_Header, frozen=True, kw_only=True, tag="status"):
+    state: str  # "starting", "listening", "no_input", "no_signal" or "stopped"
+    scene: str | None  # None until one is decided
+    open_events: tuple[str, ...]  # names
+    classes: Classes
+    level_dbfs: float  # at least SILENCE_DBFS
+    dropped_s: float
+    problems: tuple[str, ...]
+
+    @property
+    def topic(self) -> str:
+        return "status"
+
+
+Message = Event | Scene | Status
+_TYPES: dict[str, type[Message]] = {"event": Event, "scene": Scene, "status": Status}
+
+
+class _Envelope(msgspec.Struct):
+    type: str
+
+
+def to_json(message: Message) -> bytes:
+    return msgspec.json.encode(message)
+
+
+def encode(message: Message) -> list[bytes]:
+    return [message.topic.encode(), to_json(message)]
+
+
+def decode(payload: bytes) -> Message | None:
+    """The second frame as a message; None if its type is from a later release. Raises ValueError if it is damaged."""
+    kind = _TYPES.get(msgspec.json.decode(payload, type=_Envelope).type)
+    return msgspec.json.decode(payload, type=kind) if kind else None
+
+
+class Stamper:
+    """Turns one run's decisions into its messages."""
+
+    def __init__(self, host: str, file: str | None = None) -> None:
+        self.host, self.file = host, file
+        self.run = os.urandom(8).hex()
+        self.last_seq: Counter[str] = Counter()  # by type
+        self.open_events: dict[str, Event] = {}  # the starts that have had no end, by name
+
+    def decision(self, decision: Decision, origin: float) -> Event | Scene:
+        """`origin` is the Unix time of sample 0. Live, work it out afresh each time, since the clock can jump."""
+        kind = "scene" if isinstance(decision, SceneChange) else "event"
+        fields = self._header(kind, datetime.fromtimestamp(origin + decision.at_sample / RATE, UTC)) | {
+            "name": decision.name,
+            "confidence": round(float(decision.confidence), 3),
+            "offset_s": _seconds(decision.at_sample),
+            "decided_s": _seconds(decision.decided_sample),
+        }
+        if isinstance(decision, SceneChange):
+            return Scene(**fields)
+        if isinstance(decision, EventStart):
+            self.open_events[decision.name] = Event(**fields, state="start", id=f"{self.run}-{fields['seq']}")
+            return self.open_events[decision.name]
+        start = self.open_events.pop(decision.name)
+        duration_s = _seconds(decision.duration_samples)
+        return Event(**fields, state="end", id=start.id, duration_s=duration_s, reason=decision.reason)
+
+    def status(self, **fields: Any) -> Status:
+        """Takes every field of Status but the header and `open_events`."""
+        return Status(**self._header("status", datetime.now(UTC)), open_events=tuple(self.open_events), **fields)
+
+    def _header(self, kind: str, time: datetime) -> dict[str, Any]:
+        self.last_seq[kind] += 1
+        seq = self.last_seq[kind]
+        return {"v": VERSION, "time": time, "host": self.host, "run": self.run, "seq": seq, "file": self.file}
+
+
+def _seconds(samples: int) -> float:
+    return int(samples) / RATE

@@ -1,0 +1,186 @@
+"""Finding, reading and writing audio files. PyAV is imported only when one is read."""
+
+import fnmatch
+import io
+import os
+import unicodedata
+import wave
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from itertools import groupby, islice
+from pathlib import Path
+from typing import TYPE_CHECKING, BinaryIO
+
+import numpy as np
+
+from ..kernels.timing import RATE
+from .conditioning import Conditioner
+from .errors import RecordingError
+from .storage import write_atomically
+
+if TYPE_CHECKING:
+    import av
+
+MAX_EXAMPLE_S = 15 * 60
+MAX_RECORDINGS = 1000  # in one list
+AUDIO_SUFFIXES = frozenset(
+    f".{suffix}"
+    for family in (
+        ("wav", "wave", "bwf", "rf64", "w64", "aif", "aiff", "aifc", "caf", "au", "flac", "wv"),
+        ("mp3", "mp2", "aac", "ogg", "oga", "opus", "amr", "wma", "ac3"),
+        ("m4a", "m4b", "mp4", "mov", "qta", "3gp", "3gpp", "3ga", "webm", "weba", "mka", "mkv"),
+    )
+    for suffix in family
+)
+_OPEN_OPTIONS = {
+    # No playlists: whatever its name, one could make FFmpeg open other files or the network.
+    "format_whitelist": "wav,w64,aiff,caf,au,flac,wv,mp3,aac,ogg,amr,asf,ac3,mov,matroska,avi,flv,mpeg,mpegts",
+    "protocol_whitelist": "file",
+    "max_size": str(2**19),  # bytes in a WAV packet; with the default, Python's overhead outweighs the decoding
+}
+_BLOCK_SAMPLES = 2**17
+_LOWEST_RATE = 4000
+
+
+def find_recordings(patterns: Iterable[Path]) -> list[Path]:
+    """The audio files that these files, folders and globs name, each once. A folder's subfolders are left out."""
+    found: dict[Path, Path] = {}
+    for pattern in patterns:
+        try:
+            for file in _find(pattern):
+                found.setdefault(file.resolve(), file)
+        except OSError as error:
+            raise RecordingError(f"Cannot read {error.filename}: {error.strerror}. Check its permissions.") from None
+        if len(found) > MAX_RECORDINGS:
+            raise RecordingError(f"{pattern} makes more recordings than the limit of {MAX_RECORDINGS}. Remove some.")
+    return list(found.values())
+
+
+def _find(pattern: Path) -> list[Path]:
+    if pattern.is_file():
+        return [pattern]
+    matches = [Path()]
+    for part in pattern.parts:
+        matches = [match for folder in matches if folder.is_dir() for match in _children_like(folder, part)]
+    if not matches:
+        raise RecordingError(
+            f"Nothing is at {pattern}. Mend the path in the config: it starts from the config's folder."
+        )
+    entries = (entry for match in matches for entry in (_visible(match) if match.is_dir() else [match]))
+    audio = (entry for entry in entries if entry.suffix.lower() in AUDIO_SUFFIXES and not entry.is_dir())
+    if not (files := list(islice(audio, MAX_RECORDINGS + 1))):
+        raise RecordingError(f"{pattern} holds no audio files. Put some there, or end the path in /** for subfolders.")
+    return files
+
+
+def _children_like(folder: Path, part: str) -> list[Path]:
+    if (folder / part).exists():
+        return [folder / part]
+    if part == "**":
+        below = (child for child in _visible(folder) if child.is_dir() and not child.is_symlink())
+        return [folder, *(match for child in below for match in _children_like(child, part))]
+    # Recorders write .WAV, and a Mac decomposes accents.
+    return [child for child in _visible(folder) if fnmatch.fnmatchcase(_folded(child.name), _folded(part))]
+
+
+def _visible(folder: Path) -> list[Path]:
+    return sorted(child for child in folder.iterdir() if not child.name.startswith("."))
+
+
+def _folded(name: str) -> str:
+    return unicodedata.normalize("NFC", name).lower()
+
+
+def read_recording(path: Path, max_s: float = MAX_EXAMPLE_S) -> np.ndarray:
+    """The whole file as 16 kHz mono float32."""
+    samples = bytearray()  # grows in place, where joining blocks would need twice the memory
+    for block in stream_recording(path, max_s):
+        samples += block.data.cast("B")
+    return np.frombuffer(samples, np.float32)
+
+
+def stream_recording(path: Path, max_s: float = np.inf) -> Iterator[np.ndarray]:
+    """The file as blocks of 16 kHz mono float32, in constant memory."""
+    n_samples = 0
+    with _opened(path) as container:
+        for block in _conditioned(container.decode(audio=0)):
+            n_samples += len(block)
+            if n_samples > max_s * RATE:
+                raise RecordingError(f"{path} is longer than the limit of {max_s / 60:g} minutes. Cut it shorter.")
+            if len(block):
+                yield block
+    if not n_samples:
+        raise RecordingError(f"{path} is damaged: it holds no samples. Record it again, or remove it.")
+
+
+def stated_duration_s(path: Path) -> float | None:
+    """What the file's header says, which is quick to read but may be missing or wrong."""
+    with _opened(path) as container:
+        return container.duration / 1e6 if container.duration else None
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator["av.container.InputContainer"]:
+    import av
+
+    try:
+        with av.open(f"file:{os.fspath(path)}", "r", container_options=_OPEN_OPTIONS, metadata_errors="ignore") as file:
+            if not file.streams.audio:
+                raise RecordingError(f"{path} has no sound track. Use a recording with sound.")
+            file.streams.audio[0].thread_count = 1
+            yield file
+    except (FileNotFoundError, PermissionError, IsADirectoryError, NotADirectoryError) as error:
+        raise RecordingError(f"Cannot read {path}: {error.strerror}. Check the path and its permissions.") from None
+    except (av.FFmpegError, ValueError):
+        raise RecordingError(f"{path} is damaged, or is not audio. Record or copy it again, or remove it.") from None
+
+
+def _conditioned(frames: Iterable["av.AudioFrame"]) -> Iterator[np.ndarray]:
+    """Files that were joined end to end can change their format on the way."""
+    for (rate, channels), alike in groupby(frames, lambda frame: (frame.sample_rate, frame.layout.nb_channels)):
+        if rate < _LOWEST_RATE:
+            raise ValueError(f"no recorder samples at {rate} Hz")
+        conditioner = Conditioner(rate, channels)
+        pending, n_pending = [], 0
+        for frame in alike:
+            pending.append(frame_samples(frame))
+            n_pending += frame.samples
+            if n_pending >= _BLOCK_SAMPLES:
+                yield conditioner.push(pending[0] if len(pending) == 1 else np.concatenate(pending))
+                pending, n_pending = [], 0
+        if pending:
+            yield conditioner.push(np.concatenate(pending))
+        yield conditioner.flush()
+
+
+def frame_samples(frame: "av.AudioFrame") -> np.ndarray:
+    """A decoded frame as (n_samples, channels) float32 of full scale 1, as Conditioner takes it."""
+    raw = frame.to_ndarray()
+    raw = raw.T if frame.format.is_planar else raw.reshape(frame.samples, -1)
+    samples = raw.astype(np.float32)
+    if raw.dtype.kind == "u":
+        samples -= 128
+    if raw.dtype.kind != "f":
+        samples *= 2.0 ** (1 - 8 * raw.itemsize)
+    return samples
+
+
+def to_pcm16(samples: np.ndarray) -> np.ndarray:
+    return np.rint(samples * 32768).clip(-32768, 32767).astype("<i2")
+
+
+def wav_bytes(samples: np.ndarray) -> bytes:
+    """16 kHz mono samples as a 16-bit WAV file."""
+    buffer = io.BytesIO()
+    with wave.open(buffer, "wb") as wav:
+        wav.setparams((1, 2, RATE, len(samples), "NONE", ""))
+        wav.writeframes(to_pcm16(samples).tobytes())
+    return buffer.getvalue()
+
+
+def write_wav(file: Path | BinaryIO, samples: np.ndarray) -> None:
+    """A path is written atomically, and its folder is made."""
+    if isinstance(file, Path):
+        write_atomically(file, wav_bytes(samples))
+    else:
+        file.write(wav_bytes(samples))
