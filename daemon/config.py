@@ -26,7 +26,7 @@ class Input:
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Remote:
     endpoint: str
-    clients: tuple[str, ...]  # public CURVE keys, in Z85
+    clients: tuple[str, ...]  # names; their public keys are in secrets/clients/
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -199,7 +199,7 @@ def _remote(setting: Setting) -> Remote:
     keys = setting.section("endpoint", "clients")
     return Remote(
         endpoint=keys["endpoint"].parsed(values.remote_endpoint, "tcp://*:5560"),
-        clients=tuple(item.parsed(values.client_key, "") for item in keys["clients"].items()),
+        clients=tuple(item.parsed(values.client_name, "") for item in keys["clients"].items()),
     )
 
 

@@ -70,12 +70,8 @@ def remote_endpoint(text: str) -> str:
     return "tcp://{}:{}".format(*_tcp_parts(text, "tcp://*:5560"))
 
 
-def client_key(text: str) -> str:
-    if not re.fullmatch(r"[0-9a-zA-Z.\-:+=^!/*?&<>()\[\]{}@%$#]{40}", text):
-        raise ValueError(
-            "a client's key has 40 characters. Paste the one that `earmark key` printed, in single quotes."
-        )
-    return text
+def client_name(text: str) -> str:
+    return plain_name(text, "_-")
 
 
 def broker_host(text: str) -> str:

@@ -62,6 +62,7 @@ class Status(_Header, frozen=True, kw_only=True, tag="status"):
     level_dbfs: float  # at least SILENCE_DBFS
     dropped_s: float
     problems: tuple[str, ...]
+    event_seq: int  # of the run's last event message, or 0: shows a subscriber that it missed some
 
     @property
     def topic(self) -> str:
@@ -118,8 +119,9 @@ class Stamper:
         return Event(**fields, state="end", id=start.id, duration_s=duration_s, reason=decision.reason)
 
     def status(self, **fields: Any) -> Status:
-        """Takes every field of Status but the header and `open_events`."""
-        return Status(**self._header("status", datetime.now(UTC)), open_events=tuple(self.open_events), **fields)
+        """Takes every field of Status but the header, `open_events` and `event_seq`."""
+        header = self._header("status", datetime.now(UTC))
+        return Status(**header, open_events=tuple(self.open_events), event_seq=self.last_seq["event"], **fields)
 
     def _header(self, kind: str, time: datetime) -> dict[str, Any]:
         self.last_seq[kind] += 1

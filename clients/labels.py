@@ -1,0 +1,68 @@
+"""Audacity's label files: a start, an end and a text on each line, with tabs between."""
+
+import math
+import re
+import unicodedata
+from collections.abc import Iterable
+from dataclasses import dataclass
+from itertools import pairwise
+from pathlib import Path
+
+from ..daemon.messages import Event, Scene
+from ..models.errors import ConfigError
+
+MAX_BYTES = 16 * 2**20
+# Audacity writes a decimal comma in some locales. A tab separates, but typed files have spaces.
+_SECONDS = r"(\d+(?:[.,]\d*)?|[.,]\d+)"
+_LINE = re.compile(rf"{_SECONDS}\s+{_SECONDS}(?:\s+(.*))?")
+
+
+@dataclass(frozen=True, slots=True, order=True)
+class Label:
+    start_s: float
+    end_s: float
+    name: str
+
+
+def labels_of(messages: Iterable[Event | Scene], end_s: float) -> list[Label]:
+    """A label for each event, and for each scene until the next."""
+    labels, starts, scenes = [], {}, []
+    for message in messages:
+        if isinstance(message, Scene):
+            scenes.append((message.offset_s, message.name))
+        elif message.state == "start":
+            starts[message.id] = message.offset_s
+        else:
+            labels.append(Label(starts.pop(message.id), message.offset_s, message.name))
+    labels += [Label(start, stop, name) for (start, name), (stop, _) in pairwise([*scenes, (end_s, "")])]
+    return sorted(labels)
+
+
+def format_labels(labels: Iterable[Label]) -> str:
+    return "".join(f"{label.start_s:.6f}\t{label.end_s:.6f}\t{label.name}\n" for label in labels)
+
+
+def read_labels(path: Path) -> list[Label]:
+    try:
+        with path.open(encoding="utf-8-sig") as file:
+            text = file.read(MAX_BYTES + 1)
+    except OSError as error:
+        raise ConfigError(f"Cannot read the labels {path}: {error.strerror}. Check the path.") from None
+    except UnicodeDecodeError:
+        raise ConfigError(
+            f"{path} is not UTF-8 text. Export the labels from Audacity, or save them as UTF-8."
+        ) from None
+    if len(text) > MAX_BYTES:
+        raise ConfigError(f"{path} is over the limit of {MAX_BYTES // 2**20} MiB. Split the recording and its labels.")
+    labels = []
+    for number, line in enumerate(map(str.strip, text.split("\n")), 1):
+        if not line or line.startswith("\\"):  # a backslash starts the frequency range of the label above
+            continue
+        if not (found := _LINE.fullmatch(line)):
+            raise ConfigError(f"{path}, line {number}: expected START, END and NAME, in seconds, with tabs between.")
+        start_s, end_s = (float(seconds.replace(",", ".")) for seconds in found.group(1, 2))
+        if not start_s <= end_s < math.inf:
+            raise ConfigError(f"{path}, line {number}: the label ends before it starts. Give START, then END.")
+        name = unicodedata.normalize("NFC", (found[3] or "").partition("\t")[0].strip(' "'))
+        labels.append(Label(start_s, end_s, name))
+    return sorted(labels)

@@ -1,0 +1,80 @@
+"""Enrolment in a child process, which takes its memory with it when it exits and never slows the listener."""
+
+import dataclasses
+import os
+import pickle
+import subprocess
+import sys
+import threading
+from contextlib import suppress
+from io import BufferedIOBase
+from typing import IO, Any
+
+from ..models.enrolment import Enrolment, enrol
+from ..models.errors import EarmarkError
+from ..models.taught import Progress, Taught, no_progress
+from .config import Config
+
+
+def enrol_in_child(config: Config, progress: Progress = no_progress) -> Taught:
+    """Blocks, in any thread. No child is started if every class is cached. Raises EarmarkError.
+
+    The result comes back through a pipe, so a full or read-only cache changes nothing.
+    An exception from `progress` cancels the enrolment.
+    """
+    cached = Enrolment(config, config.state_dir)
+    if cached.is_done:
+        return cached.taught()
+    taught = _ask_child(config, progress)
+    return dataclasses.replace(taught, encoders=cached.events.encoders if cached.events and taught.watches else None)
+
+
+def _ask_child(config: Config, progress: Progress) -> Taught:
+    command = [sys.executable, "-P", "-m", __name__]  # -P: import nothing from the working folder
+    try:
+        # In its own session, the child does not see the terminal's Ctrl-C.
+        child = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, start_new_session=True)
+    except OSError as error:
+        raise EarmarkError(f"Cannot start enrolment: {error.strerror}. Free some memory, then reload.") from None
+    with suppress(EOFError, BrokenPipeError, pickle.UnpicklingError), child:
+        assert child.stdin and child.stdout
+        _send(child.stdin, config)
+        while isinstance(reply := pickle.load(child.stdout), tuple):
+            progress(*reply)
+        if isinstance(reply, EarmarkError):
+            raise reply
+        return reply
+    if child.returncode < 0:
+        raise EarmarkError(
+            f"Enrolment was killed by signal {-child.returncode}. If memory ran out, use shorter examples."
+        )
+    raise EarmarkError("Enrolment crashed. The log has the details, and `earmark check` repeats it.")
+
+
+def _send(pipe: IO[bytes] | BufferedIOBase, value: Any) -> None:
+    pickle.dump(value, pipe)
+    pipe.flush()
+
+
+def _exit_with_parent() -> None:
+    os.read(0, 1)  # returns when the parent closes the pipe or dies
+    os._exit(1)
+
+
+def _serve() -> None:
+    os.nice(10)
+    replies = os.fdopen(os.dup(1), "wb")
+    os.dup2(2, 1)  # a library's print must not land among the replies
+    with suppress(EOFError, BrokenPipeError):
+        config = pickle.load(sys.stdin.buffer)
+        threading.Thread(target=_exit_with_parent, daemon=True).start()
+        try:
+            taught = enrol(config, config.state_dir, lambda *step: _send(replies, step))
+            _send(replies, dataclasses.replace(taught, encoders=None))
+        except EarmarkError as error:
+            _send(replies, error)
+    os._exit(0)  # tearing down the libraries would only keep the parent waiting
+
+
+if __name__ == "__main__":
+    _serve()

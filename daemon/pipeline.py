@@ -1,0 +1,162 @@
+"""Samples in, decisions out. It has no clock, thread or socket: time is the count of samples."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from operator import attrgetter
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from ..kernels.spectrum import SpectrumStream
+from ..kernels.timing import HOP
+from ..models.conditioning import without_nonsense
+from ..models.decisions import Decision, EndReason, EventEnd, SceneChange
+from ..models.taught import Taught
+
+if TYPE_CHECKING:
+    from ..models.events.stage import EventStage
+    from ..models.scenes.stage import SceneStage
+
+_BATCH = 128 * HOP  # spreads Python's overhead, and bounds memory
+_RUN_OUT = 6 * HOP  # silence after which every detector has seen the whole of a last sound
+
+
+class Pipeline:
+    """How the audio is cut into blocks changes no decision. Decisions count samples from the start, gaps included.
+
+    After each push, `confidences` is (n_hops, n_classes) for the hops that it completed, columns as in `names`.
+    """
+
+    def __init__(self, taught: Taught) -> None:
+        self.position = 0  # samples pushed or skipped
+        self.scene: SceneChange | None = None  # the latest
+        self.taught = Taught()
+        self.spectrum = SpectrumStream()
+        self.events: EventStage | None = None
+        self.scenes: SceneStage | None = None
+        self._events_origin = self._scenes_origin = 0  # where each stage's own count began
+        self._unfinished_hop = np.empty(0, np.float32)
+        self.retrain(taught)
+
+    @property
+    def names(self) -> list[str]:
+        return [*self.taught.watches, *self.taught.scenes]
+
+    @property
+    def thresholds(self) -> dict[str, float]:
+        """The confidence at which each event fires."""
+        return {name: watch.threshold for name, watch in self.taught.watches.items()}
+
+    @property
+    def samples_to_next_hop(self) -> int:
+        return HOP - len(self._unfinished_hop)
+
+    def peaks(self) -> dict[str, float]:
+        """Each class's highest confidence in the last push; empty if that completed no hop."""
+        return (
+            dict(zip(self.names, self.confidences.max(axis=0).tolist(), strict=True)) if len(self.confidences) else {}
+        )
+
+    def push(self, samples: np.ndarray) -> list[Decision]:
+        """Any number of 16 kHz mono samples."""
+        self.position += len(samples)
+        audio = np.concatenate([self._unfinished_hop, without_nonsense(samples)])
+        n_whole = len(audio) // HOP * HOP
+        self._unfinished_hop = audio[n_whole:].copy()
+        self.confidences = np.empty((n_whole // HOP, len(self.taught.watches) + len(self.taught.scenes)), np.float32)
+        decisions = []
+        for first in range(0, n_whole, _BATCH):
+            stop = min(first + _BATCH, n_whole)
+            decisions += self._hear(audio[first:stop], self.confidences[first // HOP : stop // HOP])
+        return decisions
+
+    def skip(self, n_samples: int) -> list[Decision]:
+        """A gap in the input: open events end, and listening starts afresh after it."""
+        ends = self.close("input_lost")
+        self.position += n_samples
+        self._events_origin = self._scenes_origin = self.position
+        self._unfinished_hop = np.empty(0, np.float32)
+        for stage in (self.spectrum, self.events, self.scenes):
+            if stage:
+                stage.reset()
+        return ends
+
+    def close(self, reason: EndReason) -> list[Decision]:
+        """End the open events."""
+        return _shifted(self.events.close(reason), self._events_origin) if self.events else []
+
+    def finish(self) -> list[Decision]:
+        """The input is over: hear out a sound at its very end, and end the open events. Push nothing afterwards."""
+        if not self.events:
+            return []
+        audio = np.pad(self._unfinished_hop, (0, self.samples_to_next_hop + _RUN_OUT))
+        last = _shifted(self.events.push(audio, self.spectrum.push(audio)), self._events_origin)
+        return [_cut_at(decision, self.position) for decision in last + self.close("stopped")]
+
+    def retrain(self, taught: Taught) -> list[Decision]:
+        """Go on with other classes, from the next sample."""
+        now = self.position - len(self._unfinished_hop)
+        decisions = self._retrain_events(taught, now) + self._retrain_scenes(taught, now)
+        self.taught = taught
+        self.confidences = np.empty((0, len(self.names)), np.float32)
+        return decisions
+
+    def _retrain_events(self, taught: Taught, now: int) -> list[Decision]:
+        old, new = self.taught.encoders, taught.encoders
+        if self.events and old and new and old.fingerprint == new.fingerprint:
+            return _shifted(self.events.rewatch(taught.watches), self._events_origin)
+        ends = self.close("reload")
+        self.events, self._events_origin = None, now
+        if new:
+            from ..models.events.stage import EventStage
+
+            self.events = EventStage(new, taught.watches)
+        return ends
+
+    def _retrain_scenes(self, taught: Taught, now: int) -> list[Decision]:
+        if not taught.scenes:
+            self.scenes = None
+        elif self.scenes:
+            self.scenes.rewatch(taught.scenes)
+        else:
+            from ..models.scenes.stage import SceneStage
+
+            self.scenes, self._scenes_origin = SceneStage(taught.scenes), now
+        if self.scene and self.scene.name not in taught.scenes:
+            return self._changes([SceneChange(name="unknown", confidence=1.0, at_sample=now, decided_sample=now)])
+        return []
+
+    def _hear(self, audio: np.ndarray, confidences: np.ndarray) -> list[Decision]:
+        """Fills `confidences`."""
+        decisions: list[Decision] = []
+        if not self.events and not self.scenes:
+            return decisions
+        power, n_events = self.spectrum.push(audio), len(self.taught.watches)
+        if self.events:
+            decisions += _shifted(self.events.push(audio, power), self._events_origin)
+            confidences[:, :n_events] = self.events.confidences
+        if self.scenes:
+            decisions += self._changes(_shifted(self.scenes.push(power), self._scenes_origin))
+            confidences[:, n_events:] = self.scenes.confidences
+        return sorted(decisions, key=attrgetter("decided_sample"))
+
+    def _changes(self, decisions: Iterable[Decision]) -> list[Decision]:
+        """After a gap or a reload the stage names the scene again, which is no change."""
+        changes: list[Decision] = []
+        for decision in decisions:
+            if isinstance(decision, SceneChange) and (not self.scene or decision.name != self.scene.name):
+                self.scene = decision
+                changes.append(decision)
+        return changes
+
+
+def _shifted(decisions: Iterable[Decision], origin: int) -> list[Decision]:
+    return [replace(d, at_sample=d.at_sample + origin, decided_sample=d.decided_sample + origin) for d in decisions]
+
+
+def _cut_at(decision: Decision, end: int) -> Decision:
+    """Nothing happens after the end of the input."""
+    excess = max(0, decision.at_sample - end)
+    if excess and isinstance(decision, EventEnd):
+        decision = replace(decision, duration_samples=max(0, decision.duration_samples - excess), reason="stopped")
+    return replace(decision, at_sample=decision.at_sample - excess, decided_sample=min(decision.decided_sample, end))
