@@ -15,6 +15,7 @@ lint: $(VENV)/.installed-test
 	"$(BIN)/ruff" format --check
 	cd src && "$(BIN)/mypy" --config-file ../pyproject.toml -p earmark
 	"$(BIN)/lint-imports"
+	shellcheck install.sh .ci/run
 
 clean:
 	rm -rf .venv build dist src/*.egg-info

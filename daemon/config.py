@@ -21,6 +21,7 @@ MAX_COOLDOWN_S = 86400
 class Input:
     device: str | None  # part of its name; None is the system's default
     url: str | None = field(repr=False)  # may hold a password
+    verify_certificate: bool = True  # of an rtsps or https stream
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -183,10 +184,14 @@ def _encoders(setting: Setting) -> tuple[str | Path, ...]:
 
 
 def _input(setting: Setting) -> Input:
-    keys = setting.section("device", "url")
+    keys = setting.section("device", "url", "verify_certificate")
     if keys["device"] and keys["url"]:
         keys["url"].fail("a daemon hears one input. Remove either `device` or `url`.")
-    return Input(device=keys["device"].text() or None, url=keys["url"].parsed(values.stream_url, None))
+    return Input(
+        device=keys["device"].text() or None,
+        url=keys["url"].parsed(values.stream_url, None),
+        verify_certificate=keys["verify_certificate"].flag(default=True),
+    )
 
 
 def _publish(setting: Setting) -> Publish:

@@ -1,5 +1,6 @@
 """Writing files so that a power cut or a full card leaves either the old one or the new one."""
 
+import errno
 import os
 import stat
 from contextlib import suppress
@@ -16,12 +17,16 @@ def make_folder(folder: Path) -> None:
     folder.mkdir(exist_ok=True)
     if _is_shared(folder.parent):
         folder.chmod(stat.S_IMODE(folder.parent.stat().st_mode))
+    _sync_folder(folder.parent)
 
 
-def write_atomically(path: Path, data: bytes, *, mode: int | None = None, overwrite: bool = True) -> None:
+def write_atomically(
+    path: Path, data: bytes, *, mode: int | None = None, overwrite: bool = True, replacing: bytes | None = None
+) -> None:
     """Write the whole file or nothing, making its folder. Raises OSError; FileExistsError if it may not overwrite.
 
     With no `mode`, a replaced file keeps its own, and a new one in a setgid folder is open to the group.
+    With `replacing`, it overwrites only that content, so an edit that somebody saved meanwhile is not lost.
     """
     path = path.resolve()  # replace a link's target, not the link
     make_folder(path.parent)
@@ -42,6 +47,8 @@ def write_atomically(path: Path, data: bytes, *, mode: int | None = None, overwr
             file.write(data)
             file.flush()
             os.fsync(file.fileno())
+        if replacing is not None and path.read_bytes() != replacing:
+            raise FileExistsError(errno.EEXIST, "It was changed meanwhile", str(path))
         (os.replace if overwrite else os.link)(partial, path)
     finally:
         partial.unlink(missing_ok=True)
