@@ -1,0 +1,1 @@
+"""The bridge from a daemon to an MQTT broker and Home Assistant."""
