@@ -1,0 +1,192 @@
+"""An input that is captured by a child process, since only a process can be stopped when a library hangs."""
+
+import json
+import os
+import subprocess
+import sys
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+
+from ...kernels.timing import RATE
+from ...models.conditioning import Conditioner
+from ...models.errors import EarmarkError
+from .feed import audio_ring
+from .ring import Ring
+from .source import STALL_S, Block, Source
+
+_RESAMPLER_LAG = 640  # the most samples that soxr holds back, from 44.1 or 48 kHz
+
+
+def child_command(module: str) -> list[str]:
+    return [sys.executable, "-P", "-m", module]  # -P: import nothing from the working folder
+
+
+class _Capture:
+    """One child process, and the audio of its one connection."""
+
+    def __init__(self, module: str, request: dict[str, Any]) -> None:
+        self.name: str | None = None
+        self.problem: str | None = None
+        self.conditioner: Conditioner | None = None
+        self.has_audio = self.exited = False
+        self._ring: Ring | None = None
+        self._unfinished_line = b""
+        self._n_frames = self._n_samples = 0  # in and out, dropped ones included
+        self._descriptors = Ring.descriptors()
+        try:
+            self.process: Any = subprocess.Popen(
+                child_command(module),
+                bufsize=0,
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.DEVNULL,  # ALSA would flood the log, and FFmpeg would put passwords in it
+                pass_fds=self._descriptors,
+                start_new_session=True,  # away from the terminal's Ctrl-C
+            )
+        except OSError:
+            self._close_descriptors()
+            raise
+        os.set_blocking(self.process.stdout.fileno(), False)
+        self.tell(json.dumps(request | {"ring": self._descriptors}))
+
+    def filenos(self) -> list[int]:
+        return [self.process.stdout.fileno(), self._descriptors[1]]
+
+    def tell(self, line: str) -> None:
+        with suppress(BrokenPipeError):
+            self.process.stdin.write(line.encode() + b"\n")
+
+    def read(self) -> Block | None:
+        self._read_reports()
+        if not self._ring or not self.conditioner:
+            return None
+        n_dropped, data = self._ring.read()
+        rate, channels = self.conditioner.rate, self.conditioner.channels
+        self._n_frames += n_dropped
+        if not data:
+            return None
+        dropped = lead = 0
+        if n_dropped or not self.has_audio:
+            dropped = max(0, self._n_frames * RATE // rate - self._n_samples)
+            self.conditioner = Conditioner(rate, channels)
+            # With this lead, each hop of input completes a hop of output at once, not when the next one arrives.
+            lead = _RESAMPLER_LAG if rate != RATE else 0
+        frames = np.frombuffer(data, np.float32).reshape(-1, channels)
+        samples = self.conditioner.push(frames)
+        samples = np.pad(samples, (lead, 0)) if lead else samples
+        self._n_frames += len(frames)
+        self._n_samples += dropped + len(samples)
+        # The input starts with the first audio that is read: nothing before it counts as dropped.
+        block, self.has_audio = Block(samples, dropped if self.has_audio else 0), True
+        return block
+
+    def kill(self) -> None:
+        self.process.kill()
+        self.process.stdin.close()
+        self.process.stdout.close()
+        if self._ring:
+            self._ring.close()
+        self._close_descriptors()
+
+    def _read_reports(self) -> None:
+        if (data := self.process.stdout.read(65536)) is None:
+            return
+        self.exited = not data
+        *lines, self._unfinished_line = (self._unfinished_line + data).split(b"\n")
+        for report in map(json.loads, lines):
+            if "problem" in report:
+                self.problem = report["problem"]
+            else:
+                self.name = report["name"]
+                self._ring = audio_ring(self._descriptors, report["rate"], report["channels"])
+                self.conditioner = Conditioner(report["rate"], report["channels"])
+
+    def _close_descriptors(self) -> None:
+        for descriptor in self._descriptors:
+            os.close(descriptor)
+
+
+class ChildSource(Source):
+    """Runs `module`, which calls `feed.serve`. Kills it when it stalls, and starts another after a back-off."""
+
+    open_s = 10.0  # for the child to start and open the input
+    stall_s = STALL_S
+    first_retry_s, last_retry_s = 0.25, 2.0
+    remedy = "Check that it is connected."
+
+    def __init__(self, module: str, request: dict[str, Any], name: str) -> None:
+        if not hasattr(os, "eventfd"):
+            raise EarmarkError("Microphones and streams need Linux. Here, use `--input FILE` or `--input -`.")
+        self.name, self.request, self._module = name, request, module
+        self._capture: _Capture | None = None
+        self._dying: subprocess.Popen | None = None
+        self._retry_s = self.first_retry_s
+        self._start()
+
+    def filenos(self) -> Sequence[int]:
+        return self._capture.filenos() if self._capture else ()
+
+    def wait_s(self) -> float:
+        return max(0.0, self._due - time.monotonic())
+
+    def faults(self) -> Sequence[str]:
+        return self._capture.conditioner.faults if self._capture and self._capture.conditioner else ()
+
+    def read(self) -> Block | None:
+        now = time.monotonic()
+        if not (capture := self._capture):
+            if now >= self._due:
+                self._start()
+            return None
+        was_open, had_audio = capture.name is not None, capture.has_audio
+        if block := capture.read():
+            if not had_audio:
+                self.on_audio(str(capture.name))
+            elif now > self._started + self.open_s:  # an input that flaps keeps its back-off
+                self._retry_s = self.first_retry_s
+            self.problem, self._due = None, now + self.stall_s
+        elif capture.problem or capture.exited:
+            self._fail(capture.problem or f"The capture of {self.name} has stopped. {self.remedy}")
+        elif (capture.name and not was_open) or now > self._due + 1:  # if we were held up, so was the child
+            self._due = now + self.stall_s
+        elif now >= self._due:
+            self._fail(f"No audio comes from {self.name}. {self.remedy}")
+        return block
+
+    def on_audio(self, name: str) -> None:
+        """A connection to the input of this name has delivered its first audio."""
+
+    def reopen(self) -> None:
+        if self._capture:
+            self._capture.tell("")
+
+    def close(self) -> None:
+        self._kill()
+        if self._dying:
+            with suppress(subprocess.TimeoutExpired):
+                self._dying.wait(2)
+
+    def _start(self) -> None:
+        self._started = time.monotonic()
+        self._due = self._started + self.open_s
+        if self._dying and self._dying.poll() is None:  # stuck in the driver, and still holding the device
+            self._fail(self.problem)
+            return
+        try:
+            self._capture = _Capture(self._module, self.request)
+        except OSError as error:
+            self._fail(f"Cannot start capturing: {error.strerror}. Free some memory.")
+
+    def _fail(self, problem: str | None) -> None:
+        self._kill()
+        self.problem, self._due = problem, time.monotonic() + self._retry_s
+        self._retry_s = min(2 * self._retry_s, self.last_retry_s)
+
+    def _kill(self) -> None:
+        if self._capture:
+            self._capture.kill()
+            self._dying, self._capture = self._capture.process, None

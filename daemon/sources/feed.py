@@ -1,0 +1,62 @@
+"""The child's side of a ChildSource. It imports no NumPy, so that a capture process stays small and starts quickly.
+
+Standard input brings one line of JSON, the request, and then an empty line whenever the input should be reopened.
+Standard output takes lines of JSON: the format once the input is open, and the problem that ends the process.
+"""
+
+import json
+import os
+import sys
+import threading
+from collections.abc import Callable
+from typing import Any
+
+from ...kernels.timing import HOP, RATE
+from ...models.errors import EarmarkError
+from .ring import Ring
+
+RING_HOPS = 21  # 5 s: the longest that a decision can be late
+
+
+def hop_frames(rate: int) -> int:
+    return round(HOP * rate / RATE)
+
+
+def audio_ring(descriptors: tuple[int, int], rate: int, channels: int) -> Ring:
+    """Its frames are interleaved float32."""
+    return Ring(*descriptors, 4 * channels, RING_HOPS * hop_frames(rate), hop_frames(rate))
+
+
+class Feed:
+    def __init__(self, request: dict[str, Any]) -> None:
+        self.request = request
+        self.reopen_asked = threading.Event()
+
+    def open(self, name: str, rate: int, channels: int) -> Ring:
+        """Call once, then write to the ring. Each write wakes the daemon: `hop_frames(rate)` at a time is best."""
+        ring = audio_ring(self.request["ring"], rate, channels)
+        self.report(name=name, rate=rate, channels=channels)
+        return ring
+
+    def report(self, **fields: Any) -> None:
+        os.write(1, json.dumps(fields).encode() + b"\n")
+
+
+def serve(capture: Callable[[Feed], None]) -> None:
+    """Be the child. `capture` runs until the input fails, and then raises EarmarkError with the cause and remedy."""
+    feed = Feed(json.loads(sys.stdin.readline()))
+    threading.Thread(target=_follow_parent, args=[feed], daemon=True).start()
+    try:
+        capture(feed)
+    except EarmarkError as error:
+        feed.report(problem=str(error))
+    except Exception as error:  # its text is left out, since it could quote a password
+        feed.report(problem=f"Capture failed with {type(error).__name__}. Run `earmark doctor`.")
+    finally:
+        os._exit(0)  # closing a frozen stream would hang
+
+
+def _follow_parent(feed: Feed) -> None:
+    while sys.stdin.readline():
+        feed.reopen_asked.set()
+    os._exit(0)  # the parent is gone, even if by SIGKILL: let go of the microphone

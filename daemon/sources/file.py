@@ -1,0 +1,33 @@
+"""An audio file, played in real time. Nothing of it is ever dropped, so it gives the decisions of `analyze`."""
+
+import time
+from pathlib import Path
+
+import numpy as np
+
+from ...kernels.timing import HOP, RATE
+from ...models.recordings import stream_recording
+from .source import Block, Source
+
+
+class FileSource(Source):
+    def __init__(self, path: Path) -> None:
+        """Raises RecordingError if the file cannot be read."""
+        self.name = str(path)
+        self._blocks = stream_recording(path)
+        self._decoded = next(self._blocks)
+        self._due: float | None = None  # the clock starts at the first read
+
+    def wait_s(self) -> float:
+        return max(0.0, self._due - time.monotonic()) if self._due else 0.0
+
+    def read(self) -> Block | None:
+        self._due = self._due or time.monotonic() + HOP / RATE
+        if self.wait_s():
+            return None
+        while len(self._decoded) <= HOP and (more := next(self._blocks, None)) is not None:
+            self._decoded = np.concatenate([self._decoded, more])
+        hop, self._decoded = self._decoded[:HOP], self._decoded[HOP:]
+        self._due += HOP / RATE
+        self.ended = not len(self._decoded)
+        return Block(hop)

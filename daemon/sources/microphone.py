@@ -1,0 +1,39 @@
+"""A microphone, found by name."""
+
+import json
+import subprocess
+
+from ...models.errors import EarmarkError
+from .child import ChildSource, child_command
+from .devices import Device, without_card_number
+
+_MODULE = f"{__package__}.portaudio"
+
+
+class Microphone(ChildSource):
+    open_s = 8.0
+    remedy = "Plug it in again or restart the sound server. `earmark doctor` can tell more."
+
+    def __init__(self, wanted: str | None) -> None:
+        """`wanted` is part of its name; None is the system's default."""
+        super().__init__(_MODULE, {"wanted": wanted}, f"the input {wanted!r}" if wanted else "the default input")
+
+    def on_audio(self, name: str) -> None:
+        self.name = f"the input {name!r}"
+        self.request["pinned"] = without_card_number(name)
+
+
+def list_devices() -> list[Device]:
+    """Raises EarmarkError if PortAudio is missing or hangs."""
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
+    with subprocess.Popen(child_command(_MODULE), bufsize=0, **pipes) as child:  # type: ignore[call-overload]
+        child.stdin.write(b'{"list": true}\n')
+        try:
+            child.wait(Microphone.open_s)
+        except subprocess.TimeoutExpired:
+            child.kill()
+            raise EarmarkError("The sound system does not answer. Restart the sound server.") from None
+        report = json.loads(child.stdout.readline() or '{"problem": "PortAudio crashed. Check ~/.asoundrc."}')
+    if "problem" in report:
+        raise EarmarkError(report["problem"])
+    return [Device(*fields) for fields in report["devices"]]
