@@ -51,12 +51,14 @@ def printable(text: str) -> str:
     return "".join(character if character.isprintable() else "\N{REPLACEMENT CHARACTER}" for character in text)
 
 
-def enrol_or_fail(config: "Config") -> Taught:
-    """Every class of the config, learnt in this process."""
+def enrol_or_fail(config: "Config", in_child: bool = False) -> Taught:
+    """Every class of the config."""
+    from ...daemon.enroller import enrol_in_child
     from ...models.enrolment import enrol
     from ...models.errors import ConfigError
 
     if not config.events and not config.scenes:
         raise ConfigError(f"{config.path} lists no events or scenes. Teach one with `earmark record`.")
     with progress_bar("Learning") as progress:
-        return enrol(config, config.state_dir, progress).complete()
+        taught = enrol_in_child(config, progress) if in_child else enrol(config, config.state_dir, progress)
+    return taught.complete()
