@@ -51,16 +51,14 @@ def evaluate(
     """Labels name classes in any case, and `unknown` for a place that was not taught."""
     found, wanted = _by_name(decided), _by_name(truth)
     event_scores = {
-        name: _score_event(
-            [label.start_s for label in found[name.casefold()]], wanted.pop(name.casefold(), []), duration_s
-        )
+        name: _score_event([label.start_s for label in found[_folded(name)]], wanted.pop(_folded(name), []), duration_s)
         for name in events
     }
     scene_scores = {}
     for name in (*scenes, "unknown") if scenes else ():
-        if spans := _merged(wanted.pop(name.casefold(), []), duration_s):
+        if spans := _merged(wanted.pop(_folded(name), []), duration_s):
             labelled_s = sum(end - start for start, end in spans)
-            right_s = _overlap_s(spans, _merged(found[name.casefold()], duration_s))
+            right_s = _overlap_s(spans, _merged(found[_folded(name)], duration_s))
             scene_scores[name] = SceneScore(labelled_s=labelled_s, accuracy=round(right_s / labelled_s, 4))
     each_event, each_scene = event_scores.values(), scene_scores.values()
     return Evaluation(
@@ -76,10 +74,14 @@ def evaluate(
     )
 
 
+def _folded(name: str) -> str:
+    return " ".join(name.casefold().split())
+
+
 def _by_name(labels: Iterable[Label]) -> defaultdict[str, list[Label]]:
     grouped = defaultdict(list)
     for label in sorted(labels):
-        grouped[label.name.casefold()].append(label)
+        grouped[_folded(label.name)].append(label)
     return grouped
 
 

@@ -12,9 +12,7 @@ from ..daemon.messages import Event, Scene
 from ..models.errors import ConfigError
 
 MAX_BYTES = 16 * 2**20
-# Audacity writes a decimal comma in some locales. A tab separates, but typed files have spaces.
-_SECONDS = r"(\d+(?:[.,]\d*)?|[.,]\d+)"
-_LINE = re.compile(rf"{_SECONDS}\s+{_SECONDS}(?:\s+(.*))?")
+_SECONDS = re.compile(r"(\d+([.,]\d*)?|[.,]\d+)([eE][-+]?\d+)?")  # Audacity writes a decimal comma in some locales
 
 
 @dataclass(frozen=True, slots=True, order=True)
@@ -58,11 +56,12 @@ def read_labels(path: Path) -> list[Label]:
     for number, line in enumerate(map(str.strip, text.split("\n")), 1):
         if not line or line.startswith("\\"):  # a backslash starts the frequency range of the label above
             continue
-        if not (found := _LINE.fullmatch(line)):
+        cells = line.split("\t") if "\t" in line else line.split(maxsplit=2)  # a typed file has spaces
+        start, end, name, *_ = (" ".join(cell.split()).strip('"') for cell in [*filter(None, cells), "", ""])
+        if not (_SECONDS.fullmatch(start) and _SECONDS.fullmatch(end)):
             raise ConfigError(f"{path}, line {number}: expected START, END and NAME, in seconds, with tabs between.")
-        start_s, end_s = (float(seconds.replace(",", ".")) for seconds in found.group(1, 2))
+        start_s, end_s = (float(seconds.replace(",", ".")) for seconds in (start, end))
         if not start_s <= end_s < math.inf:
             raise ConfigError(f"{path}, line {number}: the label ends before it starts. Give START, then END.")
-        name = unicodedata.normalize("NFC", (found[3] or "").partition("\t")[0].strip(' "'))
-        labels.append(Label(start_s, end_s, name))
+        labels.append(Label(start_s, end_s, unicodedata.normalize("NFC", name)))
     return sorted(labels)

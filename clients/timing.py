@@ -1,5 +1,6 @@
 """What a config costs on this machine: CPU for each stage, memory and delay."""
 
+import mmap
 import time
 from collections import Counter
 from collections.abc import Callable
@@ -33,10 +34,8 @@ class Timing:
     analyze_times_real_time: float
 
 
-def pss_mib(pid: int | str = "self") -> float:
-    """A process's memory, with each shared page split among its users."""
-    lines = Path(f"/proc/{pid}/smaps_rollup").read_text().splitlines()
-    return next(int(line.split()[1]) for line in lines if line.startswith("Pss:")) / 1024
+def _resident_mib() -> float:
+    return int(Path("/proc/self/statm").read_text().split()[1]) * mmap.PAGESIZE / 2**20
 
 
 def time_listening(config: Config, taught: Taught, seconds: float, progress: Progress = no_progress) -> Timing:
@@ -45,7 +44,7 @@ def time_listening(config: Config, taught: Taught, seconds: float, progress: Pro
     for hop in _hops(take(doorbell, np.random.default_rng(0)), HOP):  # loads the kernels
         pipeline.push(hop)
     pipeline.skip(0)
-    memory_mib = pss_mib()  # before PyAV is loaded, as it never is in the listener
+    memory_mib = _resident_mib()  # before PyAV is loaded, as it never is in the listener
     audio = _examples_in_turn(config, round(seconds * RATE))
     conditioner = Conditioner(_MICROPHONE_RATE, _MICROPHONE_CHANNELS)
     cpu_s: Counter[str] = Counter()

@@ -17,6 +17,7 @@ MAX_DEPTH = 16
 MAX_LIST_ENTRIES = 1000
 
 _FLAGS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
+_NO_BREAK_SPACE = "the line holds a no-break space, as pasted from a page. Retype its spaces."
 T = TypeVar("T")
 
 
@@ -52,7 +53,12 @@ def _explain(error: yaml.MarkedYAMLError) -> str:
     mark: Any = error.problem_mark
     if "'\\t'" in problem:
         return f"line {mark.line + 1}: YAML does not allow a tab here. Use spaces."
-    if "alias" in problem + context or "cannot start any token" in problem or "escape" in problem:
+    if "\xa0" in mark.buffer:
+        line = mark.buffer.count("\n", 0, mark.buffer.index("\xa0")) + 1
+        return f"line {line}: {_NO_BREAK_SPACE}"
+    if "'`'" in problem:
+        remedy = "Remove the backticks."
+    elif "alias" in problem + context or "cannot start any token" in problem or "escape" in problem:
         remedy = "Put the value in single quotes."
     elif "flow" in context:
         mark, remedy = error.context_mark or mark, "Close the [ or {, and put values with : ? [ or ] in single quotes."
@@ -92,8 +98,8 @@ class Setting:
             here = self._at(key)
             if not isinstance(key, yaml.ScalarNode):
                 here.fail("a key must be plain text. Remove the brackets.")
-            if key.value[:1].isspace() and not key.style:
-                here.fail("the line is indented with no-break spaces, as pasted from a page. Retype them.")
+            if "\xa0" in key.value:
+                here.fail(_NO_BREAK_SPACE)
             if key.value in found:
                 here.fail(f"{key.value!r} is already on line {found[key.value].line}. Merge the two, or remove one.")
             found[key.value] = Setting(value, self.file, f"{self.name}.{key.value}".lstrip("."), here.line)

@@ -31,7 +31,9 @@ def command(config_path: Path | None, as_json: bool, seconds: int) -> None:
     click.echo(f"\nCPU, % of one core, hearing your examples for {seconds} s as if from a 48 kHz stereo microphone:")
     for stage, percent in timing.cpu_percent.items():
         click.echo(f"  {stage:<11}{percent:6.2f}")
-    click.echo(f"\nMemory       {timing.memory_mib:.0f} MiB, without the capture process and the audio history")
+    click.echo(
+        f"\nMemory       {timing.memory_mib:.0f} MiB resident, without the capture process and the audio history"
+    )
     click.echo(
         f"Delay        a decision every {1000 * HOP // RATE} ms, which takes {timing.decision_ms_median:.1f} ms "
         f"(at worst {timing.decision_ms_worst:.1f})"

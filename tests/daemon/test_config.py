@@ -102,6 +102,7 @@ def test_a_ca_file_turns_tls_on():
     [
         ("events:\n\tbell: {}", 2, "Use spaces"),
         ("events:\n\xa0\xa0bell: {}", 2, "no-break"),
+        ("host:\xa0a\ninput:\n  device: b", 1, "no-break"),
         ("host: a\nevnts:", 2, "Did you mean 'events'"),
         ("events:\n  bell:\n    example: a", 3, "Did you mean 'examples'"),
         ("events:\nbell:\n  examples: a", 2, "indentation"),
