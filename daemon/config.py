@@ -189,9 +189,15 @@ def _input(setting: Setting) -> Input:
         keys["url"].fail("a daemon hears one input. Remove either `device` or `url`.")
     return Input(
         device=keys["device"].text() or None,
-        url=keys["url"].parsed(values.stream_url, None),
+        url=keys["url"].parsed(_stream_url, None),
         verify_certificate=keys["verify_certificate"].flag(default=True),
     )
+
+
+def _stream_url(text: str) -> str:
+    from .sources.address import checked_url
+
+    return checked_url(text)
 
 
 def _publish(setting: Setting) -> Publish:

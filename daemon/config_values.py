@@ -44,12 +44,6 @@ def port(text: str) -> int:
     return int(text)
 
 
-def stream_url(text: str) -> str:
-    if not re.match(r"(rtsps?|https?)://.", text, re.IGNORECASE):
-        raise ValueError("the address must start with rtsp://, rtsps://, http:// or https://.")
-    return text
-
-
 def local_endpoint(text: str, folder: Path) -> str:
     if text.startswith("ipc://"):
         return _ipc_endpoint(text.removeprefix("ipc://"), folder)
