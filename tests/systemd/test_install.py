@@ -1,0 +1,118 @@
+"""install.sh, as far as it can go without changing this machine."""
+
+import os
+import pwd
+import shutil
+import subprocess
+import tempfile
+import traceback
+from pathlib import Path
+
+import needs
+import numpy as np
+import pytest
+
+from earmark.clients.teaching.config_file import set_sensitivity
+from earmark.daemon.config import load_config
+from earmark.models.recordings import write_wav
+
+INSTALLER = Path(__file__).parents[2] / "install.sh"
+
+
+def installer(script, *arguments):
+    """Run a script that can call the installer's functions, and replace the programs that they call."""
+    command = [needs.program("bash"), "-c", f'source "$0/install.sh"; {script}', INSTALLER.parent, *arguments]
+    return subprocess.run(command, capture_output=True, text=True)
+
+
+@pytest.mark.parametrize(
+    ("system", "arguments", "code", "remedy"),
+    [
+        ("getconf() { echo 32; }", [], 1, "Install Raspberry Pi OS (64-bit)"),
+        ("apt-get() { :; }; python3() { false; }", [], 1, "Bookworm or later"),
+        (":", ["--mqqt"], 2, "--help lists the options"),
+        (":", ["--mqtt=mqtt://me:pw@broker"], 2, "--mqtt=homeassistant.local"),
+        (":", ["--user=no such user"], 2, "--user=NAME"),
+    ],
+)
+def test_it_stops_before_changing_anything(system, arguments, code, remedy):
+    result = installer(f'{system}; install_earmark() {{ echo changed; }}; main "$@"', *arguments)
+    assert (result.returncode, result.stdout) == (code, "")
+    assert remedy in result.stderr
+
+
+def test_portaudio_is_installed_or_it_stops_and_says_how():
+    no_portaudio = "desktop=false; dpkg-query() { [[ $3 == libportaudio2 ]] || printf installed; }"
+    result = installer(f'{no_portaudio}; apt-get() {{ echo "$@"; }}; install_packages')
+    assert (result.returncode, result.stdout.split()[-2:]) == (0, ["--no-install-recommends", "libportaudio2"])
+    result = installer(f"{no_portaudio}; apt-get() {{ false; }}; install_packages")
+    assert result.returncode == 1
+    assert "sudo apt install libportaudio2" in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("arguments", "choices"), [([], "true false true"), (["--no-mqtt", "--web", "--headless"], "false true false")]
+)
+def test_an_upgrade_keeps_the_choices_that_are_not_given(arguments, choices):
+    installed = "USER_UNIT=/; enabled() { [[ $1 == earmark-mqtt.service ]]; }"
+    script = f'{installed}; read_options "$@"; settle_choices; echo $mqtt $web $desktop'
+    assert installer(script, "--user=nobody", *arguments).stdout.strip() == choices
+
+
+def as_account(name, action):
+    """Run it in a child as this account, in the service's group, with a umask that shares nothing."""
+    if not (pid := os.fork()):
+        try:
+            account = pwd.getpwnam(name)
+            os.setgroups([pwd.getpwnam("daemon").pw_gid])
+            os.setgid(account.pw_gid)
+            os.setuid(account.pw_uid)
+            os.umask(0o077)
+            action()
+            os._exit(0)
+        except BaseException:
+            traceback.print_exc()
+            os._exit(1)
+    assert os.waitpid(pid, 0)[1] == 0
+
+
+@pytest.fixture
+def data():
+    """The installer's data folder, with the standard account `daemon` for the service."""
+    needs.root()
+    needs.program("setfacl", apt="acl")
+    parent = Path(tempfile.mkdtemp())
+    parent.chmod(0o755)
+    result = installer("ACCOUNT=daemon DATA=$1; make_data_folder", parent / "earmark")
+    assert (result.returncode, result.stdout, result.stderr) == (0, "", "")
+    yield parent / "earmark"
+    shutil.rmtree(parent)
+
+
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+@pytest.mark.parametrize(("first", "second"), [("daemon", "nobody"), ("nobody", "daemon")])
+def test_the_service_and_its_owner_can_each_replace_what_the_other_wrote(data, first, second):
+    config, by_hand, taught = data / "config.yaml", data / "sounds/by hand/1.wav", data / "sounds/taught/1.wav"
+
+    def write():
+        config.write_text("events: {bell: {examples: sounds/taught}}\n")
+        by_hand.parent.mkdir()
+        by_hand.write_bytes(b"")
+        (data / "secrets/mqtt").write_text("login")
+        write_wav(taught, np.zeros(10))
+
+    def replace():
+        set_sensitivity(config, "bell", 0.7)
+        assert (data / "secrets/mqtt").read_text() == "login"
+        for take in (by_hand, taught):
+            write_wav(take, np.zeros(20))
+            write_wav(take.with_name("2.wav"), np.zeros(20))
+
+    def edit_in_place():
+        for file in (config, by_hand, taught):
+            file.write_bytes(file.read_bytes() + b"\n")
+
+    for account, action in ((first, write), (second, replace), (first, edit_in_place)):
+        as_account(account, action)
+    assert load_config(config).events["bell"].sensitivity == 0.7
+    assert not any(path.stat().st_mode & 0o007 for path in (data, *data.rglob("*")))
