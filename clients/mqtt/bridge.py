@@ -16,6 +16,8 @@ from paho.mqtt.reasoncodes import ReasonCode
 from ...daemon.config import Config
 from ...daemon.messages import Message
 from ...models.errors import EarmarkError
+from ..follower import Notice
+from ..subscriber import Subscription
 from . import broker
 from .mirror import Mirror, Ring
 
@@ -42,6 +44,18 @@ class Bridge:
         self._retry_s = FIRST_RETRY_S
         self._trouble: str | None = None
         self._name_is_shared = self._stopping = False
+
+    def follow(self, subscription: Subscription) -> None:
+        """Post its messages, from a thread of the caller's. Should that fail, `run` raises the error."""
+        try:
+            for item in subscription:
+                if not isinstance(item, Notice):
+                    self.post(item)
+                elif item.kind != "gap":
+                    log.warning("%s", item.text)
+                    self.post(None)
+        except Exception as error:
+            self._inbox.put(partial(_raise, error))
 
     def post(self, message: Message | None) -> None:
         """A message of the daemon's, or None when it has gone. Any thread may call this."""
@@ -198,6 +212,10 @@ class Bridge:
     def _publish(self, topic: str, payload: str, retain: bool = True) -> MQTTMessageInfo:
         assert self._client
         return self._client.publish(topic, payload, qos=1, retain=retain)
+
+
+def _raise(error: Exception) -> None:
+    raise error
 
 
 def _field(text: str, key: str) -> str:
