@@ -15,6 +15,7 @@ _DEAD_POWER = 10**-8.5  # -85 dBFS, a little above a 16-bit converter's own nois
 _NOISY_POWER = 1e-5  # a floor under -50 dBFS hides little
 _FLOOR_RISE = 1.06  # each window: slow enough that a long sound is not taken for a floor
 _TINY_POWER = 1e-12  # keeps ratios finite in digital silence
+_CLIPPED_SHARE = 0.002  # of a window's samples
 _CLIPPING_MEMORY = 20  # windows
 _LARGEST_SAMPLE = 1e5  # far beyond full scale, yet its power fits in float32
 
@@ -37,10 +38,11 @@ class Conditioner:
         self.rate, self.channels = rate, channels
         self._resampler = soxr.ResampleStream(rate, RATE, 1) if rate != RATE else None
         self._health = _ChannelHealth(channels)
-        self._offsets = np.zeros(channels, np.float32)
+        self._offsets = [0.0] * channels
+        self._ones = np.ones(_window_length(rate, _PART_S), np.float32)
         self._clipped_windows_ago = _CLIPPING_MEMORY
         self._window: list[np.ndarray] = []
-        self._missing = _PARTS * max(2, round(rate * _FIRST_PART_S))  # samples that the window still lacks
+        self._missing = _window_length(rate, _FIRST_PART_S)  # samples that the window still lacks
         self._judged = False
 
     def push(self, block: np.ndarray) -> np.ndarray:
@@ -66,7 +68,7 @@ class Conditioner:
                 if not self._judged:
                     mono.append(self._mix(window))
                 self._judged, self._window = True, []
-                self._missing = _PARTS * max(2, round(self.rate * _PART_S))
+                self._missing = len(self._ones)
         return self._resample(mono, last=False)
 
     def flush(self) -> np.ndarray:
@@ -82,7 +84,7 @@ class Conditioner:
     def faults(self) -> list[str]:
         """What is wrong with the latest audio, each with its remedy."""
         faults = self._health.faults()
-        if (offset := float(np.abs(self._offsets).max())) > 0.02:
+        if (offset := max(map(abs, self._offsets))) > 0.02:
             faults.append(
                 f"The input has a DC offset of {offset:.1g}, which is removed. Check the microphone's wiring."
             )
@@ -99,18 +101,20 @@ class Conditioner:
 
     def _judge(self, window: np.ndarray) -> None:
         """window : (channels, n_samples)"""
-        means = window.sum(axis=1) / window.shape[1]
-        for channel, (samples, mean) in enumerate(zip(window, means.tolist(), strict=True)):
-            variance = float(samples @ samples) / len(samples) - mean**2
-            error = mean - float(self._offsets[channel])
-            if error**2 > variance / 4:
+        n = window.shape[1]
+        # BLAS sums several times faster than NumPy, and this runs on every sample of a ten-hour file.
+        means = [float(samples.dot(self._ones[:n])) / n for samples in window]
+        powers = [float(samples.dot(samples)) / n for samples in window]
+        for channel, (mean, power) in enumerate(zip(means, powers, strict=True)):
+            error = mean - self._offsets[channel]
+            if error**2 > (power - mean**2) / 4:
                 self._offsets[channel] = mean
             elif self._offsets[channel]:  # follow gently, since each step is a faint click
                 self._offsets[channel] += error / 8
         if self.channels > 1:
-            self._health.judge(window - means[:, None])
-        chosen = window[self._health.heard[0]]
-        clips = np.count_nonzero(np.abs(chosen) > 0.999) > len(chosen) / 500
+            self._health.judge(window - np.array(means, np.float32)[:, None])
+        chosen = self._health.heard[0]
+        clips = powers[chosen] > _CLIPPED_SHARE and np.mean(np.abs(window[chosen]) > 0.999) > _CLIPPED_SHARE
         self._clipped_windows_ago = 0 if clips else self._clipped_windows_ago + 1
 
     def _resample(self, pieces: list[np.ndarray], last: bool) -> np.ndarray:
@@ -159,6 +163,10 @@ class _ChannelHealth:
             for kind, channels in kinds.items()
             for channel in np.flatnonzero(channels)
         ]
+
+
+def _window_length(rate: int, part_s: float) -> int:
+    return _PARTS * max(2, round(rate * part_s))
 
 
 def _part_powers(window: np.ndarray) -> np.ndarray:

@@ -37,6 +37,7 @@ _OPEN_OPTIONS = {
     "format_whitelist": "wav,w64,aiff,caf,au,flac,wv,mp3,aac,ogg,amr,asf,ac3,mov,matroska,avi,flv,mpeg,mpegts",
     "protocol_whitelist": "file",
     "max_size": str(2**19),  # bytes in a WAV packet; with the default, Python's overhead outweighs the decoding
+    "max_probe_packets": "1",  # or FFmpeg spends a third of a second looking for DTS in 32 such packets
 }
 _BLOCK_SAMPLES = 2**17
 _LOWEST_RATE = 4000
@@ -157,11 +158,9 @@ def frame_samples(frame: "av.AudioFrame") -> np.ndarray:
     """A decoded frame as (n_samples, channels) float32 of full scale 1, as Conditioner takes it."""
     raw = frame.to_ndarray()
     raw = raw.T if frame.format.is_planar else raw.reshape(frame.samples, -1)
-    samples = raw.astype(np.float32)
+    samples = np.multiply(raw, 1 if raw.dtype.kind == "f" else 2.0 ** (1 - 8 * raw.itemsize), dtype=np.float32)
     if raw.dtype.kind == "u":
-        samples -= 128
-    if raw.dtype.kind != "f":
-        samples *= 2.0 ** (1 - 8 * raw.itemsize)
+        samples -= 1
     return samples
 
 
