@@ -4,7 +4,7 @@ from typing import Generic, TypeVar
 
 import msgspec
 
-from .messages import Event, Status
+from .messages import SILENCE_DBFS, Event, Status
 
 T = TypeVar("T")
 
@@ -32,14 +32,20 @@ class Health(msgspec.Struct, frozen=True, kw_only=True):
     event_counts: dict[str, int]  # starts since the daemon's own
     last_events: tuple[Event, ...]  # the last few starts, oldest first
 
+    @property
+    def can_hear(self) -> bool:
+        """A daemon whose every class has failed is deaf too."""
+        status, classes = self.status, self.status.classes
+        return status.state == "listening" and bool(classes.events or classes.scenes or not status.problems)
+
 
 class Live(msgspec.Struct, frozen=True, kw_only=True):
     run: str
     state: str
-    position_s: float  # now, on the time line of `offset_s`
-    oldest_s: float  # the history holds the audio from here to `position_s`
-    level_dbfs: float
-    confidences: dict[str, float]  # each class's peak since the moment asked for
-    thresholds: dict[str, float]  # of events
-    scene: str | None
-    scene_confidence: float
+    position_s: float = 0.0  # now, on the time line of `offset_s`
+    oldest_s: float = 0.0  # the history holds the audio from here to `position_s`
+    level_dbfs: float = SILENCE_DBFS
+    confidences: dict[str, float] = {}  # each class's peak since the moment asked for
+    thresholds: dict[str, float] = {}  # of events
+    scene: str | None = None
+    scene_confidence: float = 0.0

@@ -35,6 +35,7 @@ class _Capture:
         self.has_audio = self.exited = False
         self._ring: Ring | None = None
         self._unfinished_line = b""
+        self._broken = True  # the next frames do not follow on from any
         self._n_frames = self._n_samples = 0  # in and out, dropped ones included
         self._descriptors = Ring.descriptors()
         try:
@@ -67,10 +68,12 @@ class _Capture:
         n_dropped, data = self._ring.read()
         rate, channels = self.conditioner.rate, self.conditioner.channels
         self._n_frames += n_dropped
+        self._broken = self._broken or n_dropped > 0
         if not data:
             return None
         dropped = lead = 0
-        if n_dropped or not self.has_audio:
+        if self._broken:
+            self._broken = False
             dropped = max(0, self._n_frames * RATE // rate - self._n_samples)
             self.conditioner = Conditioner(rate, channels)
             # With this lead, each hop of input completes a hop of output at once, not when the next one arrives.

@@ -19,7 +19,7 @@ def open_source(settings: Input, override: str | None = None) -> Source:
     if url := override or settings.url:
         from .url import UrlSource
 
-        return UrlSource(url)
+        return UrlSource(url, settings.verify_certificate)
     from .microphone import Microphone
 
     return Microphone(settings.device)

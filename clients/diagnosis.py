@@ -1,0 +1,157 @@
+"""The checks of `earmark doctor`. While a daemon runs, it holds the microphone and the port, so it is asked."""
+
+import ctypes.util
+import importlib.util
+import os
+import platform
+import shutil
+import sys
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+from ..daemon.config import Config, find_config, load_config, parse_config
+from ..daemon.reports import Health
+from ..kernels.timing import RATE
+from ..models.errors import EarmarkError
+from .control import Control, DaemonNotRunning
+
+_LISTEN_S = 3.2  # enough for the channels to be judged, and for zeros to count as no signal
+_FAINT_DBFS, _LOUD_DBFS = -85, -20
+_LOW_SPACE_BYTES = 50 * 2**20
+
+
+class Finding(NamedTuple):
+    topic: str
+    verdict: Literal["ok", "warning", "problem"]
+    text: str  # unless all is well: the cause and the remedy
+
+
+def diagnose(config_path: Path | None) -> Iterator[Finding]:
+    yield _system()
+    try:
+        config_path = find_config(config_path)
+        config = load_config(config_path)
+        yield Finding("Config", "ok", f"{config_path}. Events: {len(config.events)}. Scenes: {len(config.scenes)}.")
+    except EarmarkError as error:
+        yield Finding("Config", "problem", str(error))
+        config = parse_config("", config_path or Path("config.yaml"))  # the defaults can still be checked
+    else:
+        if not config.events and not config.scenes:
+            yield Finding("Config", "warning", "Nothing is taught. Start with: earmark record event doorbell")
+        yield from _storage(config)
+    try:
+        health = Control(config.path).status()
+    except DaemonNotRunning:
+        yield Finding("Daemon", "warning", "It is not running. Start it: earmark run, or sudo systemctl start earmark")
+        yield from _recordings(config)
+        yield from _ports(config)
+        yield from _own_input(config)
+    except EarmarkError as error:
+        yield Finding("Daemon", "problem", str(error))
+    else:
+        yield from _running_daemon(health)
+
+
+def _system() -> Finding:
+    if sys.maxsize < 2**32:
+        return Finding(
+            "System", "problem", "This system is 32-bit, which onnxruntime does not run on. Install a 64-bit OS."
+        )
+    if missing := [name for name in ("numba", "onnxruntime", "sounddevice") if not importlib.util.find_spec(name)]:
+        return Finding("System", "problem", f"Python lacks {', '.join(missing)}. Install earmark again.")
+    if not ctypes.util.find_library("portaudio"):
+        return Finding("System", "warning", "A microphone needs PortAudio. Install it: sudo apt install libportaudio2")
+    return Finding("System", "ok", f"64-bit {platform.system()} on {platform.machine()}, with PortAudio.")
+
+
+def _storage(config: Config) -> Iterator[Finding]:
+    findings = []
+    uses = {config.path.parent: "nothing can be recorded", config.state_dir: "every start learns everything again"}
+    for wanted, loss in uses.items():
+        folder = next(folder for folder in (wanted, *wanted.parents) if os.path.exists(folder))  # noqa: PTH110
+        if not os.access(folder, os.W_OK):
+            remedy = "Join the group that owns it, or see whether the card has gone read-only."
+            findings.append(Finding("Permissions", "warning", f"You cannot write in {folder}, so {loss}. {remedy}"))
+        elif shutil.disk_usage(folder).free < _LOW_SPACE_BYTES:
+            findings.append(Finding("Storage", "warning", f"{folder} is nearly full, so {loss}. Free some space."))
+    yield from findings or [Finding("Permissions", "ok", "You can write the config, the recordings and the cache.")]
+
+
+def _recordings(config: Config) -> Iterator[Finding]:
+    """Only that each can be opened: `earmark check` listens to them."""
+    from ..models.recordings import find_recordings, stated_duration_s
+
+    lists = [config.background, *(lesson.examples for lesson in config.scenes.values())]
+    lists += [lesson.examples + lesson.counter_examples for lesson in config.events.values()]
+    for pattern in dict.fromkeys(pattern for patterns in lists for pattern in patterns):
+        try:
+            for path in find_recordings([pattern]):
+                stated_duration_s(path)
+        except EarmarkError as error:
+            yield Finding("Recordings", "problem", str(error))
+
+
+def _ports(config: Config) -> Iterator[Finding]:
+    from ..daemon.publisher import Publisher
+
+    try:
+        publisher = Publisher(config, run="")
+    except EarmarkError as error:
+        yield Finding("Port", "problem", str(error))
+        return
+    publisher.close()
+    yield from (Finding("Port", "problem", problem) for problem in publisher.problems)
+    yield from (Finding("Port", "ok", f"{outlet.endpoint} is free.") for outlet in publisher.outlets)
+
+
+def _own_input(config: Config) -> Iterator[Finding]:
+    from ..daemon.signal_watch import SignalWatch, only_zeros
+    from ..daemon.sources.choice import open_source
+
+    signal, levels, n_samples = SignalWatch(), [], 0
+    try:
+        with open_source(config.input) as source:
+            for samples in source.blocks():
+                signal.push(samples)
+                levels.append(signal.level_dbfs)
+                if (n_samples := n_samples + len(samples)) >= _LISTEN_S * RATE:
+                    break
+            faults = source.faults()
+    except EarmarkError as error:
+        yield Finding("Device", "problem", str(error))
+        return
+    yield Finding("Device", "ok", f"Audio comes from {source.name}.")
+    if signal.is_lost:
+        yield Finding("Level", "problem", only_zeros(source.name))
+    else:
+        yield from _signal(sorted(levels)[len(levels) // 2], faults)
+
+
+def _running_daemon(health: Health) -> Iterator[Finding]:
+    status = health.status
+    if status.state == "starting":
+        yield Finding("Daemon", "warning", "It is still learning. Try again in a minute.")
+    else:
+        yield Finding("Daemon", "ok" if health.can_hear else "problem", f"Process {health.pid}: {status.state}.")
+    yield from (Finding("Daemon", "problem", problem) for problem in status.problems)
+    yield Finding("Port", "ok", f"Publishing on {' and '.join(health.endpoints)}.")
+    if status.dropped_s:
+        remedy = "See what else loads the machine (top), and whether it overheats (vcgencmd get_throttled)."
+        yield Finding("Load", "warning", f"{status.dropped_s:.1f} s of audio were dropped. {remedy}")
+    if status.state == "listening":
+        yield Finding("Device", "ok", f"Audio comes from {health.input}.")
+        yield from _signal(status.level_dbfs, health.faults)
+
+
+def _signal(level_dbfs: float, faults: Sequence[str]) -> Iterator[Finding]:
+    level = f"{level_dbfs:.0f} dBFS"
+    if level_dbfs < _FAINT_DBFS:
+        yield Finding("Level", "warning", f"{level} is very faint. Raise the capture gain in alsamixer (F4).")
+    elif level_dbfs > _LOUD_DBFS:
+        yield Finding("Level", "warning", f"{level} is loud. If the room is quiet, lower the gain in alsamixer (F4).")
+    else:
+        yield Finding("Level", "ok", f"{level}.")
+    yield from (Finding("Channels", "problem", fault) for fault in faults)
+    if not faults:
+        yield Finding("Channels", "ok", "None is dead, noisy or inverted. No offset, no clipping.")
