@@ -56,7 +56,7 @@ def time_listening(config: Config, taught: Taught, seconds: float, progress: Pro
     }
     for name, stage in stages.items():
         if stage:
-            stage.push = _timed(stage.push, cpu_s, name)  # type: ignore[attr-defined]
+            stage.push = _timed(stage.push, cpu_s, name)  # type: ignore[method-assign]
     hear = _timed(lambda block: pipeline.push(conditioner.push(block)), cpu_s, "total")
     captured = np.repeat(soxr.resample(audio, RATE, _MICROPHONE_RATE)[:, None], _MICROPHONE_CHANNELS, axis=1)
     blocks = _hops(captured, HOP * _MICROPHONE_RATE // RATE)

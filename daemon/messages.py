@@ -103,7 +103,7 @@ class Stamper:
     def decision(self, decision: Decision, origin: float) -> Event | Scene:
         """`origin` is the Unix time of sample 0. Live, work it out afresh each time, since the clock can jump."""
         kind = "scene" if isinstance(decision, SceneChange) else "event"
-        fields = self._header(kind, datetime.fromtimestamp(origin + decision.at_sample / RATE, UTC)) | {
+        fields: dict[str, Any] = self._header(kind, datetime.fromtimestamp(origin + decision.at_sample / RATE, UTC)) | {
             "name": decision.name,
             "confidence": round(float(decision.confidence), 3),
             "offset_s": _seconds(decision.at_sample),

@@ -53,7 +53,7 @@ class Conditioner:
         mono = []
         if not self._judged and not self._window:  # digital silence says nothing about the channels
             sounding = rest.any(axis=0)
-            n_silent = int(sounding.argmax()) if sounding.any() else len(sounding)
+            n_silent = int(sounding.argmax()) if sounding.any() else rest.shape[1]
             mono.append(np.zeros(n_silent, np.float32))
             rest = rest[:, n_silent:]
         while rest.size:

@@ -26,7 +26,7 @@ def enrol(lessons: Lessons, state_dir: Path, progress: Progress = no_progress) -
 class Course(ABC):
     """The classes of one kind: their recordings, and the models that have been found or fitted so far."""
 
-    model_kind: type
+    model_kind: type[Any]
 
     def __init__(self, library: Library, lessons: Mapping[str, EventLesson | SceneLesson], method: Method) -> None:
         self.library = library

@@ -23,7 +23,7 @@ class Method:
     """One way of studying a recording."""
 
     fingerprint: str  # changes whenever `study` could give another result
-    kind: type  # of a study
+    kind: type[Any]  # of a study
     study: Callable[[np.ndarray], Any]
     in_pieces: bool = False  # a long recording may be cut up, and gives a study for each piece
 

@@ -128,7 +128,7 @@ def _opened(path: Path) -> Iterator["av.container.InputContainer"]:
         with av.open(f"file:{os.fspath(path)}", "r", container_options=_OPEN_OPTIONS, metadata_errors="ignore") as file:
             if not file.streams.audio:
                 raise RecordingError(f"{path} has no sound track. Use a recording with sound.")
-            file.streams.audio[0].thread_count = 1
+            file.streams.audio[0].codec_context.thread_count = 1
             yield file
     except (FileNotFoundError, PermissionError, IsADirectoryError, NotADirectoryError) as error:
         raise RecordingError(f"Cannot read {path}: {error.strerror}. Check the path and its permissions.") from None
