@@ -13,7 +13,7 @@ import yaml
 
 Value = str | float | list[Any] | dict[str, Any]
 
-_NULLS = ("", "~", "null", "Null", "NULL")
+_NULLS = ("", "~", "null")
 _REST_OF_LINE = re.compile(r"[^\r\n]*")
 _LINE_BREAK = re.compile(r"\r\n|\r|\n")
 
@@ -65,11 +65,7 @@ def _key(node: yaml.Node) -> str:
 
 def _data(node: yaml.Node | None) -> Any:
     if isinstance(node, yaml.MappingNode):
-        own = {_key(key): _data(value) for key, value in node.value}
-        merged = own.pop("<<", [])
-        for inherited in merged if isinstance(merged, list) else [merged]:
-            own = inherited | own
-        return own
+        return {_key(key): _data(value) for key, value in node.value}
     if isinstance(node, yaml.SequenceNode):
         return [_data(item) for item in node.value]
     return node.value if isinstance(node, yaml.ScalarNode) and (node.style or node.value not in _NULLS) else None
@@ -113,7 +109,7 @@ class _Splicer:
         while True:
             found = next(((key, node) for key, node in mapping.value if _key(key) == keys[0]), None)
             if found is None:
-                return self._add_key(mapping, {keys[0]: _replaced(_data(mapping).get(keys[0]), keys[1:], value)})
+                return self._add_key(mapping, _replaced(None, keys, value))
             key, node = found
             keys = keys[1:]
             if not (keys and isinstance(node, yaml.MappingNode) and node.value and node.tag != "alias"):
