@@ -1,0 +1,61 @@
+"""What is known of scenes in general before any is taught. training/scene_priors.py learns it."""
+
+import functools
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+import numpy as np
+
+from ...kernels.hsmm import Hsmm
+from ...kernels.mfcc import project
+from .space import Space
+
+SHIPPED = Path(__file__).with_name("priors.npz")
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """A small network that turns evidence into the log likelihood ratio of "this scene" against "another"."""
+
+    hidden: np.ndarray  # (n_evidence, n_hidden)
+    hidden_bias: np.ndarray  # (n_hidden,)
+    output: np.ndarray  # (n_evidence + n_hidden, 1)
+    output_bias: np.ndarray  # ()
+
+    def __call__(self, evidence: np.ndarray) -> np.ndarray:
+        """(..., n_evidence) -> (...)."""
+        rows = evidence.reshape(-1, evidence.shape[-1])
+        bends = np.tanh(project(rows, self.hidden) + self.hidden_bias)
+        return project(np.concatenate([rows, bends], 1), self.output).reshape(evidence.shape[:-1]) + self.output_bias
+
+
+@dataclass(frozen=True)
+class Spread:
+    within: np.ndarray  # (n_dims, n_dims), the covariance of directions within a scene
+
+
+@dataclass(frozen=True)
+class ScenePriors:
+    space: Space
+    spread: Spread
+    anywhere: Hsmm  # of all scenes together: what a scene's likelihood is measured against
+    verdict: Verdict
+
+    def save(self, path: Path) -> None:
+        parts = asdict(self).items()
+        np.savez(path, **{f"{part}.{name}": array for part, arrays in parts for name, array in arrays.items()})
+
+    @classmethod
+    def load(cls, path: Path) -> "ScenePriors":
+        with np.load(path) as file:
+            return cls(
+                **{
+                    part: kind(**{name: file[f"{part}.{name}"] for name in kind.__annotations__})
+                    for part, kind in cls.__annotations__.items()
+                }
+            )
+
+
+@functools.cache
+def shipped_priors() -> ScenePriors:
+    return ScenePriors.load(SHIPPED)

@@ -1,0 +1,61 @@
+"""From spectra to directions: unit vectors, one a hop, that vary little within a scene and much between scenes."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ...kernels.mel import MelBands
+from ...kernels.mfcc import project
+from ...kernels.spectrum import SpectrumStream
+from ...kernels.texture import TextureStream
+from ...kernels.timing import HOP
+
+N_BANDS = 45
+_BANDS = MelBands(N_BANDS)
+_RANGE = np.float32(1e-6)  # 60 dB below the mean band lies only the noise of a converter or codec
+_SILENCE = np.float32(1e-11)  # under the rounding noise of 16 bits
+_LOUDEST = np.float32(1e12)
+_PIECE = 50 * HOP
+
+
+def band_levels(power: np.ndarray) -> np.ndarray:
+    """(n_frames, BINS) -> (n_frames, N_BANDS), log-mel. Always finite: one NaN would stay in a filter for ever."""
+    bands = np.fmin(_BANDS(power), _LOUDEST)
+    bands += bands.sum(1, keepdims=True) * (_RANGE / N_BANDS) + _SILENCE
+    return np.log(bands, out=bands)
+
+
+def textures_of(samples: np.ndarray) -> np.ndarray:
+    """(n_samples,) at 16 kHz -> (n_hops, n_measures), exactly as a stream gives them."""
+    spectra, stream = SpectrumStream(), TextureStream(N_BANDS)
+    samples = samples[: len(samples) // HOP * HOP]
+    pieces = np.split(samples, range(_PIECE, len(samples), _PIECE))
+    return np.concatenate([stream.push(band_levels(spectra.push(piece))) for piece in pieces])
+
+
+def is_silent(textures: np.ndarray) -> np.ndarray:
+    """(n_hops, n_measures) -> (n_hops,), true for digital silence."""
+    return textures[:, :N_BANDS].max(1) < np.log(2 * _SILENCE)
+
+
+def unit(vectors: np.ndarray) -> np.ndarray:
+    return vectors / lengths(vectors)[..., None]
+
+
+def lengths(vectors: np.ndarray) -> np.ndarray:
+    return np.sqrt((vectors * vectors).sum(-1) + 1e-12)
+
+
+@dataclass(frozen=True)
+class Space:
+    centre: np.ndarray  # (n_measures,)
+    basis: np.ndarray  # (n_measures, n_dims)
+
+    def place(self, textures: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Each hop's direction, (n_hops, n_dims), and the logarithm of its distance from the centre, (n_hops,).
+
+        No hop outweighs another, however loud or strange.
+        """
+        points = project(textures - self.centre, self.basis)
+        radii = lengths(points)
+        return points / radii[:, None], np.log(radii)
