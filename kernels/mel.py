@@ -1,8 +1,8 @@
 """Triangular mel filters, on Slaney's scale and of unit area, as librosa makes them."""
 
 import numpy as np
-from numba import njit
 
+from .jit import kernel
 from .spectrum import BINS
 from .timing import RATE
 
@@ -36,7 +36,7 @@ class MelBands:
         return _band_sums(power, self.weights, self._first, self._stop)
 
 
-@njit(cache=True)
+@kernel
 def _band_sums(power: np.ndarray, weights: np.ndarray, first: np.ndarray, stop: np.ndarray) -> np.ndarray:
     out = np.empty((len(power), len(weights)), np.float32)
     for frame in range(len(power)):

@@ -1,8 +1,8 @@
 """The one short-time power spectrum that every feature starts from."""
 
 import numpy as np
-from numba import njit
 
+from .jit import kernel
 from .timing import FRAME
 
 WINDOW = 2 * FRAME
@@ -39,7 +39,7 @@ def power_spectrum(samples: np.ndarray) -> np.ndarray:
     return SpectrumStream().push(samples)
 
 
-@njit(cache=True)
+@kernel
 def _tapered_frames(audio: np.ndarray, taper: np.ndarray, n_frames: int) -> np.ndarray:
     frames = np.empty((n_frames, WINDOW), np.float32)
     for k in range(n_frames):
@@ -49,7 +49,7 @@ def _tapered_frames(audio: np.ndarray, taper: np.ndarray, n_frames: int) -> np.n
     return frames
 
 
-@njit(cache=True)
+@kernel
 def _squared_magnitude(real_imag_pairs: np.ndarray, out: np.ndarray) -> None:
     for i in range(len(out)):
         out[i] = real_imag_pairs[2 * i] ** 2 + real_imag_pairs[2 * i + 1] ** 2

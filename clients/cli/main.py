@@ -1,6 +1,7 @@
 """The entry point. A subcommand's module is imported only when it runs, which keeps start-up short."""
 
 import importlib
+import io
 import os
 import sys
 
@@ -51,6 +52,8 @@ def cli() -> None:
 def main() -> None:
     # The matrices are small: BLAS threads would only spin and take memory.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    if isinstance(sys.stdout, io.TextIOWrapper):  # JSON is UTF-8 whatever the locale
+        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
     try:
         cli(prog_name="earmark")
     except EarmarkError as error:

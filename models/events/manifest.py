@@ -1,0 +1,39 @@
+"""An encoder's folder, and the manifest that says how to run it."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+import msgspec
+
+from ...kernels.timing import FRAME, HOP, RATE
+from ..errors import ConfigError
+
+BUILTIN = Path(__file__).parents[1] / "builtin"
+MANIFEST, WHITENING, BANK = "manifest.json", "whitening.npz", "bank.npz"
+REMAKE = "Make the folder again with `earmark encoder`."
+
+
+class Manifest(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
+    version: Literal[1]
+    input: Literal["waveform", "log_mel", "contrast"]
+    window_samples: Annotated[int, msgspec.Meta(ge=HOP, le=10 * RATE)]
+    hop_samples: Annotated[int, msgspec.Meta(ge=HOP, le=4 * HOP, multiple_of=HOP)]
+    model: str  # an ONNX file, or YAMNet's .tflite
+    stem: str = ""  # for contrast: the ONNX file that turns a hop's pictures into the model's tokens
+    n_bands: Annotated[int, msgspec.Meta(ge=1, le=128)] = 64  # for log_mel
+
+    @property
+    def window_frames(self) -> int:
+        return self.window_samples // FRAME
+
+
+def read_manifest(folder: Path) -> Manifest:
+    try:
+        return msgspec.json.decode((folder / MANIFEST).read_text("utf-8-sig"), type=Manifest)
+    except OSError as error:
+        raise ConfigError(
+            f"encoders: cannot read {folder / MANIFEST}: {error.strerror}. "
+            "List `builtin`, or a folder made by `earmark encoder`."
+        ) from error
+    except ValueError as error:
+        raise ConfigError(f"encoders: {folder / MANIFEST} is not valid: {error}. {REMAKE}") from error

@@ -1,0 +1,76 @@
+"""Running model files on one thread that sleeps when idle."""
+
+import os
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+
+from ..errors import ConfigError
+
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # read on import
+
+import onnxruntime
+
+Model = Callable[[np.ndarray], np.ndarray]
+YAMNET_WINDOW = 15_600
+_YAMNET_WIDTH = 1024
+_BATCH = 16  # keeps activations in the processor's cache, and memory the same however long the input
+
+
+def open_session(model: Path) -> onnxruntime.InferenceSession:
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = options.inter_op_num_threads = 1
+    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+    options.log_severity_level = 3
+    return onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
+
+
+def open_model(path: Path) -> Model:
+    """A function from a batch of inputs, not empty, to a batch of outputs."""
+    try:
+        return _open_yamnet(path) if path.suffix == ".tflite" else _open_onnx(path)
+    except ImportError as error:
+        raise ConfigError(f'{path} needs LiteRT. In the earmark folder, run: pip install ".[yamnet]"') from error
+    except Exception as error:  # onnxruntime's errors share no base class
+        raise ConfigError(f"Cannot load the model {path}: {error}. Copy or make it again.") from error
+
+
+def _open_onnx(path: Path) -> Model:
+    session = open_session(path)
+    name, outputs = session.get_inputs()[0].name, [session.get_outputs()[0].name]
+
+    def run(batch: np.ndarray) -> np.ndarray:
+        parts = [session.run(outputs, {name: batch[k : k + _BATCH]})[0] for k in range(0, len(batch), _BATCH)]
+        return parts[0] if len(parts) == 1 else np.concatenate(parts)
+
+    return run
+
+
+def _open_yamnet(path: Path) -> Model:
+    """The TFLite file gives only class scores, so the embedding is read from the layer before them."""
+    import warnings
+
+    from ai_edge_litert.interpreter import Interpreter
+
+    with warnings.catch_warnings(action="ignore"):
+        interpreter = Interpreter(str(path), num_threads=1, experimental_preserve_all_tensors=True)
+    interpreter.allocate_tensors()
+    source = interpreter.get_input_details()[0]
+    pooled = [
+        t for t in interpreter.get_tensor_details() if t["shape"].prod() == t["shape"][-1:].sum() == _YAMNET_WIDTH
+    ]
+    pooled = [t for t in pooled if len(t["shape"]) > 1]
+    if source["shape"].prod() != YAMNET_WINDOW or not pooled:
+        raise ValueError(f"it is not the YAMNet that classifies {YAMNET_WINDOW} samples")
+    index, (_, zero) = pooled[-1]["index"], pooled[-1]["quantization"]
+
+    def run(batch: np.ndarray) -> np.ndarray:
+        embeddings = np.empty((len(batch), _YAMNET_WIDTH), np.float32)
+        for window, embedding in zip(batch, embeddings, strict=True):
+            interpreter.set_tensor(source["index"], window.reshape(source["shape"]))
+            interpreter.invoke()
+            embedding[:] = interpreter.get_tensor(index).ravel()
+        return np.sqrt(embeddings - zero)  # evens out activations that are mostly small
+
+    return run

@@ -1,0 +1,89 @@
+"""What enrolment keeps of one recording. It depends on nothing else, so it is cached by content."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import soxr
+
+from ...kernels.spectrum import power_spectrum
+from ...kernels.timing import FRAME, RATE
+from ..errors import RecordingError
+from .encoders import Encoders
+from .finding import isolate
+from .hearing import N_BANDS, band_power
+from .replay import replay
+
+_REPLAYS = 12
+_REPLAYED_S = 60  # a long sound is replayed fewer times
+_LONGEST_S = 30  # of one sound; what follows teaches little that is new
+_HEARD_SHARE = 0.15  # a window that holds less of the sound than this is no example of it
+_DETUNED = (0.84, 0.92, 1.08, 1.19)
+
+
+@dataclass(frozen=True)
+class Study:
+    features: np.ndarray  # (n_windows, n_features), float16
+    replays: np.ndarray  # (n_windows,): the replay that each is from
+    shares: np.ndarray  # (n_windows,): how much of the sound each holds
+    detuned: np.ndarray  # (n, n_features), float16: the sound at other pitches
+    pause_s: np.ndarray  # (): the longest within the sound
+    bands: np.ndarray  # (N_BANDS,): where its power lies, at most 1
+
+
+def _longest_pause_s(sound: np.ndarray) -> float:
+    power = np.square(np.pad(sound, (0, -len(sound) % FRAME))).reshape(-1, FRAME).mean(1)
+    return float(np.diff(np.flatnonzero(power >= power.max() / 30)).max(initial=0)) * FRAME / RATE
+
+
+def _at_speed(sound: np.ndarray, speed: float) -> np.ndarray:
+    return soxr.resample(sound, RATE * speed, RATE, "LQ")
+
+
+def _replayed(sounds: list[np.ndarray], encoders: Encoders) -> Study:
+    rng = np.random.default_rng(len(sounds[0]))
+    sounds = [sound[: _LONGEST_S * RATE] for sound in sounds]
+    count = int(np.clip(_REPLAYED_S * RATE / np.mean([len(sound) for sound in sounds]), 4, _REPLAYS))
+    chosen = [sounds[k * len(sounds) // count] for k in range(count)]
+    levels = rng.permutation(np.linspace(3, 28, count))
+    rooms = [
+        (first, replay(chosen[first : first + 2], levels[first : first + 2], encoders, rng))
+        for first in range(0, count, 2)
+    ]
+    features = np.concatenate([rows for _, (rows, _, _) in rooms])
+    replays = np.concatenate([first + which for first, (_, which, _) in rooms])
+    shares = np.concatenate([share for _, (_, _, share) in rooms])
+    others = [_at_speed(sounds[0][: 4 * RATE], speed) for speed in _DETUNED]
+    detuned, _, detuned_shares = replay(others, rng.uniform(10, 25, len(others)), encoders, rng)
+    bands = band_power(power_spectrum(np.pad(sounds[0], (0, FRAME)))).mean(0)
+    kept = shares >= _HEARD_SHARE
+    return Study(
+        features[kept].astype(np.float16),
+        replays[kept],
+        shares[kept],
+        detuned[detuned_shares >= _HEARD_SHARE].astype(np.float16),
+        np.array(max(map(_longest_pause_s, sounds))),
+        bands / bands.max(),
+    )
+
+
+def study_take(samples: np.ndarray, encoders: Encoders) -> Study:
+    """An example: its sound is found, parted from the room, and replayed in others."""
+    sounds = isolate(samples)
+    study = _replayed(sounds, encoders) if sounds else None
+    if study is None or not len(study.features):
+        raise RecordingError("it is silent, or no sound stands out in it. Record it again, nearer to the microphone.")
+    return study
+
+
+def study_other(samples: np.ndarray, encoders: Encoders) -> Study:
+    """Audio that must not fire, as it is."""
+    _, rows = encoders.describe(samples)
+    n = len(rows)
+    return Study(
+        rows.astype(np.float16),
+        np.zeros(n, np.int64),
+        np.ones(n, np.float32),
+        rows[:0].astype(np.float16),
+        np.array(0.0),
+        np.zeros(N_BANDS, np.float32),
+    )
