@@ -1,0 +1,147 @@
+"""Getting takes: from the microphone now, or from the minutes that the daemon remembers."""
+
+import time
+from collections.abc import Callable, Generator, Iterator
+from contextlib import closing
+from itertools import pairwise
+
+import numpy as np
+
+from ...daemon.config import Config
+from ...daemon.reports import Live
+from ...daemon.sources.choice import open_source
+from ...kernels.timing import HOP, RATE
+from ...models.errors import ConfigError, EarmarkError
+from ...models.events.finding import LONGEST_PAUSE_S, find_sounds
+from ..control import Control, DaemonNotRunning
+from .detections import Detection, recent_detections
+from .takes import Take, TakeKind, inspect_take
+
+Blocks = Generator[np.ndarray, None, None]
+
+# An event's take ends sooner, once its sound is over.
+DEFAULT_SECONDS: dict[TakeKind, float] = {"event": 45, "scene": 20, "background": 60}
+
+_STALL_S = 20.0
+_CLICK = RATE // 2  # a sound that is over this early is the key that began the take
+_MARGIN = RATE  # of room on either side of a sound
+_PAUSE = int((LONGEST_PAUSE_S + 0.3) * RATE)
+_LONGEST_SOUND = 30 * RATE
+_PIECE = 10 * RATE
+_SEARCH_S = 300  # the history is searched in stretches of this length, to bound the memory
+_OVERLAP_S = 40
+
+
+def hear(config: Config) -> Blocks:
+    """The microphone from now on: through the daemon, which holds it, or directly if none runs."""
+    control = Control(config.path)
+    try:
+        control.live()
+    except DaemonNotRunning:
+        return _hear_directly(config)
+    return hear_through(control)
+
+
+def _hear_directly(config: Config) -> Blocks:
+    with open_source(config.input) as source:
+        yield from source.blocks()
+
+
+def hear_through(control: Control) -> Blocks:
+    while (first := control.live()).state == "starting":
+        time.sleep(HOP / RATE)
+    position, heard_at = round(first.position_s * RATE), time.monotonic()
+    while True:
+        time.sleep(HOP / RATE / 2)
+        live = control.live()
+        if live.run != first.run:
+            raise EarmarkError("The daemon restarted during the take. Record it again.")
+        if live.state == "no_input" or time.monotonic() - heard_at > _STALL_S:
+            problems = control.status().status.problems or ("Find out why: earmark doctor",)
+            raise EarmarkError(" ".join(["The daemon hears nothing.", *problems]))
+        if round(live.position_s * RATE) > position:
+            block = control.audio(position / RATE, live.position_s)
+            position, heard_at = position + len(block), time.monotonic()
+            yield block
+
+
+def record_take(
+    config: Config, kind: TakeKind, blocks: Blocks, stop: Callable[[np.ndarray], bool], seconds: float | None = None
+) -> Take:
+    """`stop` sees the take so far after each block, and may end it. `seconds` fixes its length."""
+    buffer = np.empty(round((seconds or DEFAULT_SECONDS[kind]) * RATE), np.float32)
+    samples, sounds = buffer[:0], []
+    with closing(blocks):
+        for block in blocks:
+            n_before = len(samples)
+            samples = buffer[: n_before + len(block)]
+            samples[n_before:] = block[: len(samples) - n_before]
+            if kind == "event" and not seconds:
+                sounds = [(start, end) for start, end in find_sounds(samples) if end > _CLICK]
+            if stop(samples) or len(samples) == len(buffer) or (sounds and len(samples) - sounds[-1][1] > _PAUSE):
+                break
+    if sounds:
+        samples = samples[max(0, sounds[0][0] - _MARGIN) : sounds[-1][1] + _MARGIN]
+    heard_as = _heard_lately(config, len(samples) / RATE) if kind == "background" else ()
+    return inspect_take(kind, samples.copy(), heard_as=heard_as)
+
+
+def recent_takes(config: Config, kind: TakeKind, seconds: float | None = None) -> list[Take]:
+    """Newest first: each distinct sound in the daemon's history, or for a scene or the background its last stretch."""
+    if not config.history_s:
+        raise ConfigError(f"The daemon remembers no audio, since history_s is 0. Raise it in {config.path}.")
+    control = Control(config.path)
+    live = control.live()
+    wanted_s = seconds or (config.history_s if kind == "event" else DEFAULT_SECONDS[kind])
+    from_s = max(held_from_s(live), live.position_s - wanted_s)
+    if kind == "event":
+        clips = _sounds_between(control, from_s, live.position_s)
+    else:
+        clips = iter([(from_s, control.audio(from_s, live.position_s))])
+    detections = recent_detections(control)
+    takes = [
+        inspect_take(
+            kind,
+            samples,
+            ago_s=live.position_s - start_s,
+            heard_as=_names_between(detections, start_s, start_s + len(samples) / RATE),
+        )
+        for start_s, samples in clips
+    ]
+    if not (takes := [take for take in reversed(takes) if take.learnt or kind != "event"]):
+        raise EarmarkError(
+            f"No sound stood out in the last {live.position_s - from_s:.0f} s. Make it, then look again; "
+            "or raise history_s in the config to reach further back."
+        )
+    return takes
+
+
+def held_from_s(live: Live) -> float:
+    """Where audio can safely be asked for from: a full history loses its oldest while the request is on its way."""
+    return min(live.oldest_s + 1, live.position_s) if live.oldest_s else 0.0
+
+
+def _sounds_between(control: Control, from_s: float, to_s: float) -> Iterator[tuple[float, np.ndarray]]:
+    for stretch_s in np.arange(from_s, to_s, _SEARCH_S).tolist():
+        origin_s = max(from_s, stretch_s - _OVERLAP_S)
+        audio = control.audio(origin_s, min(to_s, stretch_s + _SEARCH_S + _OVERLAP_S))
+        for first, last in find_sounds(audio):
+            # Talk or television never pauses, and the wanted sound may be anywhere in it.
+            n_pieces = 1 if last - first <= _LONGEST_SOUND else (last - first) // _PIECE
+            for start, stop in pairwise(np.linspace(first, last, n_pieces + 1, dtype=int).tolist()):
+                if stretch_s <= origin_s + start / RATE < stretch_s + _SEARCH_S:
+                    begin = max(0, start - _MARGIN)
+                    yield origin_s + begin / RATE, audio[begin : stop + _MARGIN].copy()
+
+
+def _heard_lately(config: Config, seconds: float) -> tuple[str, ...]:
+    control = Control(config.path)
+    try:
+        now_s = control.live().position_s
+        return _names_between(recent_detections(control), now_s - seconds, now_s)
+    except DaemonNotRunning:
+        return ()
+
+
+def _names_between(detections: list[Detection], from_s: float, to_s: float) -> tuple[str, ...]:
+    return tuple(sorted({found.name for found in detections if found.start_s < to_s and found.end_s > from_s}))

@@ -1,0 +1,93 @@
+import numpy as np
+import pytest
+import soxr
+
+from earmark.clients.demo_sounds import doorbell, fan, microwave, quiet_room, rain
+from earmark.clients.teaching import terminal
+from earmark.clients.teaching.capture import record_take
+from earmark.clients.teaching.pictures import live_picture
+from earmark.clients.teaching.takes import inspect_take
+from earmark.kernels.timing import FRAME, HOP, RATE
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(3)
+
+
+def room_with(rng, seconds, *sounds):
+    """`sounds` are (start_s, samples)."""
+    samples = quiet_room(rng, seconds)
+    for start_s, sound in sounds:
+        samples[round(start_s * RATE) :][: len(sound)] += sound
+    return samples
+
+
+def record(samples, stop=lambda _: False, seconds=None):
+    return record_take(
+        None, "event", (block for block in np.split(samples, range(HOP, len(samples), HOP))), stop, seconds
+    )
+
+
+def test_a_take_says_where_its_sound_is_and_what_it_is_like(rng):
+    take = inspect_take("event", room_with(rng, 7, (4, microwave(rng))))
+    assert take.problem is None
+    np.testing.assert_allclose(np.array(take.learnt) / RATE, [[4, 4.95]], atol=0.2)
+    assert "tone at 2.1 kHz" in take.description
+    *_, underline, _ = terminal.spectrogram(take.samples, take.learnt, 80).plain.splitlines()
+    assert underline[9:].index("^") in (39, 40)  # ten columns a second
+
+
+@pytest.mark.parametrize("kind", ["event", "scene", "background"])
+@pytest.mark.parametrize("n_samples", [0, 100, 4 * RATE])
+def test_silence_is_rejected(kind, n_samples):
+    take = inspect_take(kind, np.zeros(n_samples, np.float32))
+    assert "silent" in take.problem
+    assert "nothing" in take.description
+    assert "^" not in terminal.spectrogram(take.samples, take.learnt, 80).plain
+
+
+def test_a_loud_room_is_no_event_unless_the_user_cut_the_recording_so(rng):
+    steady = 8 * fan(rng, 5)
+    assert "stands out" in inspect_take("event", steady).problem
+    assert inspect_take("event", steady, is_cut_to_size=True).problem is None
+    assert inspect_take("event", room_with(rng, 5.5, (0.5, steady))).problem is None
+
+
+def test_clipping_is_seen_after_resampling_but_a_full_scale_peak_is_fine(rng):
+    ring = soxr.resample(room_with(rng, 4, (1, doorbell(rng))), RATE, 48000)
+    ring /= np.abs(ring).max()
+    assert inspect_take("event", soxr.resample(ring, 48000, RATE)).problem is None
+    assert "clipped" in inspect_take("event", soxr.resample((3 * ring).clip(-1, 1), 48000, RATE)).problem
+
+
+def test_a_scene_needs_some_length(rng):
+    assert "too short" in inspect_take("scene", rain(rng, 1)).problem
+    assert inspect_take("scene", rain(rng, 10)).problem is None
+
+
+def test_a_take_waits_past_the_key_press_and_a_pause_then_ends_by_itself(rng):
+    click = 0.3 * rng.standard_normal(200).astype(np.float32)
+    tune = [(6, microwave(rng)), (8, microwave(rng))]
+    take = record(room_with(rng, 30, (0.1, click), *tune, (20, doorbell(rng))))
+    assert len(take.samples) / RATE == pytest.approx(5, abs=0.4)
+    np.testing.assert_allclose(np.array(take.learnt) / RATE, [[1, 4]], atol=0.25)
+
+
+def test_a_take_can_be_stopped_or_given_a_length(rng):
+    samples = room_with(rng, 10, (1, doorbell(rng)))
+    assert len(record(samples, seconds=7).samples) == 7 * RATE
+    assert len(record(samples, stop=lambda so_far: len(so_far) >= 2 * HOP).samples) == 2 * HOP
+
+
+def test_the_meter_shows_level_and_clipping():
+    assert terminal.meter(np.full(HOP, 0.01)).plain.count("█") == 16
+    assert "-40 dB" in terminal.meter(np.full(HOP, 0.01)).plain
+    assert "too loud" in terminal.meter(np.ones(HOP)).plain
+
+
+def test_live_pictures_join(rng):
+    samples = room_with(rng, 2, (0.5, microwave(rng)))[: 81 * FRAME]
+    halves = [live_picture(samples[: 41 * FRAME], 2), live_picture(samples[40 * FRAME :], 2)]
+    np.testing.assert_array_equal(np.concatenate(halves), live_picture(samples, 2))
+    assert live_picture(samples[:0], 2).shape == (0, 64)

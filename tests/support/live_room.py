@@ -1,0 +1,69 @@
+"""The test household's real daemon, in a room that never stops sounding."""
+
+import queue
+import threading
+import time
+from contextlib import contextmanager
+
+import household
+import numpy as np
+from running_daemon import RunningDaemon, free_endpoint, wait_until
+
+from earmark.clients.demo_sounds import quiet_room
+from earmark.clients.teaching.detections import recent_detections
+from earmark.kernels.timing import HOP, RATE
+
+_SPEED = 2  # of the room between sounds, against real time
+
+
+def chirps(rng):
+    """A sound that the household has not been taught."""
+    t = np.arange(round(0.8 * RATE)) / RATE
+    return (rng.uniform(0.08, 0.12) * np.sin(2 * np.pi * 3300 * t) * (t % 0.2 < 0.1)).astype(np.float32)
+
+
+class Room:
+    def __init__(self, daemon):
+        self.daemon, self.config, self.control = daemon, daemon.config, daemon.control
+        self.rng = np.random.default_rng(7)
+        self._sounds = queue.Queue()
+
+    def play(self, samples, pause_s=3):
+        """Returns once the daemon has heard the sound and the pause after it."""
+        fed_s = queue.Queue()
+        self._sounds.put((np.pad(samples, (HOP, pause_s * RATE)), fed_s))
+        end_s = fed_s.get(timeout=180)
+        wait_until(lambda: self.control.live().position_s >= end_s)
+
+    def detect(self, samples):
+        """Play a sound, and return the detections that it caused."""
+        known = {detection.id for detection in recent_detections(self.control)}
+        self.play(samples)
+        return [detection for detection in recent_detections(self.control) if detection.id not in known]
+
+    def feed_until(self, closed):
+        rng, n_fed = np.random.default_rng(8), 0
+        while not closed.is_set():
+            samples, fed_s = (np.zeros(HOP), None) if self._sounds.empty() else self._sounds.get()
+            self.daemon.feed(samples + quiet_room(rng, len(samples) / RATE))
+            n_fed += len(samples)
+            if fed_s:
+                fed_s.put(n_fed / RATE)
+            time.sleep(HOP / RATE / _SPEED)
+
+
+@contextmanager
+def live_room(folder, **settings):
+    config = household.make(folder, publish={"endpoint": free_endpoint()}, **settings).config
+    config.write_text("# Our house\n" + config.read_text())
+    with RunningDaemon(config, "--input", "-") as daemon:
+        room, closed = Room(daemon), threading.Event()
+        feeder = threading.Thread(target=room.feed_until, args=(closed,), daemon=True)
+        feeder.start()
+        try:
+            daemon.expect_state("listening")
+            room.play(np.zeros(HOP))
+            yield room
+        finally:
+            closed.set()
+            feeder.join(60)
