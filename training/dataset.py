@@ -1,6 +1,7 @@
 """Lists of labelled clips, from class folders or a manifest, and their split by class. No audio is read here."""
 
 import csv
+import os
 import random
 import re
 import unicodedata
@@ -9,6 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ..models.errors import ConfigError
+from ..models.recordings import AUDIO_SUFFIXES
 
 _TRAINING_SPLITS = {"", "train", "base-train"}
 _VALIDATION_SHARE = 0.2
@@ -77,13 +79,18 @@ def split_for_training(clips: Sequence[Clip], validation_classes: Collection[str
 
 
 def _read_folders(folder: Path) -> list[Clip]:
-    from ..models.recordings import find_recordings
+    def refuse(error: OSError) -> None:
+        raise ConfigError(f"Cannot read {error.filename}: {error.strerror}. Check its permissions.")
 
-    folder = folder.resolve()
     clips = []
-    for path in find_recordings([folder]):
-        relative = path.relative_to(folder)
-        clips.append(Clip(path, _tidy(relative.parts[:-1][:1]), relative.as_posix()))
+    for place, subfolders, files in os.walk(folder, onerror=refuse, followlinks=True):
+        subfolders[:] = sorted(name for name in subfolders if not name.startswith("."))
+        inside = Path(place).relative_to(folder)
+        clips += [
+            Clip(Path(place, name), _tidy(inside.parts[:1]), (inside / name).as_posix())
+            for name in sorted(files)
+            if not name.startswith(".") and Path(name).suffix.lower() in AUDIO_SUFFIXES
+        ]
     return clips
 
 
