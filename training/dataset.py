@@ -83,7 +83,12 @@ def _read_folders(folder: Path) -> list[Clip]:
         raise ConfigError(f"Cannot read {error.filename}: {error.strerror}. Check its permissions.")
 
     clips = []
+    visited: set[Path] = set()
     for place, subfolders, files in os.walk(folder, onerror=refuse, followlinks=True):
+        if (real := Path(place).resolve()) in visited:  # a link back up the tree
+            subfolders.clear()
+            continue
+        visited.add(real)
         subfolders[:] = sorted(name for name in subfolders if not name.startswith("."))
         inside = Path(place).relative_to(folder)
         clips += [

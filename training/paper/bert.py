@@ -1,8 +1,11 @@
 """BERT on vq-wav2vec's tokens, which learns by filling in masked spans."""
 
+from contextlib import nullcontext
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
+from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from .presets import Sizes
 from .wav2vec import Wav2Vec
@@ -44,8 +47,10 @@ class Bert(nn.Module):
         if masked is not None:
             hidden = torch.where(masked[..., None], self.mask, hidden)
         layers = [self.norm(hidden + self.positions[: tokens.shape[1]])]
-        for layer in list(self.layers)[:depth]:
-            layers.append(layer(layers[-1]))
+        # On a CPU, the fused attention's backward pass takes longer than all the rest of a step.
+        with sdpa_kernel(SDPBackend.MATH) if tokens.is_cpu else nullcontext():
+            for layer in list(self.layers)[:depth]:
+                layers.append(layer(layers[-1]))
         return layers
 
     def forward(self, waveforms: Tensor) -> Tensor:

@@ -48,20 +48,23 @@ class Task:
 
 @dataclass(frozen=True)
 class Score:
-    auc: float  # per cent, the mean over tasks
-    margin: float  # half the width of the mean's 95% interval
+    by_task: np.ndarray  # AUC in per cent
+
+    @property
+    def auc(self) -> float:
+        return float(self.by_task.mean())
+
+    @property
+    def margin(self) -> float:
+        """Half the width of the mean's 95% interval."""
+        return float(1.96 * self.by_task.std(ddof=1) / np.sqrt(len(self.by_task)))
+
+    def __sub__(self, other: "Score") -> "Score":
+        """Task by task, so that a hard task, being hard for both, does not widen the interval."""
+        return Score(self.by_task - other.by_task)
 
     def __str__(self) -> str:
         return f"{self.auc:.1f} ± {self.margin:.1f}"
-
-
-def evaluate(
-    embeddings: np.ndarray, labels: Labels, sources: Sequence[str], protocol: Protocol, seed: int = 0
-) -> Score:
-    """Score (n_clips, d) embeddings. A seed gives the same tasks whatever the embeddings."""
-    if len(embeddings) != len(labels):
-        raise ValueError(f"{len(embeddings)} embeddings for {len(labels)} clips")
-    return score_tasks(embeddings, draw_tasks(labels, sources, protocol, seed))
 
 
 def draw_tasks(labels: Labels, sources: Sequence[str], protocol: Protocol, seed: int = 0) -> list[Task]:
@@ -117,7 +120,7 @@ def score_tasks(embeddings: np.ndarray, tasks: Sequence[Task]) -> Score:
         raise ValueError("the embeddings are not all finite")
     embeddings = np.asarray(embeddings, np.float64)
     aucs = [100 * np.mean([_way_auc(embeddings, way, task.negatives) for way in task.ways]) for task in tasks]
-    return Score(float(np.mean(aucs)), float(1.96 * np.std(aucs, ddof=1) / np.sqrt(len(aucs))))
+    return Score(np.array(aucs))
 
 
 def _way_auc(embeddings: np.ndarray, way: Way, negatives: np.ndarray) -> float:

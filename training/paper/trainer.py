@@ -87,7 +87,7 @@ class Trainer:
 
     def _taken(self, name: str, difference: str) -> ConfigError:
         return ConfigError(
-            f"{self.folder / name} holds a model already, trained with {difference}. Delete it, or choose another folder."
+            f"{self.folder / name} holds a model trained with {difference}. Delete it, or choose another folder."
         )
 
     def _digest(self) -> str:

@@ -14,7 +14,10 @@ _DIVERSITY_WEIGHT = 1.0
 
 
 def _layer(n_in: int, n_out: int, kernel: int, stride: int = 1) -> nn.Module:
-    return nn.Sequential(nn.Conv1d(n_in, n_out, kernel, stride, bias=False), nn.GroupNorm(1, n_out), nn.ReLU())
+    """Works on (batch, channels, 1, time): only a 2-D convolution has the faster channels-last layout."""
+    convolution = nn.Conv2d(n_in, n_out, (1, kernel), (1, stride), bias=False)
+    convolution.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+    return nn.Sequential(convolution, nn.GroupNorm(1, n_out), nn.ReLU())
 
 
 class Quantiser(nn.Module):
@@ -59,19 +62,19 @@ class Wav2Vec(nn.Module):
         self.encoder = nn.Sequential(*(_layer(widths[i], widths[i + 1], *shape) for i, shape in enumerate(shapes)))
         self.quantiser = Quantiser(self.dim, sizes.groups, sizes.codewords) if quantised else None
         self.context = nn.ModuleList(
-            nn.Sequential(nn.ConstantPad1d((kernel - 1, 0), 0.0), _layer(self.dim, self.dim, kernel))
+            nn.Sequential(nn.ZeroPad2d((kernel - 1, 0, 0, 0)), _layer(self.dim, self.dim, kernel))
             for kernel in sizes.context_kernels
         )
 
     def encode(self, waveforms: Tensor) -> Tensor:
         """(batch, n_samples) -> (batch, n_frames, dim)."""
-        return self.encoder(waveforms[:, None]).log1p().transpose(1, 2)
+        return self.encoder(waveforms[:, None, None]).log1p().flatten(2).transpose(1, 2)
 
     def contextualise(self, frames: Tensor) -> Tensor:
-        hidden = frames.transpose(1, 2)
+        hidden = frames[:, None].permute(0, 3, 1, 2)
         for layer in self.context:
             hidden = (hidden + layer(hidden)) * 0.5**0.5
-        return hidden.transpose(1, 2)
+        return hidden.flatten(2).transpose(1, 2)
 
     def forward(self, waveforms: Tensor) -> Tensor:
         frames = self.encode(waveforms)
