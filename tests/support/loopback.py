@@ -2,7 +2,6 @@
 
 import socket
 import subprocess
-import time
 
 import needs
 
@@ -16,14 +15,6 @@ def free_port():
 def listens(port):
     with socket.socket() as probe:
         return probe.connect_ex(("127.0.0.1", port)) == 0
-
-
-def wait_until(condition, timeout_s=90):
-    deadline = time.monotonic() + timeout_s
-    while not (result := condition()):
-        assert time.monotonic() < deadline, "it never happened"
-        time.sleep(0.02)
-    return result
 
 
 def self_signed(folder):

@@ -1,0 +1,1 @@
+"""The web page: a client of the daemon, like any other."""

@@ -1,0 +1,59 @@
+// Each taught sound: its score against its threshold, and its sensitivity.
+
+import { ask } from "./server.js";
+import { openTeaching } from "./teach.js";
+import { byId, counted, fromTemplate, percent, setText, syncRows, toast } from "./widgets.js";
+
+const SETTLE_MS = 500; // arrow keys change a slider many times in a row
+
+export function showSounds(events) {
+  syncRows(byId("sounds"), events, (event) => event.name, createRow, updateRow);
+}
+
+export function showScores(scores) {
+  const byName = new Map(scores?.map((score) => [score.name, score]));
+  for (const row of byId("sounds").children) {
+    const score = byName.get(row.dataset.key);
+    const text = score ? `${percent(score.confidence)}, fires at ${percent(score.threshold)}` : "not listening for it";
+    setText(row.querySelector(".score"), text);
+    row.querySelector(".sound").classList.toggle("firing", score?.confidence >= score?.threshold);
+    row.querySelector(".fill").style.width = percent(score?.confidence ?? 0);
+    row.querySelector(".mark").hidden = !score;
+    if (score) row.querySelector(".mark").style.left = percent(score.threshold);
+  }
+}
+
+function createRow({ name }) {
+  const row = fromTemplate("sound-row");
+  const slider = row.querySelector("input");
+  let timer;
+  row.querySelector(".name").textContent = name;
+  row.querySelector("button").onclick = () => openTeaching(name);
+  slider.ariaLabel = `Sensitivity of ${name}`;
+  slider.oninput = () => {
+    row.dataset.unsaved = slider.value;
+    setText(row.querySelector(".value"), percent(slider.value));
+    clearTimeout(timer);
+    timer = setTimeout(() => saveSensitivity(row, name, slider.value), SETTLE_MS);
+  };
+  return row;
+}
+
+async function saveSensitivity(row, name, value) {
+  try {
+    const { outcome } = await ask("PUT", "sensitivity", { name, sensitivity: Number(value) });
+    toast(`Sensitivity of ${name} is ${percent(value)}. ${outcome}`);
+  } catch (error) {
+    toast(error.message);
+  }
+  if (row.dataset.unsaved === value) delete row.dataset.unsaved;
+  dispatchEvent(new Event("taught"));
+}
+
+function updateRow(row, { sensitivity, examples, counter_examples }) {
+  const taught = [counted(examples, "example"), counter_examples && counted(counter_examples, "counter-example")];
+  setText(row.querySelector(".examples"), taught.filter(Boolean).join(", "));
+  if (row.dataset.unsaved) return;
+  row.querySelector("input").value = sensitivity;
+  setText(row.querySelector(".value"), percent(sensitivity));
+}
