@@ -6,7 +6,8 @@ import subprocess
 import threading
 
 import needs
-from loopback import free_port, listens, wait_until
+from loopback import free_port, listens
+from running_daemon import wait_until
 
 mqtt = needs.module("paho", extra="mqtt") and needs.module("paho.mqtt.client", extra="mqtt")
 

@@ -8,8 +8,9 @@ import threading
 import time
 
 import pytest
-from loopback import self_signed, wait_until
+from loopback import self_signed
 from mosquitto import Mosquitto
+from running_daemon import wait_until
 
 from earmark.clients.mqtt import bridge, broker, mirror
 from earmark.daemon.config import load_config
