@@ -13,8 +13,8 @@ import numpy as np
 from earmark.clients.cli.train import StepLog
 from earmark.models.errors import ConfigError, EarmarkError
 from earmark.models.events.encoders import Encoders
-from earmark.models.recordings import read_recording
 from earmark.training.dataset import apart_from, class_names, read_dataset, split_for_training, with_classes
+from earmark.training.paper.decoded import Decoded
 from earmark.training.paper.presets import PRESETS, SYSTEMS
 from earmark.training.paper.protocol import FIVE_SHOT, ONE_SHOT, draw_tasks, score_tasks
 
@@ -30,9 +30,10 @@ class FewShotTest:
         self.others = apart_from(all_clips, self.clips)
         labels, sources = [clip.labels for clip in self.clips], [clip.source for clip in self.clips]
         self._tasks = [draw_tasks(labels, sources, protocol, seed) for protocol in PROTOCOLS]
+        self._read = Decoded()
 
     def scores(self, embed_clip):
-        embeddings = np.stack([embed_clip(read_recording(clip.path)) for clip in self.clips])
+        embeddings = np.stack([embed_clip(self._read(clip.path)) for clip in self.clips])
         return [score_tasks(embeddings, tasks) for tasks in self._tasks]
 
     def __str__(self):

@@ -1,7 +1,6 @@
 import importlib.util
 import sys
 import time
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -31,7 +30,7 @@ _LINE_EVERY_S = 10.0
 )
 @click.option("--preset", type=click.Choice(list(PRESETS)), default="small", show_default=True, help="The sizes.")
 @click.option("--steps", type=click.IntRange(min=1), help="Steps for SYSTEM, in place of the preset's.")
-@click.option("--learning-rate", type=click.FloatRange(0, 1, min_open=True), help="Likewise.")
+@click.option("--learning-rate", type=click.FloatRange(0, 1, min_open=True), help="Its peak rate, likewise.")
 @click.option("--validate-on", multiple=True, metavar="CLASS", help="Set this class aside. Default: a fifth of them.")
 @click.option("--cpu", is_flag=True, help="Do not use a GPU.")
 def command(
@@ -51,10 +50,6 @@ def command(
     if not importlib.util.find_spec("torch"):
         raise ConfigError('Training needs PyTorch. In the earmark folder, run: pip install ".[train]"')
     split = split_for_training(read_dataset(data), validate_on)
-    chosen = PRESETS[preset]
-    if learning_rate:
-        schedule = replace(chosen.schedules[system], learning_rate=learning_rate)
-        chosen = replace(chosen, schedules={**chosen.schedules, system: schedule})
 
     from ...training.paper.trainer import Trainer, choose_device
 
@@ -62,7 +57,7 @@ def command(
     click.echo(f"Training on {len(split.train)} clips of {len(class_names(split.train))} classes, on the {device}.")
     if split.validation:
         click.echo(f"Set aside for validation: {printable(', '.join(class_names(split.validation)))}.")
-    report = Trainer(split, chosen, runs, device, StepLog()).train(system, steps).report
+    report = Trainer(split, PRESETS[preset], runs, device, StepLog()).train(system, steps, learning_rate).report
     auc = "" if report.validation_auc is None else f", with a 1-shot validation AUC of {report.validation_auc:.1f}%"
     click.echo(f"{runs / system} holds the model of a run of {report.steps} steps{auc}.")
 

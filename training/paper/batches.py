@@ -1,8 +1,6 @@
 """Training batches, read from disk as needed. Batch n depends only on n, so a resumed run sees the same audio."""
 
-from collections import OrderedDict
 from collections.abc import Sequence
-from pathlib import Path
 
 import numpy as np
 import torch
@@ -11,35 +9,21 @@ from torch.utils.data import Dataset
 
 from ...kernels.timing import FRAME
 from ...models.errors import ConfigError, RecordingError
-from ...models.recordings import read_recording
 from ..dataset import Clip, class_names
+from .decoded import Decoded
 from .networks import FrontEnd
 from .presets import Episode
 
-_CACHE_BYTES = 400 * 2**20
-
 
 class Crops:
-    """Gives a random crop of each clip asked for, keeping the latest clips decoded."""
+    """Gives a random crop of each clip asked for."""
 
-    def __init__(self, clips: Sequence[Clip], front_end: FrontEnd) -> None:
-        self._clips = clips
-        self._front_end = front_end
-        self._cache: OrderedDict[Path, np.ndarray] = OrderedDict()
-        self._cached_bytes = 0
+    def __init__(self, clips: Sequence[Clip], front_end: FrontEnd, read: Decoded) -> None:
+        self._clips, self._front_end, self._read = clips, front_end, read
 
     def __call__(self, numbers: np.ndarray, rng: np.random.Generator) -> Tensor:
         length = self._front_end.crop_samples
         return self._front_end(crop(self._read(self._clips[number].path), length, rng) for number in numbers)
-
-    def _read(self, path: Path) -> np.ndarray:
-        if path not in self._cache:
-            self._cache[path] = read_recording(path)
-            self._cached_bytes += self._cache[path].nbytes
-        self._cache.move_to_end(path)
-        while self._cached_bytes > _CACHE_BYTES and len(self._cache) > 1:
-            self._cached_bytes -= self._cache.popitem(last=False)[1].nbytes
-        return self._cache[path]
 
 
 class Embeddings:

@@ -36,6 +36,7 @@ class Job:
 @dataclass
 class Standing:
     steps: int  # to take in all
+    learning_rate: float  # at its peak
     step: int = 0
     cpu_s: float = 0.0
     best_auc: float | None = None
@@ -54,7 +55,7 @@ class Loop:
         self._job, self._device, self._checkpoint, self._settings = job, device, checkpoint, settings
         self._learnt = [parameter for parameter in job.objective.to(device).parameters() if parameter.requires_grad]
         self._optimiser = torch.optim.Adam(self._learnt, fused=True)
-        self.standing = Standing(job.schedule.steps)
+        self.standing = Standing(job.schedule.steps, job.schedule.learning_rate)
         if checkpoint.exists():
             self._resume()
 
@@ -93,10 +94,10 @@ class Loop:
             loss.backward()
             total += loss.item()
         if not math.isfinite(nn.utils.clip_grad_norm_(self._learnt, 5.0)):
-            raise EarmarkError(f"Training diverged at step {standing.step}. Start again with a lower --learning-rate.")
+            raise EarmarkError(f"Training diverged at step {standing.step}. Repeat it with a lower --learning-rate.")
         warmth = min(1.0, (standing.step + 1) / (_WARM_UP * standing.steps))
         factor = 1.0 if job.constant_rate else warmth * (1 + math.cos(math.pi * progress)) / 2
-        self._optimiser.param_groups[0]["lr"] = factor * job.schedule.learning_rate
+        self._optimiser.param_groups[0]["lr"] = factor * standing.learning_rate
         self._optimiser.step()
         return total
 

@@ -21,6 +21,7 @@ MODEL, CHECKPOINT = "model.pt", "checkpoint.pt"
 class Report:
     data: str  # a digest of the clips and their split
     steps: int
+    learning_rate: float
     cpu_s: float
     validation_auc: float | None
 

@@ -5,7 +5,7 @@ import math
 import os
 from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
@@ -13,10 +13,10 @@ import torch
 from torch import nn
 
 from ...models.errors import ConfigError
-from ...models.recordings import read_recording
 from ..dataset import Clip, Split, class_names
 from .batches import Batches, Crops, Embeddings, Episodes
 from .bert import Bert, MaskedPrediction
+from .decoded import Decoded
 from .loop import Job, Loop, Standing
 from .networks import FrontEnd, Network, SemiSupervised, build_network, embed_clip
 from .presets import SYSTEMS, Preset, Schedule
@@ -40,11 +40,12 @@ class Trainer:
     folder: Path  # each system gets a subfolder of its own name
     device: torch.device
     on_step: Callable[[str, Standing, float], None] = lambda name, standing, loss: None
+    _read: Decoded = field(default_factory=Decoded, init=False)
 
-    def train(self, name: str, steps: int | None = None) -> TrainedModel:
-        """Start, resume or, if it has finished, just load the run. `steps` overrides the preset and the checkpoint."""
+    def train(self, name: str, steps: int | None = None, learning_rate: float | None = None) -> TrainedModel:
+        """Start, resume or, if it has finished, just load the run. The options override preset and checkpoint."""
         if (self.folder / name / MODEL).exists():
-            return self._finished(name, steps)
+            return self._finished(name, steps, learning_rate)
         system, sizes = SYSTEMS[name], self.preset.sizes
         validation = _Validation(self.split) if system.needs_labels else None
         parent = self._parent(system.parent) if system.parent else None
@@ -55,23 +56,30 @@ class Trainer:
         loop = Loop(job, self.device, self.folder / name / CHECKPOINT, settings)
         standing = loop.standing
         standing.steps = steps or standing.steps
+        standing.learning_rate = learning_rate or standing.learning_rate
         decodes_ahead = self.device.type != "cpu" and system.network != "linear"
         loop.run(min(8, os.cpu_count() or 1) if decodes_ahead else 0, lambda *news: self.on_step(name, *news))
         report = Report(
-            data=self._digest(), steps=standing.step, cpu_s=standing.cpu_s, validation_auc=standing.best_auc
+            data=self._digest(),
+            steps=standing.step,
+            learning_rate=standing.learning_rate,
+            cpu_s=standing.cpu_s,
+            validation_auc=standing.best_auc,
         )
         model = TrainedModel(name, sizes, network.eval(), report)
         save_model(self.folder / name, model)
         (self.folder / name / CHECKPOINT).unlink()
         return model
 
-    def _finished(self, name: str, steps: int | None) -> TrainedModel:
+    def _finished(self, name: str, steps: int | None, learning_rate: float | None) -> TrainedModel:
         model = self._load(name)
         if model.report.data != self._digest():
             raise self._taken(name, "other data")
         stops_early = SYSTEMS[name].network == "linear"
         if steps and steps != model.report.steps and not (stops_early and steps > model.report.steps):
             raise self._taken(name, f"{model.report.steps} steps")
+        if learning_rate and learning_rate != model.report.learning_rate:
+            raise self._taken(name, f"a learning rate of {model.report.learning_rate:g}")
         return model
 
     def _parent(self, name: str) -> Network:
@@ -106,19 +114,24 @@ class Trainer:
                 MaskedPrediction(network, sizes) if isinstance(network, Bert) else FuturePrediction(network, sizes)
             )
             unlabelled = [replace(clip, labels=()) for clip in self.split.train]
-            return Job(objective, Batches(unlabelled, Crops(unlabelled, front_end), schedule.batch), schedule)
+            return Job(
+                objective, Batches(unlabelled, Crops(unlabelled, front_end, self._read), schedule.batch), schedule
+            )
         clips = [clip for clip in self.split.train if clip.labels]
         if isinstance(network, SemiSupervised):
             return self._linear_job(network, front_end, clips, validation, schedule)
         batches: Batches
         if SYSTEMS[name].objective == "prototypes":
-            batches = Episodes(clips, Crops(clips, front_end), self.preset.episode)
+            batches = Episodes(clips, Crops(clips, front_end, self._read), self.preset.episode)
             objective = Prototypical(network, self.preset.episode)
         else:
-            batches = Batches(clips, Crops(clips, front_end), schedule.batch)
+            batches = Batches(clips, Crops(clips, front_end, self._read), schedule.batch)
             objective = Classification(network, network.dim, len(batches.classes))
         return Job(
-            objective, batches, schedule, validate=lambda: validation.auc(_embed(network, front_end, validation.clips))
+            objective,
+            batches,
+            schedule,
+            validate=lambda: validation.auc(self._embed(network, front_end, validation.clips)),
         )
 
     def _linear_job(
@@ -130,8 +143,8 @@ class Trainer:
         schedule: Schedule,
     ) -> Job:
         layer = network.layer
-        rows = _embed(network.base, front_end, clips)
-        validation_rows = _embed(network.base, front_end, validation.clips).to(self.device)
+        rows = self._embed(network.base, front_end, clips)
+        validation_rows = self._embed(network.base, front_end, validation.clips).to(self.device)
         layer.standardise_like(rows)
         batches = Batches(clips, Embeddings(rows), schedule.batch)
         return Job(
@@ -142,6 +155,9 @@ class Trainer:
             validate_every=math.ceil(len(clips) / schedule.batch),  # an epoch
             constant_rate=True,
         )
+
+    def _embed(self, network: nn.Module, front_end: FrontEnd, clips: Sequence[Clip]) -> torch.Tensor:
+        return torch.from_numpy(np.stack([embed_clip(network, front_end, self._read(clip.path)) for clip in clips]))
 
 
 class _Validation:
@@ -165,7 +181,3 @@ class _Validation:
 
     def auc(self, embeddings: torch.Tensor) -> float:
         return score_tasks(embeddings.detach().cpu().numpy(), self._tasks).auc
-
-
-def _embed(network: nn.Module, front_end: FrontEnd, clips: Sequence[Clip]) -> torch.Tensor:
-    return torch.from_numpy(np.stack([embed_clip(network, front_end, read_recording(clip.path)) for clip in clips]))
