@@ -2,18 +2,15 @@
 
 import hashlib
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from .cache import Cache, cache_key
 from .lessons import EventLesson, Lessons, SceneLesson
 from .library import Library, Method, Recording
 from .taught import Progress, Taught, no_progress
-
-if TYPE_CHECKING:
-    pass
 
 
 def enrol(lessons: Lessons, state_dir: Path, progress: Progress = no_progress) -> Taught:
@@ -71,18 +68,21 @@ class EventCourse(Course):
         # Imported here, so that a config with no events never loads onnxruntime.
         from .events.detector import Detector
         from .events.encoders import Encoders
-        from .events.study import Study, study_other, study_take
+        from .events.study import Study, study_counter_example, study_other, study_take
 
         self.model_kind = Detector
         self.encoders: Encoders = Encoders(lessons.encoders)
         version = _code_version("events"), self.encoders.fingerprint
-        take = Method(cache_key("take", version), Study, partial(study_take, encoders=self.encoders))
-        other = Method(cache_key("other", version), Study, partial(study_other, encoders=self.encoders), in_pieces=True)
-        super().__init__(library, lessons.events, take)
+
+        def method(study: Callable[..., Study], in_pieces: bool) -> Method:
+            return Method(cache_key(study.__name__, version), Study, partial(study, encoders=self.encoders), in_pieces)
+
+        super().__init__(library, lessons.events, method(study_take, in_pieces=False))
+        counter = method(study_counter_example, in_pieces=True)
         self.counter_examples = {
-            name: library.find(one.counter_examples, other) for name, one in lessons.events.items()
+            name: library.find(lesson.counter_examples, counter) for name, lesson in lessons.events.items()
         }
-        self.background = library.find(lessons.background, other)
+        self.background = library.find(lessons.background, method(study_other, in_pieces=True))
 
     def lists(self) -> list[list[Recording]]:
         return [*super().lists(), *self.counter_examples.values(), self.background]

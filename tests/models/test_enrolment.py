@@ -1,0 +1,146 @@
+import dataclasses
+import subprocess
+import sys
+
+import household
+import numpy as np
+import pytest
+from numpy.testing import assert_equal
+
+from earmark.clients.demo_sounds import doorbell, quiet_room, take
+from earmark.daemon.config import load_config
+from earmark.daemon.enroller import enrol_in_child
+from earmark.models import library
+from earmark.models.enrolment import Enrolment, enrol
+from earmark.models.errors import ConfigError, EarmarkError, RecordingError
+from earmark.models.recordings import write_wav
+
+RNG = np.random.default_rng(7)
+
+
+@pytest.fixture
+def home(tmp_path):
+    household.make(tmp_path)
+    return tmp_path
+
+
+@pytest.fixture
+def decoded(monkeypatch):
+    """The names of the files that get decoded."""
+    names, study = [], library._study
+    monkeypatch.setattr(library, "_study", lambda path, method: names.append(path.name) or study(path, method))
+    return names
+
+
+def learn(home, state="state"):
+    return enrol(load_config(home / "config.yaml"), home / state)
+
+
+def numbers(taught):
+    models = {name: watch.detector for name, watch in taught.watches.items()} | dict(taught.scenes)
+    return {name: dataclasses.asdict(model) for name, model in models.items()}
+
+
+def entries(home, state="state"):
+    return {file.name: file.stat().st_mtime_ns for file in (home / state / "enrolment").iterdir()}
+
+
+def test_a_warm_start_decodes_nothing_writes_nothing_and_starts_no_child(home):
+    before = entries(home)
+    code = """if True:
+        import pathlib, subprocess, sys
+        from earmark.daemon import config, enroller
+        enroller._ask_child = None
+        taught = enroller.enrol_in_child(config.load_config(pathlib.Path("config.yaml")))
+        print(*taught.watches, *taught.scenes, "av" in sys.modules)
+    """
+    done = subprocess.run([sys.executable, "-c", code], cwd=home, capture_output=True, text=True)
+    assert done.stdout.split() == ["doorbell", "microwave", "rain", "fan", "False"], done.stderr
+    assert entries(home) == before
+
+
+def test_only_what_changed_is_decoded_and_the_result_is_a_cold_starts(home, decoded):
+    write_wav(home / "sounds/doorbell/2.wav", take(doorbell, RNG))
+    (home / "sounds/fan/1.wav").rename(home / "sounds/fan/moved.wav")
+    warm = learn(home)
+    assert decoded == ["2.wav"]
+    assert_equal(numbers(warm), numbers(learn(home, "cold")))
+    assert not np.array_equal(
+        *(np.concatenate([np.ravel(x) for x in numbers(t)["doorbell"].values()]) for t in (warm, household.taught()))
+    )
+    assert entries(home).keys() == entries(home, "cold").keys()  # the old take's entries are pruned
+
+
+def test_sensitivity_needs_no_enrolment(home):
+    config = home / "config.yaml"
+    config.write_text(config.read_text().replace("  doorbell:\n", "  doorbell:\n    sensitivity: 0.75\n"))
+    enrolment = Enrolment(load_config(config), home / "state")
+    assert enrolment.is_done
+    assert enrolment.taught().watches["doorbell"].threshold == 0.25
+
+
+def test_a_damaged_cache_is_rebuilt(home):
+    for k, file in enumerate((home / "state/enrolment").iterdir()):
+        file.write_bytes([b"", file.read_bytes()[:200], bytes(file.stat().st_size)][k % 3])
+    assert_equal(numbers(learn(home)), numbers(household.taught()))
+    assert Enrolment(load_config(home / "config.yaml"), home / "state").is_done
+
+
+def test_bad_recordings_are_named_and_silence_nothing_else(home, decoded):
+    (home / "sounds/doorbell/damaged.wav").write_bytes(b"RIFF")
+    write_wav(home / "sounds/microwave/silent.wav", np.zeros(32_000))
+    (home / "sounds/fan").rename(home / "sounds/gone")
+    for _ in ("at first", "from the cache"):
+        taught = learn(home)
+        assert_equal(numbers(taught), {name: n for name, n in numbers(household.taught()).items() if name != "fan"})
+        assert len(taught.problems) == 4
+        for cause in (
+            "doorbell/damaged.wav is damaged",
+            "microwave/silent.wav: ",
+            "sounds/fan.",
+            "'fan' has no usable",
+        ):
+            with pytest.raises(RecordingError, match=cause):
+                taught.complete()
+    assert decoded == ["damaged.wav", "silent.wav"]
+
+
+def test_a_recording_that_changes_while_it_is_read_is_not_cached(home):
+    config, path = load_config(home / "config.yaml"), home / "sounds/doorbell/4.wav"
+    write_wav(path, take(doorbell, RNG))
+    first = path.read_bytes()
+    enrolment = Enrolment(config, home / "state")
+    write_wav(path, np.zeros(16_000))
+    enrolment.learn()
+    assert "4.wav changed while it was read" in enrolment.taught().problems[0]
+    path.write_bytes(first)
+    assert learn(home).problems == ()
+
+
+def test_a_long_background_is_studied_in_pieces_that_cover_it(tmp_path):
+    write_wav(tmp_path / "long.wav", quiet_room(RNG, 190))
+    assert [len(piece) / 16_000 for piece in library._pieces(tmp_path / "long.wav")] == [60, 60, 70]
+
+
+def test_the_child_gives_the_same_models_when_the_cache_cannot_be_written(home):
+    config = dataclasses.replace(load_config(home / "config.yaml"), state_dir=home / "stream.wav/state")
+    steps = []
+    taught = enrol_in_child(config, lambda *step: steps.append(step))
+    assert_equal(numbers(taught), numbers(household.taught()))
+    assert taught.encoders.fingerprint == household.taught().encoders.fingerprint
+    assert [done for done, _, _ in steps] == list(range(steps[-1][1]))
+
+
+def test_a_killed_child_is_reported(home, monkeypatch):
+    children, start = [], subprocess.Popen
+    monkeypatch.setattr(
+        subprocess, "Popen", lambda *args, **options: children.append(start(*args, **options)) or children[-1]
+    )
+    config = dataclasses.replace(load_config(home / "config.yaml"), state_dir=home / "cold")
+    with pytest.raises(EarmarkError, match="killed by signal 9"):
+        enrol_in_child(config, lambda *step: children[-1].kill())
+
+
+def test_a_missing_encoder_is_a_config_error(tmp_path):
+    with pytest.raises(ConfigError, match="nowhere"):
+        enrol_in_child(load_config(household.make(tmp_path, warm=False, encoders=["nowhere"]).config))
