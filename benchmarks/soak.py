@@ -1,0 +1,96 @@
+"""Feed the real daemon one hour of audio again and again at full speed; then compare analyze on 1 h and 10 h.
+
+14 events and 8 scenes. Exits with 1 if memory grows or an offset drifts.
+"""
+
+import subprocess
+import sys
+import tempfile
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import workload
+from processes import EARMARK, family_pss_mib, receive, report, running, subscribed
+
+from earmark.daemon.messages import Event, Status
+from earmark.kernels.timing import RATE
+from earmark.models.recordings import to_pcm16
+
+HOUR = 3600 * RATE
+MAX_GROWTH_MIB = 5
+
+
+def events_until_stopped(socket):
+    events = []
+    while not (isinstance(message := receive(socket), Status) and message.state == "stopped"):
+        if isinstance(message, Event):
+            events.append(message)
+    return events
+
+
+def in_hour(events, hour):
+    """Times are samples from the start of that hour."""
+    return [
+        (
+            event.name,
+            event.state,
+            round(event.offset_s * RATE) - hour * HOUR,
+            round(event.decided_s * RATE) - hour * HOUR,
+        )
+        for event in events
+        if round(event.decided_s * RATE - 1) // HOUR == hour
+    ]
+
+
+def soak(config, audio, hours):
+    pcm, memory_mib = to_pcm16(audio).tobytes(), []
+    with (
+        subscribed(config) as socket,
+        ThreadPoolExecutor() as pool,
+        running(EARMARK, "run", "-c", config, "--input", "-", stdin=subprocess.PIPE) as daemon,
+    ):
+        receive(socket)
+        heard = pool.submit(events_until_stopped, socket)
+        for _ in range(hours):
+            daemon.stdin.write(pcm)
+            memory_mib.append(family_pss_mib(daemon.pid))
+        daemon.stdin.close()
+        events = heard.result()
+    growth_mib = max(memory_mib) - memory_mib[0]
+    report(f"daemon, {hours} h: growth after the first hour", f"{growth_mib:.1f} MiB", f"from {memory_mib[0]:.0f} MiB")
+    # The first hour starts from nothing, and the last is cut off by the end of the input.
+    expected = in_hour(events, 1)
+    exact = [hour for hour in range(2, hours - 1) if expected and in_hour(events, hour) == expected]
+    report(
+        "hours with the second hour's events, to the sample",
+        f"{len(exact)} of {hours - 3}",
+        f"{len(expected)} messages each",
+    )
+    complete = [event.seq for event in events] == list(range(1, len(events) + 1))
+    report("event messages received", str(len(events)), "none missing" if complete else "SOME ARE MISSING")
+    return growth_mib < MAX_GROWTH_MIB and len(exact) == hours - 3 and complete
+
+
+def analyze_peak_mib(config, file):
+    peak = 0
+    with subprocess.Popen([EARMARK, "analyze", "-c", config, "--json", file], stdout=subprocess.DEVNULL) as process:
+        while process.poll() is None:
+            peak = max(peak, family_pss_mib(process.pid))
+            time.sleep(0.1)
+    if process.returncode:
+        sys.exit(f"analyze failed on {file}")
+    return peak
+
+
+if __name__ == "__main__":
+    parser = workload.parser(__doc__)
+    parser.add_argument("--hours", type=int, default=72, help="of the soak: 4 or more")
+    parser.add_argument("--file-hours", type=int, default=10, help="of the long file, at 115 MB each")
+    options = parser.parse_args()
+    with tempfile.TemporaryDirectory() as folder:
+        load = workload.Workload(options, folder)
+        config, audio = load.config("house", events=14, scenes=8), load.stream(3600)
+        analyze_peak_mib(config, load.wav("short", audio[:RATE]))  # enrols
+        one, many = (analyze_peak_mib(config, load.wav("long", audio, n)) for n in (1, options.file_hours))
+        report(f"analyze, {options.file_hours} h: peak memory", f"{many:.0f} MiB", f"{one:.0f} MiB on 1 h")
+        sys.exit(0 if soak(config, audio, options.hours) and many - one < MAX_GROWTH_MIB else 1)
