@@ -19,6 +19,7 @@ from .windows import LogMelWindows, TokenWindows, WaveformWindows
 
 BANK_STEPS = 63  # a bank stores 1 as this byte
 _HOPS_AT_ONCE = 64
+_BUILTIN_BATCH = 16  # keeps activations in the processor's cache
 
 
 def _read_arrays(path: Path, *names: str) -> list[np.ndarray]:
@@ -37,11 +38,11 @@ class Encoder:
 
     @cached_property
     def _model(self) -> Model:
-        return open_model(self.folder / self.manifest.model)
+        return open_model(self.folder / self.manifest.model, _BUILTIN_BATCH if self.manifest.stem else 1)
 
     @cached_property
     def _stem(self) -> Model:
-        return open_model(self.folder / self.manifest.stem)
+        return open_model(self.folder / self.manifest.stem, _BUILTIN_BATCH)
 
     def windows(self) -> WaveformWindows | LogMelWindows | TokenWindows:
         if self.manifest.input == "contrast":
@@ -52,7 +53,7 @@ class Encoder:
         embeddings = self._model(windows)
         if self._whitening:
             mean, axes = self._whitening
-            embeddings = row_products(embeddings - mean, axes)
+            embeddings = row_products(unit_rows(embeddings) - mean, axes)
         return embeddings
 
     @cached_property

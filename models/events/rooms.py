@@ -1,6 +1,7 @@
 """Made-up rooms, in which a sound is replayed so that what is learnt does not depend on the real one."""
 
 import numpy as np
+import soxr
 
 from ...kernels.filtering import convolve, from_db, istft, stft
 from ...kernels.timing import FRAME, RATE
@@ -38,6 +39,10 @@ def room_tone(n_samples: int, rng: np.random.Generator) -> np.ndarray:
     spectra *= from_db(np.interp(np.arange(n_frames), knots, rng.normal(0, rng.uniform(0, 1.2), len(knots))))[:, None]
     noise = istft(spectra, n_samples)
     return noise / noise.std()
+
+
+def at_speed(samples: np.ndarray, speed: float) -> np.ndarray:
+    return soxr.resample(samples, RATE * speed, RATE, "LQ")
 
 
 def at_unit_level(samples: np.ndarray) -> np.ndarray:

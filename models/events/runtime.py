@@ -15,7 +15,6 @@ import onnxruntime
 Model = Callable[[np.ndarray], np.ndarray]
 YAMNET_WINDOW = 15_600
 _YAMNET_WIDTH = 1024
-_BATCH = 16  # keeps activations in the processor's cache, and memory the same however long the input
 
 
 def open_session(model: Path) -> onnxruntime.InferenceSession:
@@ -26,22 +25,25 @@ def open_session(model: Path) -> onnxruntime.InferenceSession:
     return onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
 
 
-def open_model(path: Path) -> Model:
-    """A function from a batch of inputs, not empty, to a batch of outputs."""
+def open_model(path: Path, at_once: int = 1) -> Model:
+    """A function from a batch of inputs, not empty, to a batch of outputs.
+
+    Many operators round differently in a larger batch, so raise `at_once` only for a model that is known not to.
+    """
     try:
-        return _open_yamnet(path) if path.suffix == ".tflite" else _open_onnx(path)
+        return _open_yamnet(path) if path.suffix == ".tflite" else _open_onnx(path, at_once)
     except ImportError as error:
         raise ConfigError(f'{path} needs LiteRT. In the earmark folder, run: pip install ".[yamnet]"') from error
     except Exception as error:  # onnxruntime's errors share no base class
         raise ConfigError(f"Cannot load the model {path}: {error}. Copy or make it again.") from error
 
 
-def _open_onnx(path: Path) -> Model:
+def _open_onnx(path: Path, at_once: int) -> Model:
     session = open_session(path)
     name, outputs = session.get_inputs()[0].name, [session.get_outputs()[0].name]
 
     def run(batch: np.ndarray) -> np.ndarray:
-        parts = [session.run(outputs, {name: batch[k : k + _BATCH]})[0] for k in range(0, len(batch), _BATCH)]
+        parts = [session.run(outputs, {name: batch[k : k + at_once]})[0] for k in range(0, len(batch), at_once)]
         return parts[0] if len(parts) == 1 else np.concatenate(parts)
 
     return run

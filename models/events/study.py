@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 import numpy as np
-import soxr
 
 from ...kernels.spectrum import power_spectrum
 from ...kernels.timing import FRAME, RATE
@@ -12,6 +11,7 @@ from .encoders import Encoders
 from .finding import isolate
 from .hearing import N_BANDS, band_power
 from .replay import replay
+from .rooms import at_speed
 
 _REPLAYS = 12
 _REPLAYED_S = 60  # a long sound is replayed fewer times
@@ -35,10 +35,6 @@ def _longest_pause_s(sound: np.ndarray) -> float:
     return float(np.diff(np.flatnonzero(power >= power.max() / 30)).max(initial=0)) * FRAME / RATE
 
 
-def _at_speed(sound: np.ndarray, speed: float) -> np.ndarray:
-    return soxr.resample(sound, RATE * speed, RATE, "LQ")
-
-
 def _replayed(sounds: list[np.ndarray], encoders: Encoders) -> Study:
     rng = np.random.default_rng(len(sounds[0]))
     sounds = [sound[: _LONGEST_S * RATE] for sound in sounds]
@@ -52,7 +48,7 @@ def _replayed(sounds: list[np.ndarray], encoders: Encoders) -> Study:
     features = np.concatenate([rows for _, (rows, _, _) in rooms])
     replays = np.concatenate([first + which for first, (_, which, _) in rooms])
     shares = np.concatenate([share for _, (_, _, share) in rooms])
-    others = [_at_speed(sounds[0][: 4 * RATE], speed) for speed in _DETUNED]
+    others = [at_speed(sounds[0][: 4 * RATE], speed) for speed in _DETUNED]
     detuned, _, detuned_shares = replay(others, rng.uniform(10, 25, len(others)), encoders, rng)
     bands = band_power(power_spectrum(np.pad(sounds[0], (0, FRAME)))).mean(0)
     kept = shares >= _HEARD_SHARE
@@ -87,3 +83,7 @@ def study_other(samples: np.ndarray, encoders: Encoders) -> Study:
         np.array(0.0),
         np.zeros(N_BANDS, np.float32),
     )
+
+
+def study_counter_example(samples: np.ndarray, encoders: Encoders) -> Study:
+    return study_other(samples, encoders)

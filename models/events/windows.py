@@ -3,12 +3,14 @@
 import numpy as np
 
 from ...kernels.mel import MelBands
+from ...kernels.products import unit_rows
 from ...kernels.timing import HOP, HOP_FRAMES
 from .hearing import N_BANDS, Heard, Tail
 from .manifest import Manifest
 from .runtime import Model
 
 CONTEXT_FRAMES = 6  # earlier frames that a stem sees before a hop's own
+_WINDOW_RMS = 0.05
 
 
 class WaveformWindows:
@@ -18,7 +20,9 @@ class WaveformWindows:
 
     def push(self, heard: Heard, wanted: np.ndarray) -> np.ndarray:
         samples = self._tail.push(heard.samples)
-        return np.lib.stride_tricks.sliding_window_view(samples, self._length)[::HOP][wanted]
+        windows = np.lib.stride_tricks.sliding_window_view(samples, self._length)[::HOP][wanted]
+        # At one level, so that neither the microphone's gain nor the distance changes the embedding.
+        return unit_rows(windows - windows.mean(1, keepdims=True)) * np.float32(_WINDOW_RMS * self._length**0.5)
 
 
 class LogMelWindows:

@@ -47,9 +47,11 @@ class Batches:
             first, [members[int(k * len(members))] for members, k in zip(kin, rng.random(n_pairs), strict=True)]
         )
         # Both halves of a pair are bent alike, which makes a new family of it.
-        shifts = np.tile(rng.normal(0, 1.5, n_pairs), 2) + rng.normal(0, 0.1, n)
-        tempos = np.exp(np.tile(rng.normal(0, 0.15, n_pairs), 2) + rng.normal(0, 0.05, n))
-        colours = np.tile(self._colours_db(n_pairs, 4), (2, 1)) + self._colours_db(n, 1.5)
+        # Some pairs then drift apart, as two dogs do, and others stay as close as two takes of one door.
+        drift = np.tile(rng.random(n_pairs), 2)
+        shifts = np.tile(rng.normal(0, 2, n_pairs), 2) + rng.normal(0, 0.1 + drift**2)
+        tempos = np.exp(np.tile(rng.normal(0, 0.15, n_pairs), 2) + rng.normal(0, 0.04 + 0.12 * drift))
+        colours = np.tile(self._colours_db(n_pairs, 4), (2, 1)) + self._colours_db(n, 1.5) * (1 + 2 * drift[:, None])
         above_db = np.where(rng.random(n) < 0.85, rng.uniform(1, 27, n), rng.uniform(25, 60, n))
         sounds = self._windows(items, shifts, tempos, above_db[:, None] + colours)
         crowded = np.flatnonzero(rng.random(n) < 0.12)

@@ -5,14 +5,13 @@ from dataclasses import dataclass, fields
 from pathlib import Path
 
 import numpy as np
-import soxr
 from rich.progress import track
 
 from ...kernels.contrast import FLOOR_HOPS, hop_means
 from ...kernels.spectrum import power_spectrum
-from ...kernels.timing import HOP, HOP_FRAMES, RATE
+from ...kernels.timing import HOP, HOP_FRAMES
 from ...models.events.hearing import band_floor, band_power
-from ...models.events.rooms import at_unit_level, reverberate, room_tone
+from ...models.events.rooms import at_speed, at_unit_level, reverberate, room_tone
 from ..synthesis import MAKERS, synthesise
 from .sources import ambiences, recorded_clips
 
@@ -33,15 +32,16 @@ class Corpus:
 
     def save(self, folder: Path) -> None:
         for field in fields(self):
-            np.save(folder / f"{field.name}.npy", getattr(self, field.name))
+            np.save(folder / "partial.npy", getattr(self, field.name))
+            (folder / "partial.npy").replace(folder / f"{field.name}.npy")
+
+    @classmethod
+    def is_saved(cls, folder: Path) -> bool:
+        return all((folder / f"{field.name}.npy").exists() for field in fields(cls))
 
     @classmethod
     def load(cls, folder: Path) -> "Corpus":
         return cls(*(np.asarray(np.load(folder / f"{field.name}.npy", mmap_mode="r")) for field in fields(cls)))
-
-
-def at_speed(samples: np.ndarray, speed: float) -> np.ndarray:
-    return soxr.resample(samples, RATE * speed, RATE, "LQ")
 
 
 def _heard(samples: np.ndarray, rng: np.random.Generator) -> np.ndarray:

@@ -3,14 +3,13 @@
 import warnings
 from pathlib import Path
 
-import msgspec
 import numpy as np
 import torch
 from torch import Tensor, nn
 
 from ...kernels.timing import FRAME, HOP, HOP_FRAMES
 from ...models.events.hearing import N_BANDS
-from ...models.events.manifest import MANIFEST, Manifest
+from ...models.events.manifest import Manifest, write_manifest
 from ...models.events.windows import CONTEXT_FRAMES
 from ..whitening import fit_whitening
 from .batches import Batches
@@ -67,4 +66,4 @@ def export(pupil: Pupil, corpus: Corpus, folder: Path, n_batches: int = 120) -> 
     embedder = _Embedder(pupil.bert, *_whitening(pupil, corpus, n_batches))
     _write_onnx(pupil.stem, (2, CONTEXT_FRAMES + HOP_FRAMES, N_BANDS), folder / manifest.stem)
     _write_onnx(embedder, (TOKENS // _TOKENS_A_HOP, _TOKENS_A_HOP, WIDTH), folder / manifest.model)
-    (folder / MANIFEST).write_bytes(msgspec.json.format(msgspec.json.encode(manifest)) + b"\n")
+    write_manifest(folder, manifest)

@@ -12,7 +12,7 @@ from .batches import Batch, Batches
 from .corpus import Corpus
 from .network import CONTEXT_FRAMES, POOLED, TOKEN_FRAMES, TOKENS, WIDTH, Bert, Stem
 
-_PAIRS = 96
+_PAIRS = 80
 _PEAK_RATE = 2e-3
 _STEPS_A_CHECKPOINT = 250
 
@@ -36,16 +36,15 @@ class Pupil(nn.Module):
         pictures, clean, kinds, families = (
             torch.from_numpy(x).to(device) for x in (batch.pictures, batch.clean, batch.kinds, batch.families)
         )
-        with torch.autocast(device.type, torch.bfloat16):
-            tokens = self.stem(pictures.contiguous(memory_format=torch.channels_last))
-            masked = torch.rand(len(tokens), TOKENS, 1, device=device) < 0.06
-            pooled, tokens = self.bert(torch.where(masked, self.mask.to(tokens.dtype), tokens))
-            views, guesses, restored = self.family_head(pooled), self.kind_head(pooled), self.clean_head(tokens)
-        errors = (restored.float() - clean[:, CONTEXT_FRAMES:].reshape(restored.shape)).square()
+        tokens = self.stem(pictures.contiguous(memory_format=torch.channels_last))
+        masked = torch.rand(len(tokens), TOKENS, 1, device=device) < 0.06
+        pooled, tokens = self.bert(torch.where(masked, self.mask, tokens))
+        restored = self.clean_head(tokens)
+        errors = (restored - clean[:, CONTEXT_FRAMES:].reshape(restored.shape)).square()
         return torch.stack(
             [
-                _family_loss(views.float(), families),
-                0.5 * functional.cross_entropy(guesses.float(), kinds, label_smoothing=0.1),
+                _family_loss(self.family_head(pooled), families),
+                0.6 * functional.cross_entropy(self.kind_head(pooled), kinds, label_smoothing=0.1),
                 30 * (errors * (1 + 2 * masked)).mean(),
             ]
         )
@@ -55,7 +54,7 @@ def _family_loss(views: Tensor, families: Tensor) -> Tensor:
     """Each window must pick its own family's windows out of the batch."""
     views = functional.normalize(views)
     itself = torch.eye(len(views), dtype=torch.bool, device=views.device)
-    choices = (views @ views.T / 0.1).masked_fill(itself, -1e4).log_softmax(1)
+    choices = (views @ views.T / 0.12).masked_fill(itself, -1e4).log_softmax(1)
     kin = (families[:, None] == families) & ~itself
     return -((choices * kin).sum(1) / kin.sum(1)).mean()
 

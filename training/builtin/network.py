@@ -66,8 +66,10 @@ class Bert(nn.Module):
         self.layers = nn.ModuleList(Layer() for _ in range(_LAYERS))
 
     def forward(self, tokens: Tensor) -> tuple[Tensor, Tensor]:
-        pooled = [tokens.mean(1), tokens.amax(1)]
+        # onnxruntime rounds ReduceMean differently in a batch of one, and block size must change no decision.
+        mean = torch.full((TOKENS,), 1 / TOKENS, device=tokens.device)
+        pooled = [mean @ tokens, tokens.amax(1)]
         for layer in self.layers:
             tokens = layer(tokens)
-            pooled += [tokens.mean(1), tokens.amax(1)]
+            pooled += [mean @ tokens, tokens.amax(1)]
         return torch.cat(pooled, 1), tokens

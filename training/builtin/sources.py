@@ -30,6 +30,13 @@ def esc50_rows(data: Path) -> list[dict[str, str]]:
         ]
 
 
+def write_credits(data: Path, path: Path) -> None:
+    """The recordings behind the ESC-50 clips that are learnt from, which CC-BY asks to be named."""
+    recordings = sorted({(row["author"], row["licence"], row["url"]) for row in esc50_rows(data)})
+    with path.open("w", encoding="utf-8", newline="") as file:
+        csv.writer(file, lineterminator="\n").writerows([("author", "licence", "url"), *recordings])
+
+
 def ambiences(data: Path) -> dict[str, np.ndarray]:
     return {path.stem: read_recording(path) for path in sorted((data / "ambience/train").glob("*.ogg"))}
 

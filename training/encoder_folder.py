@@ -1,0 +1,101 @@
+"""Making a folder that `encoders:` can list: a model, its manifest, its whitening and its negative bank."""
+
+import shutil
+import tempfile
+from collections.abc import Iterator, Sequence
+from itertools import count, islice
+from pathlib import Path
+
+import numpy as np
+
+from ..kernels.timing import HOP, RATE
+from ..models.errors import ConfigError, EarmarkError
+from ..models.events.encoders import Encoders
+from ..models.events.manifest import WHITENING, Manifest, write_manifest
+from ..models.events.runtime import YAMNET_WINDOW
+from ..models.recordings import find_recordings, stream_recording
+from ..models.taught import Progress, no_progress
+from .bank import in_rooms, synthesised_sounds, write_bank
+from .whitening import fit_whitening
+
+MOST_CLIPS = 2000  # of the user's audio, since enrolment holds the whole bank in memory
+_CLIP = 5 * RATE
+_WIDEST = 320
+_WHITENING_SOUNDS = 700
+_PAIRS_A_SOUND = 4
+
+
+def make_encoder_folder(
+    model: Path, folder: Path, audio: Sequence[Path], n_synthesised: int, progress: Progress = no_progress
+) -> None:
+    """`model` is YAMNet's .tflite file or a folder of `earmark train`. `folder` appears only when it is complete."""
+    if folder.exists():
+        raise ConfigError(f"{folder} already exists. Remove it, or name another folder.")
+    files = find_recordings(path / "**" if path.is_dir() else path for path in audio)
+    try:
+        folder.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
+            draft = Path(scratch) / "encoder"
+            draft.mkdir()
+            write_manifest(draft, _bring_model(model, draft))
+            _fill(draft, files, n_synthesised, progress)
+            draft.rename(folder)
+    except OSError as error:
+        raise EarmarkError(f"Cannot make {folder}: {error}. Check the permissions and the free space.") from error
+
+
+def _bring_model(model: Path, folder: Path) -> Manifest:
+    if model.is_dir():
+        from .paper.export import export_onnx
+
+        exported = export_onnx(model, folder / "model.onnx")
+        return Manifest(
+            version=1,
+            input=exported.input,
+            window_samples=exported.window_samples,
+            hop_samples=2 * HOP,
+            model="model.onnx",
+            n_bands=exported.n_bands or 64,
+        )
+    if model.suffix != ".tflite":
+        raise ConfigError(f"{model} is no model. Give YAMNet's .tflite file, or a folder that `earmark train` made.")
+    shutil.copyfile(model, folder / "yamnet.tflite")
+    return Manifest(
+        version=1, input="waveform", window_samples=YAMNET_WINDOW, hop_samples=2 * HOP, model="yamnet.tflite"
+    )
+
+
+def _fill(folder: Path, audio: Sequence[Path], n_synthesised: int, progress: Progress) -> None:
+    raw = Encoders([folder])
+    width = raw.edges[-1]  # a file that is no such model fails here, before the long work
+    sounds = [*_clips(audio, progress), *synthesised_sounds(n_synthesised)]
+    some = sounds[:: -(-len(sounds) // _WHITENING_SOUNDS)]
+    played = count()
+
+    def playing(sounds: Sequence[np.ndarray]) -> Iterator[np.ndarray]:
+        for sound in sounds:
+            progress(next(played), total, "Listening")
+            yield sound
+
+    total, rng, pairs = 2 * len(some) + len(sounds), np.random.default_rng(0), []
+    for plays in zip(*(in_rooms(playing(some), raw, seed) for seed in (1, 2)), strict=True):
+        if all(shares.any() for _, shares in plays):
+            pairs.append([rng.choice(rows[:, :width], _PAIRS_A_SOUND, p=s / s.sum()) for rows, s in plays])
+    mean, axes = fit_whitening(*np.concatenate(pairs, 1), _WIDEST, shrink=1)
+    np.savez(folder / WHITENING, mean=mean, axes=axes)
+    write_bank(folder, playing(sounds), most=4)
+
+
+def _clips(files: Sequence[Path], progress: Progress) -> Iterator[np.ndarray]:
+    """Pieces from the start of each file, as many as its share of MOST_CLIPS."""
+    for done, file in enumerate(files):
+        progress(done, len(files), file.name)
+        yield from islice(_pieces(file), MOST_CLIPS // len(files))
+
+
+def _pieces(file: Path) -> Iterator[np.ndarray]:
+    held = np.empty(0, np.float32)
+    for block in stream_recording(file):
+        *whole, held = np.split(np.concatenate([held, block]), range(_CLIP, len(held) + len(block), _CLIP))
+        yield from whole
+    yield held
