@@ -4,6 +4,9 @@ One channel is chosen, by health. A mean would silence an inverted pair, take in
 and cancel some pitches between two spaced microphones.
 """
 
+import math
+from dataclasses import dataclass
+
 import numpy as np
 import soxr
 
@@ -39,10 +42,10 @@ class Conditioner:
         self._resampler = soxr.ResampleStream(rate, RATE, 1) if rate != RATE else None
         self._health = _ChannelHealth(channels)
         self._offsets = [0.0] * channels
-        self._ones = np.ones(_window_length(rate, _PART_S), np.float32)
+        self._buffer = np.empty((channels, _window_length(rate, _PART_S)), np.float32)
+        self._ones = np.ones(self._buffer.shape[1], np.float32)
+        self._window, self._filled = self._buffer[:, : _window_length(rate, _FIRST_PART_S)], 0
         self._clipped_windows_ago = _CLIPPING_MEMORY
-        self._window: list[np.ndarray] = []
-        self._missing = _window_length(rate, _FIRST_PART_S)  # samples that the window still lacks
         self._judged = False
 
     def push(self, block: np.ndarray) -> np.ndarray:
@@ -50,35 +53,31 @@ class Conditioner:
         if block.shape[1:] != (self.channels,):
             raise ValueError(f"expected {self.channels} channels, got shape {block.shape}")
         rest = without_nonsense(block).T
-        mono = []
-        if not self._judged and not self._window:  # digital silence says nothing about the channels
+        mono, n_out = np.empty(len(block) + (0 if self._judged else self._filled), np.float32), 0
+        if not self._judged and not self._filled:  # digital silence says nothing about the channels
             sounding = rest.any(axis=0)
-            n_silent = int(sounding.argmax()) if sounding.any() else rest.shape[1]
-            mono.append(np.zeros(n_silent, np.float32))
-            rest = rest[:, n_silent:]
+            n_out = int(sounding.argmax()) if sounding.any() else rest.shape[1]
+            mono[:n_out], rest = 0, rest[:, n_out:]
         while rest.size:
-            piece, rest = rest[:, : self._missing], rest[:, self._missing :]
-            self._missing -= piece.shape[1]
-            self._window.append(piece.copy())  # the caller may reuse its buffer
+            piece = self._window[:, self._filled : self._filled + rest.shape[1]]
+            piece[:], rest = rest[:, : piece.shape[1]], rest[:, piece.shape[1] :]
+            self._filled += piece.shape[1]
             if self._judged:
-                mono.append(self._mix(self._window[-1]))
-            if not self._missing:
-                window = self._window[0] if len(self._window) == 1 else np.concatenate(self._window, axis=1)
-                self._judge(window)
-                if not self._judged:
-                    mono.append(self._mix(window))
-                self._judged, self._window = True, []
-                self._missing = len(self._ones)
-        return self._resample(mono, last=False)
+                n_out += self._mix(piece, mono[n_out:])
+            if self._filled == self._window.shape[1]:
+                if self._judged:
+                    self._judge(self._window)
+                else:
+                    n_out += self._mix_first_window(mono[n_out:])
+                self._window, self._filled = self._buffer, 0
+        return self._resample(mono[:n_out], last=False)
 
     def flush(self) -> np.ndarray:
         """What is still held back at the end of the input. Push nothing afterwards."""
-        held = []
-        if not self._judged and self._window:
-            window = np.concatenate(self._window, axis=1)
-            self._judge(np.pad(window, ((0, 0), (0, self._missing)), mode="wrap"))
-            held.append(self._mix(window))
-        return self._resample(held, last=True)
+        mono = np.empty(0 if self._judged else self._filled, np.float32)
+        if len(mono):
+            self._mix_first_window(mono)
+        return self._resample(mono, last=True)
 
     @property
     def faults(self) -> list[str]:
@@ -92,76 +91,98 @@ class Conditioner:
             faults.append("The input clips. Lower the capture gain in alsamixer, or move the microphone further away.")
         return faults
 
-    def _mix(self, piece: np.ndarray) -> np.ndarray:
+    def _mix_first_window(self, out: np.ndarray) -> int:
+        held = self._window[:, : self._filled]
+        self._judge(np.pad(held, ((0, 0), (0, self._window.shape[1] - self._filled)), mode="wrap"))
+        self._judged = True
+        return self._mix(held, out)
+
+    def _mix(self, piece: np.ndarray, out: np.ndarray) -> int:
+        """Overwrites the start of `out`, and returns with how many samples."""
         first, *others = self._health.heard
-        mono = piece[first] - self._offsets[first] if self._offsets[first] else piece[first]
+        mono = np.subtract(piece[first], self._offsets[first], out=out[: piece.shape[1]])
         for channel in others:
-            mono = mono + (piece[channel] - self._offsets[channel])
-        return mono
+            mono += piece[channel] - self._offsets[channel]
+        return len(mono)
 
     def _judge(self, window: np.ndarray) -> None:
-        """window : (channels, n_samples)"""
+        """window : (channels, n_samples), which is overwritten."""
         n = window.shape[1]
         # BLAS sums several times faster than NumPy, and this runs on every sample of a ten-hour file.
-        means = [float(samples.dot(self._ones[:n])) / n for samples in window]
-        powers = [float(samples.dot(samples)) / n for samples in window]
-        for channel, (mean, power) in enumerate(zip(means, powers, strict=True)):
+        column = np.vecdot(window, self._ones[:n], keepdims=True) / n
+        window -= column
+        means = column.ravel().tolist()
+        powers = _part_powers(window)
+        if self.channels > 1:
+            self._health.judge(window, powers)
+        for channel, mean in enumerate(means):
             error = mean - self._offsets[channel]
-            if error**2 > (power - mean**2) / 4:
+            if error**2 > (sum(powers[channel]) / _PARTS - _TINY_POWER) / 4:
                 self._offsets[channel] = mean
             elif self._offsets[channel]:  # follow gently, since each step is a faint click
                 self._offsets[channel] += error / 8
-        if self.channels > 1:
-            self._health.judge(window - np.array(means, np.float32)[:, None])
         chosen = self._health.heard[0]
-        clips = powers[chosen] > _CLIPPED_SHARE and np.mean(np.abs(window[chosen]) > 0.999) > _CLIPPED_SHARE
+        is_loud = sum(powers[chosen]) / _PARTS + means[chosen] ** 2 > _CLIPPED_SHARE
+        clips = is_loud and np.count_nonzero(np.abs(window[chosen] + means[chosen]) > 0.999) > _CLIPPED_SHARE * n
         self._clipped_windows_ago = 0 if clips else self._clipped_windows_ago + 1
 
-    def _resample(self, pieces: list[np.ndarray], last: bool) -> np.ndarray:
-        mono = np.concatenate([np.empty(0, np.float32), *pieces])
+    def _resample(self, mono: np.ndarray, last: bool) -> np.ndarray:
         return self._resampler.resample_chunk(mono, last) if self._resampler else mono
 
 
+@dataclass(slots=True)
+class _Channel:
+    floor: float = math.inf
+    responds: bool = True  # to the latest sound
+    silent: bool = False
+    dead: bool = False
+    noisy: bool = False
+    agreement: float = 0.0  # recent correlation with the chosen channel
+
+
 class _ChannelHealth:
+    """In plain floats, since NumPy's overhead on a few numbers would outweigh its work on the samples."""
+
     def __init__(self, channels: int) -> None:
         self.heard = [0]  # the chosen channel, then the dead ones: they add nothing, and are heard if they wake
-        self._floors = np.full(channels, np.inf)
-        self._responds = np.ones(channels, bool)  # to the latest sound
-        self._dead, self._noisy = np.zeros((2, channels), bool)
-        self._agreement = np.zeros(channels)  # recent correlation with the chosen channel
+        self._channels = [_Channel() for _ in range(channels)]
 
-    def judge(self, window: np.ndarray) -> None:
-        """window : (channels, n_samples), of zero mean"""
-        power = _part_powers(window)
-        peaks = power.max(axis=1)
-        if peaks.max() <= 2 * _TINY_POWER:
+    def judge(self, window: np.ndarray, powers: list[list[float]]) -> None:
+        """`window` is (channels, n_samples), of zero mean, and `powers` are those of its parts."""
+        peak = max(map(max, powers))
+        if peak <= 2 * _TINY_POWER:
             return
-        self._floors = np.minimum(np.sort(power)[:, _PARTS // 2], self._floors * _FLOOR_RISE)
         # Differences whiten hum and rumble, whose level would otherwise swing like a sound's.
-        whitened = _part_powers(np.diff(window))
-        swings = whitened.max(axis=1) / whitened.min(axis=1)
-        if swings.max() > 10:
-            self._responds = swings > 2
-        silent = (peaks < _DEAD_POWER) & (peaks < peaks.max() / 100)
-        live = self._responds & ~silent
-        if not live.any():
-            live = ~silent
-        quietest = self._floors[live].min()
-        self._noisy = self._floors > max(10 * quietest, _NOISY_POWER)
-        self._dead = silent | (~live & (self._floors < quietest / 10))
-        healthy = live & ~self._noisy
-        chosen = self.heard[0] if healthy[self.heard[0]] else int(healthy.argmax())
-        self.heard = [chosen, *np.flatnonzero(self._dead).tolist()]
-        mean_power = power.mean(axis=1)
-        correlation = window @ window[chosen] / window.shape[1] / np.sqrt(mean_power * mean_power[chosen])
-        self._agreement += (correlation - self._agreement) / 2
+        swings = [max(parts) / min(parts) for parts in _part_powers(window[:, 1:] - window[:, :-1])]
+        for channel, parts, swing in zip(self._channels, powers, swings, strict=True):
+            channel.floor = min(sorted(parts)[_PARTS // 2], channel.floor * _FLOOR_RISE)
+            channel.silent = max(parts) < min(_DEAD_POWER, peak / 100)
+            if max(swings) > 10:
+                channel.responds = swing > 2
+        chosen = self._choose()
+        products = np.vecdot(window, window[chosen]).tolist()
+        for channel, parts, product in zip(self._channels, powers, products, strict=True):
+            correlation = product * _PARTS / window.shape[1] / math.sqrt(sum(parts) * sum(powers[chosen]))
+            channel.agreement += (correlation - channel.agreement) / 2
+
+    def _choose(self) -> int:
+        audible = [k for k, channel in enumerate(self._channels) if not channel.silent]
+        live = [k for k in audible if self._channels[k].responds] or audible
+        quietest = min(self._channels[k].floor for k in live)
+        for k, channel in enumerate(self._channels):
+            channel.noisy = channel.floor > max(10 * quietest, _NOISY_POWER)
+            channel.dead = channel.silent or (k not in live and channel.floor < quietest / 10)
+        healthy = [k for k in live if not self._channels[k].noisy]
+        chosen = self.heard[0] if self.heard[0] in healthy else healthy[0]
+        self.heard = [chosen, *(k for k, channel in enumerate(self._channels) if channel.dead)]
+        return chosen
 
     def faults(self) -> list[str]:
-        kinds = {"is dead": self._dead, "is noisy": self._noisy, "is inverted": self._agreement < -0.7}
         return [
-            f"Channel {channel + 1} {kind}, so channel {self.heard[0] + 1} is used. Check its wiring."
-            for kind, channels in kinds.items()
-            for channel in np.flatnonzero(channels)
+            f"Channel {k + 1} is {fault}, so channel {self.heard[0] + 1} is used. Check its wiring."
+            for k, channel in enumerate(self._channels)
+            for fault, has in (("dead", channel.dead), ("noisy", channel.noisy), ("inverted", channel.agreement < -0.7))
+            if has
         ]
 
 
@@ -169,7 +190,7 @@ def _window_length(rate: int, part_s: float) -> int:
     return _PARTS * max(2, round(rate * part_s))
 
 
-def _part_powers(window: np.ndarray) -> np.ndarray:
+def _part_powers(window: np.ndarray) -> list[list[float]]:
     """(channels, n_samples) -> (channels, _PARTS)"""
     parts = window[:, : window.shape[1] // _PARTS * _PARTS].reshape(len(window), _PARTS, -1)
-    return np.vecdot(parts, parts).astype(float) / parts.shape[2] + _TINY_POWER
+    return [[total / parts.shape[2] + _TINY_POWER for total in row] for row in np.vecdot(parts, parts).tolist()]
