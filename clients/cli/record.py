@@ -14,7 +14,7 @@ from ...daemon.config import Config, find_config, load_config
 from ...models.errors import EarmarkError, RecordingError
 from ...models.recordings import MAX_EXAMPLE_S
 from ..teaching import terminal
-from ..teaching.capture import hear, recent_takes, record_take
+from ..teaching.capture import hear, recent_takes, record_take, warm_up
 from ..teaching.config_file import apply_changes
 from ..teaching.store import check_writable, find_shelf, save_recording
 from ..teaching.takes import Take, TakeKind
@@ -38,7 +38,9 @@ _PROMPTS = {
     help="Of each take. Default: until an event's sound is over; 20 of a scene; 60 of the background.",
 )
 @click.option("--last", is_flag=True, help="Teach from the past few minutes, which the running daemon remembers.")
-@click.option("--pick", metavar="N[,N]", help="With --last: take these sounds without asking. 1 is the newest.")
+@click.option(
+    "--pick", metavar="N[,N]", help="With --last: take these sounds without asking. 1 is the newest clear one."
+)
 def command(
     config_path: Path | None,
     kind: TakeKind,
@@ -112,6 +114,7 @@ def _record(console: Console, config: Config, kind: TakeKind, seconds: float | N
 
     with Live("Opening the microphone…", console=console, transient=True, auto_refresh=False) as display:
         display.refresh()
+        warm_up()
         return record_take(config, kind, hear(config), show_and_ask, seconds)
 
 
@@ -149,6 +152,4 @@ def _is_wanted(console: Console, take: Take, ask: bool = True) -> bool:
     terminal.show_take(console, take)
     if take.problem:
         return False
-    return (
-        click.confirm("Keep it?", default=not take.note or take.kind == "event") if ask and sys.stdin.isatty() else True
-    )
+    return click.confirm("Keep it?", default=not take.is_doubtful) if ask and sys.stdin.isatty() else True

@@ -15,7 +15,7 @@ from ...models.errors import ConfigError, EarmarkError
 from ...models.events.finding import LONGEST_PAUSE_S, find_sounds
 from ..control import Control, DaemonNotRunning
 from .detections import Detection, recent_detections
-from .takes import Take, TakeKind, inspect_take
+from .takes import Take, TakeKind, clear_sounds, inspect_take
 
 Blocks = Generator[np.ndarray, None, None]
 
@@ -61,8 +61,13 @@ def hear_through(control: Control) -> Blocks:
             raise EarmarkError(" ".join(["The daemon hears nothing.", *problems]))
         if round(live.position_s * RATE) > position:
             block = control.audio(position / RATE, live.position_s)
-            position, heard_at = position + len(block), time.monotonic()
             yield block
+            position, heard_at = position + len(block), time.monotonic()  # the caller's time is no stall
+
+
+def warm_up() -> None:
+    """An account's first take compiles kernels, which would freeze the meter and outlast the microphone's buffer."""
+    find_sounds(np.zeros(RATE, np.float32))
 
 
 def record_take(
@@ -77,7 +82,7 @@ def record_take(
             samples = buffer[: n_before + len(block)]
             samples[n_before:] = block[: len(samples) - n_before]
             if kind == "event" and not seconds:
-                sounds = [(start, end) for start, end in find_sounds(samples) if end > _CLICK]
+                sounds = clear_sounds(samples, [(start, end) for start, end in find_sounds(samples) if end > _CLICK])
             if stop(samples) or len(samples) == len(buffer) or (sounds and len(samples) - sounds[-1][1] > _PAUSE):
                 break
     if sounds:
@@ -87,7 +92,10 @@ def record_take(
 
 
 def recent_takes(config: Config, kind: TakeKind, seconds: float | None = None) -> list[Take]:
-    """Newest first: each distinct sound in the daemon's history, or for a scene or the background its last stretch."""
+    """Each distinct sound in the daemon's history, or for a scene or the background its last stretch.
+
+    The newest is first, but faint sounds come after all others.
+    """
     if not config.history_s:
         raise ConfigError(f"The daemon remembers no audio, since history_s is 0. Raise it in {config.path}.")
     control = Control(config.path)
@@ -113,7 +121,7 @@ def recent_takes(config: Config, kind: TakeKind, seconds: float | None = None) -
             f"No sound stood out in the last {live.position_s - from_s:.0f} s. Make it, then look again; "
             "or raise history_s in the config to reach further back."
         )
-    return takes
+    return sorted(takes, key=lambda take: take.is_doubtful)
 
 
 def held_from_s(live: Live) -> float:

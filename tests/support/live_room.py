@@ -22,6 +22,11 @@ def chirps(rng):
     return (rng.uniform(0.08, 0.12) * np.sin(2 * np.pi * 3300 * t) * (t % 0.2 < 0.1)).astype(np.float32)
 
 
+def stir(rng):
+    """A tick, just loud enough to be told from the room."""
+    return 3 * quiet_room(rng, 0.1)
+
+
 class Room:
     def __init__(self, daemon):
         self.daemon, self.config, self.control = daemon, daemon.config, daemon.control

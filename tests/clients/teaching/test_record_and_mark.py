@@ -9,7 +9,7 @@ from contextlib import contextmanager
 import numpy as np
 import pytest
 from click.testing import CliRunner
-from live_room import chirps, live_room
+from live_room import chirps, live_room, stir
 from running_daemon import EARMARK, PATIENCE_S
 from virtual_microphone import VirtualMicrophone
 
@@ -97,9 +97,11 @@ def test_a_sound_recorded_through_the_daemon_is_heard_at_once(room):
 def test_a_sound_is_picked_from_the_history(room):
     room.play(microwave(room.rng))
     room.play(doorbell(room.rng))
+    room.play(stir(room.rng))
     before = files(room.config, "event", "microwave")
     output = earmark(room.config, "record", "event", "Microwave", "--last", typed="99\n2\n")
     assert "Heard as doorbell" in next(line for line in output.splitlines() if line.startswith("  1 "))
+    assert "Faint" in output.splitlines()[0]
     (new,) = files(room.config, "event", "microwave") - before
     assert "tone at 2.1 kHz" in inspect_take("event", read_recording(new)).description
 

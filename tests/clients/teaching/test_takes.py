@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 import soxr
+from live_room import stir
 
 from earmark.clients.demo_sounds import doorbell, fan, microwave, quiet_room, rain
 from earmark.clients.teaching import terminal
@@ -72,6 +73,16 @@ def test_a_take_waits_past_the_key_press_and_a_pause_then_ends_by_itself(rng):
     take = record(room_with(rng, 30, (0.1, click), *tune, (20, doorbell(rng))))
     assert len(take.samples) / RATE == pytest.approx(5, abs=0.4)
     np.testing.assert_allclose(np.array(take.learnt) / RATE, [[1, 4]], atol=0.25)
+
+
+def test_a_stir_of_the_room_neither_ends_a_take_nor_passes_for_a_clear_sound(rng):
+    samples = room_with(rng, 15, (2, stir(rng)), (9, doorbell(rng)))
+    faint = inspect_take("event", samples[: 5 * RATE])
+    assert (faint.problem, faint.is_doubtful, faint.note) == (None, True, "Faint: it may be only the room.")
+    take = record(samples)
+    assert "tone at" in take.description
+    assert len(take.samples) / RATE == pytest.approx(3.3, abs=0.4)
+    assert (take.is_doubtful, take.note) == (False, "")
 
 
 def test_a_take_can_be_stopped_or_given_a_length(rng):
