@@ -65,17 +65,19 @@ def watching_routes(config_path: Path) -> Blueprint:
         since_s = request.args.get("since_s", 0.0, float) if request.args.get("run") == now.run else 0.0
         since_s = min(max(0.0, since_s), now.position_s)
         now = control.live(max(since_s, now.position_s - _FRESH_S))
+        status = control.status().status
         return {
             "run": now.run,
             "state": now.state,
             "position_s": now.position_s,
             "level_dbfs": now.level_dbfs,
             "scene": now.scene,
-            "heard": control.status().status.open_events,
+            "heard": status.open_events,
             "scores": [
                 {"name": name, "confidence": now.confidences.get(name, 0.0), "threshold": threshold}
                 for name, threshold in now.thresholds.items()
             ],
+            "scenes": [{"name": name, "confidence": now.confidences.get(name, 0.0)} for name in status.classes.scenes],
             "picture": picture_json(_columns_since(control, now, since_s)),
         }
 

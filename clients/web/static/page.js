@@ -2,7 +2,7 @@
 
 import { showDetections } from "./detections.js";
 import { Locked, ask, rememberSecret } from "./server.js";
-import { showScores, showSounds } from "./sounds.js";
+import { showScenes, showScores, showSounds } from "./sounds.js";
 import { setUpTeaching } from "./teach.js";
 import { byId, scrollPicture, setText, syncRows } from "./widgets.js";
 
@@ -58,6 +58,7 @@ function showLive(live) {
   setText(byId("level-text"), listening ? `${Math.round(live.level_dbfs)} dB`.replace("-", "−") : "–");
   byId("level").value = byId("recording-level").value = listening ? live.level_dbfs : byId("level").min;
   showScores(listening ? live.scores : null);
+  showScenes(listening ? live.scenes : [], live?.scene);
   if (live) scrollPicture(byId("spectrogram"), live.picture, COLUMNS_IN_VIEW);
 }
 

@@ -1,4 +1,4 @@
-// Each taught sound: its score against its threshold, and its sensitivity.
+// Each taught sound's score against its threshold, and its sensitivity; and each scene's score.
 
 import { ask } from "./server.js";
 import { openTeaching } from "./teach.js";
@@ -21,6 +21,15 @@ export function showScores(scores) {
     row.querySelector(".mark").hidden = !score;
     if (score) row.querySelector(".mark").style.left = percent(score.threshold);
   }
+}
+
+export function showScenes(scenes, current) {
+  const update = (row, { name, confidence }) => {
+    setText(row.querySelector(".name"), name);
+    setText(row.querySelector(".score"), `${percent(confidence)}${name === current ? ", now" : ""}`);
+    row.querySelector(".fill").style.width = percent(confidence);
+  };
+  syncRows(byId("scenes"), scenes, (scene) => scene.name, () => fromTemplate("scene-row"), update);
 }
 
 function createRow({ name }) {

@@ -104,6 +104,8 @@ def test_it_shows_what_is_heard_and_says_when_it_is_cut_off(page, site):
     expect(page.locator("#level-text")).to_contain_text("dB")
     expect(page.locator("#sounds summary").first).to_contain_text("fires at")
     expect(page.locator("#scene")).not_to_have_text("–")
+    expect(page.locator("#scenes .name")).to_have_text(["rain", "fan"])
+    expect(page.locator("#scenes .score").first).to_contain_text("%")
     brightest = "c => Math.max(...new Set(c.getContext('2d').getImageData(0, 0, c.width, c.height).data.filter(RED)))"
     wait_until(lambda: page.locator("#spectrogram").evaluate(brightest.replace("RED", "(_, i) => i % 4 == 0")) > 100)
 
