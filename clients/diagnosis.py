@@ -10,7 +10,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from ..daemon.config import Config, find_config, load_config, parse_config
+from ..daemon.config import Config, Input, find_config, load_config
 from ..daemon.reports import Health
 from ..kernels.timing import RATE
 from ..models.errors import EarmarkError
@@ -29,24 +29,28 @@ class Finding(NamedTuple):
 
 def diagnose(config_path: Path | None) -> Iterator[Finding]:
     yield _system()
+    config = None
     try:
         config_path = find_config(config_path)
         config = load_config(config_path)
         yield Finding("Config", "ok", f"{config_path}. Events: {len(config.events)}. Scenes: {len(config.scenes)}.")
     except EarmarkError as error:
         yield Finding("Config", "problem", str(error))
-        config = parse_config("", config_path or Path("config.yaml"))  # the defaults can still be checked
     else:
         if not config.events and not config.scenes:
             yield Finding("Config", "warning", "Nothing is taught. Start with: earmark record event doorbell")
         yield from _storage(config)
+    if not config_path:  # a new machine, whose owner wants to know whether the microphone works
+        yield from _own_input(Input(device=None, url=None))
+        return
     try:
-        health = Control(config.path).status()
+        health = Control(config_path).status()
     except DaemonNotRunning:
         yield Finding("Daemon", "warning", "It is not running. Start it: earmark run, or sudo systemctl start earmark")
-        yield from _recordings(config)
-        yield from _ports(config)
-        yield from _own_input(config)
+        if config:  # a broken one does not say which port and device are meant
+            yield from _recordings(config)
+            yield from _ports(config)
+            yield from _own_input(config.input)
     except EarmarkError as error:
         yield Finding("Daemon", "problem", str(error))
     else:
@@ -105,13 +109,13 @@ def _ports(config: Config) -> Iterator[Finding]:
     yield from (Finding("Port", "ok", f"{outlet.endpoint} is free.") for outlet in publisher.outlets)
 
 
-def _own_input(config: Config) -> Iterator[Finding]:
+def _own_input(settings: Input) -> Iterator[Finding]:
     from ..daemon.signal_watch import SignalWatch, only_zeros
     from ..daemon.sources.choice import open_source
 
     signal, levels, n_samples = SignalWatch(), [], 0
     try:
-        with open_source(config.input) as source:
+        with open_source(settings) as source:
             for samples in source.blocks():
                 signal.push(samples)
                 levels.append(signal.level_dbfs)

@@ -18,7 +18,7 @@ from .feed import audio_ring
 from .ring import Ring
 from .source import STALL_S, Block, Source
 
-_RESAMPLER_LAG = 640  # the most samples that soxr holds back, from 44.1 or 48 kHz
+RESAMPLER_LAG = 640  # the most samples that soxr holds back, from 44.1 or 48 kHz
 
 
 def child_command(module: str) -> list[str]:
@@ -77,7 +77,7 @@ class _Capture:
             dropped = max(0, self._n_frames * RATE // rate - self._n_samples)
             self.conditioner = Conditioner(rate, channels)
             # With this lead, each hop of input completes a hop of output at once, not when the next one arrives.
-            lead = _RESAMPLER_LAG if rate != RATE else 0
+            lead = RESAMPLER_LAG if rate != RATE else 0
         frames = np.frombuffer(data, np.float32).reshape(-1, channels)
         samples = self.conditioner.push(frames)
         samples = np.pad(samples, (lead, 0)) if lead else samples

@@ -1,5 +1,6 @@
 """The capture process of a microphone: the only place where PortAudio is loaded."""
 
+import threading
 import time
 from typing import Any
 
@@ -12,7 +13,9 @@ from .ring import Ring
 _MAX_CHANNELS = 8
 _ANY_CHANNELS = 32  # ALSA's plugins claim this many or more, and copy or pad to fill them
 _DEVICE_UNAVAILABLE = -9985
-_LATENCY_S = 3 * HOP / RATE  # PortAudio then makes four periods of one hop each: one wake-up for each decision
+_LATENCY_S = 3 * HOP / RATE  # PortAudio then makes four periods of one hop each
+_EARLY_S = 0.001  # the count of frames moves in steps, so without this a late wake-up would stay late
+_LOOK_AGAIN_S = 0.004
 
 
 def _capture(feed: Feed) -> None:
@@ -26,13 +29,12 @@ def _capture(feed: Feed) -> None:
     settings = {"device": device.number, "channels": channels, "dtype": "float32"}
     try:
         rate = _own_rate(sounddevice, device, settings)
-        copier = _Copier(feed.open(device.name, rate, channels), rate)
+        ring = feed.open(device.name, rate, channels)
+        settings |= {"samplerate": rate, "blocksize": hop_frames(rate), "latency": _LATENCY_S}
         while True:
-            with sounddevice.RawInputStream(
-                samplerate=rate, blocksize=hop_frames(rate), latency=_LATENCY_S, callback=copier, **settings
-            ):
-                feed.reopen_asked.wait()
-                feed.reopen_asked.clear()
+            with sounddevice.RawInputStream(**settings) as stream:
+                _copy(stream, ring, until=feed.reopen_asked)
+            feed.reopen_asked.clear()
     except sounddevice.PortAudioError as error:
         if _DEVICE_UNAVAILABLE in error.args:
             raise EarmarkError(busy(device.config_name)) from None
@@ -41,17 +43,22 @@ def _capture(feed: Feed) -> None:
         ) from None
 
 
-class _Copier:
-    """The audio callback."""
+def _copy(stream: Any, ring: Ring, until: threading.Event) -> None:
+    """Sleeps until each hop is complete, and then reads it.
 
-    def __init__(self, ring: Ring, rate: int) -> None:
-        self._ring, self._rate, self._called = ring, rate, time.monotonic()
-
-    def __call__(self, frames: Any, n_frames: int, timing: Any, status: Any) -> None:
-        before, self._called = self._called, time.monotonic()
-        if status.input_overflow:  # PortAudio does not say how much was lost
-            self._ring.miss(max(0, round((self._called - before) * self._rate) - n_frames))
-        self._ring.write(frames)
+    PortAudio's own waiting, in a read or for a callback, first takes the frames that are there and then waits
+    for a whole period more, which holds a hop back for up to 0.24 s.
+    """
+    read_at = time.monotonic()
+    while not until.is_set():
+        time.sleep(max(0, (stream.blocksize - stream.read_available) / stream.samplerate - _EARLY_S))
+        while stream.read_available < stream.blocksize:
+            time.sleep(_LOOK_AGAIN_S)
+        frames, overflowed = stream.read(stream.blocksize)
+        before, read_at = read_at, time.monotonic()
+        if overflowed:  # PortAudio does not say how much was lost
+            ring.miss(max(0, round((read_at - before) * stream.samplerate) - stream.blocksize))
+        ring.write(frames)
 
 
 def _load_sounddevice() -> Any:

@@ -51,7 +51,7 @@ def _text_if_there(path):
 class RunningDaemon:
     """Use it in a `with`. The config needs its own endpoint: `publish={"endpoint": free_endpoint()}`.
 
-    With the arguments `"--input", "-"`, `feed` gives it audio, as fast as it can hear.
+    With the arguments `"--input", "-"`, `feed` gives it audio, as fast as it can hear. A pause of 2.5 s is an outage.
     """
 
     def __init__(self, config, *arguments, env=None, prefix=(), **options):
@@ -88,6 +88,9 @@ class RunningDaemon:
     @property
     def scenes(self):
         return [item for item in self.received if isinstance(item, Scene)]
+
+    def starts(self):
+        return [event.name for event in self.events if event.state == "start"]
 
     def feed(self, samples):
         self.process.stdin.write(to_pcm16(samples).tobytes())

@@ -26,6 +26,7 @@ class VirtualMicrophone:
         self.rate, self.channels, self._hiss = rate, channels, hiss
         self.folder = Path(tempfile.mkdtemp(prefix="mic-"))  # short, since a socket lives here
         self.env = {"PULSE_SERVER": f"unix:{self.folder}/socket", "ALSA_CONFIG_PATH": str(self.folder / "asound.conf")}
+        self.env |= {"JACK_DEFAULT_SERVER": self.folder.name, "JACK_NO_START_SERVER": "1"}  # PortAudio looks for one
         self.server = None
         self._players = []
         self.plug("default")
@@ -38,9 +39,16 @@ class VirtualMicrophone:
         self.kill()
         shutil.rmtree(self.folder, ignore_errors=True)
 
-    def plug(self, *names):
-        """From now on these are the machine's inputs, in this order."""
-        text = "".join(f'pcm."{name}" {{ type pulse device room.monitor }}\n' for name in names)
+    @property
+    def environ(self):
+        return os.environ | self.env
+
+    def plug(self, *names, integers_only=False):
+        """From now on these are the machine's inputs, in this order. PortAudio aborts unless one is `default`."""
+        pcm = "type pulse device room.monitor"
+        if integers_only:
+            pcm = f"type linear slave {{ format S32_LE pcm {{ {pcm} }} }}"
+        text = "".join(f'pcm."{name}" {{ {pcm} }}\n' for name in names)
         (self.folder / "next.conf").write_text(text)
         (self.folder / "next.conf").replace(self.folder / "asound.conf")
 
@@ -52,9 +60,10 @@ class VirtualMicrophone:
         modules = [
             f"module-null-sink sink_name=room norewinds=1 format=float32le rate={self.rate} channels={self.channels}",
             f"module-native-protocol-unix socket={self.folder}/socket auth-anonymous=1",
+            "module-cli-protocol-unix",
         ]
         self.server = self._spawn(
-            ["pulseaudio", "-n", "--exit-idle-time=-1", "--use-pid-file=no", "--disable-shm=yes", "--realtime=no"]
+            ["pulseaudio", "-n", "--exit-idle-time=-1", "--disable-shm=yes", "--realtime=no"]
             + [f"--load={module}" for module in modules]
         )
         deadline = time.monotonic() + 60
@@ -80,6 +89,11 @@ class VirtualMicrophone:
         listing = self._spawn(["pactl", "list", "short", "source-outputs"], stdout=subprocess.PIPE).communicate()[0]
         return [int(line.split()[0]) for line in listing.splitlines()]
 
+    def unplug_recorders(self):
+        """The streams that are recording lose their device, while the server lives on."""
+        for number in self.recorders():
+            assert self._spawn(["pacmd", "kill-source-output", str(number)]).wait() == 0
+
     def freeze(self):
         self.server.send_signal(signal.SIGSTOP)
 
@@ -98,7 +112,9 @@ class VirtualMicrophone:
         return self._players[-1]
 
     def _spawn(self, command, **options):
-        private = {name: str(self.folder) for name in ("HOME", "XDG_RUNTIME_DIR", "XDG_CONFIG_HOME")}
+        private = {
+            name: str(self.folder) for name in ("HOME", "XDG_RUNTIME_DIR", "XDG_CONFIG_HOME", "PULSE_RUNTIME_PATH")
+        }
         env = os.environ | self.env | private | {"DBUS_SESSION_BUS_ADDRESS": "unix:path=/nonexistent"}
         return subprocess.Popen(
             command, env=env, **{"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL} | options

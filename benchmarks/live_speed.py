@@ -1,0 +1,162 @@
+"""Time the daemon on a 48 kHz stereo virtual microphone beside a minimal YAMNet listener; also start-up and memory.
+
+14 events and 8 scenes. Needs PulseAudio and ALSA's plugins, as the tests do.
+"""
+
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+import soxr
+import workload
+import yamnet_listener
+import zmq
+from processes import EARMARK, cost, family_cpu_s, family_pss_mib, is_listening, receive, report, running, subscribed
+
+from earmark.clients.control import Control
+from earmark.daemon.config import load_config
+from earmark.daemon.messages import Status
+from earmark.daemon.sources.child import RESAMPLER_LAG
+from earmark.kernels.timing import RATE
+
+sys.path.append(str(Path(__file__).parents[1] / "tests/support"))
+from virtual_microphone import VirtualMicrophone
+
+
+def daemon(config, microphone):
+    return running(EARMARK, "run", "-c", config, env=os.environ | microphone.env, stderr=subprocess.DEVNULL)
+
+
+def wait_until_listening(socket):
+    while not is_listening(receive(socket)):
+        pass
+
+
+def cpu(load, config, microphone, options):
+    """Both listen to the same audio at the same time."""
+    peer = [sys.executable, yamnet_listener.__file__, options.yamnet]
+    audio = load.stream(options.seconds + 10)
+    with (
+        subscribed(config) as socket,
+        daemon(config, microphone) as ours,
+        running(*peer, env=os.environ | microphone.env) as theirs,
+    ):
+        wait_until_listening(socket)
+        microphone.play(audio, wait=False)
+        time.sleep(10)
+        before = np.array([family_cpu_s(ours.pid), family_cpu_s(theirs.pid)])
+        time.sleep(options.seconds)
+        ms = (np.array([family_cpu_s(ours.pid), family_cpu_s(theirs.pid)]) - before) * 1000 / options.seconds
+    report(
+        "live, all processes: CPU",
+        f"{ms[0]:.2f} ms/s",
+        f"{ms[0] / ms[1]:.2f} of the YAMNet listener's {ms[1]:.2f} ms/s",
+    )
+
+
+def delay(load, config, microphone, options):
+    """A recorder of our own notes when the sound server delivers each sample, so the daemon is not touched."""
+    audio = load.stream(options.seconds, gap_s=0.5, taught_share=1)
+    record = [
+        "parec",
+        "--device=room.monitor",
+        "--format=float32le",
+        "--rate=48000",
+        "--channels=1",
+        "--latency-msec=5",
+    ]
+    arrivals, recorded, deliveries = [], bytearray(), []
+    with (
+        running(*record, env=os.environ | microphone.env, stdout=subprocess.PIPE) as recorder,
+        subscribed(config) as socket,
+        daemon(config, microphone),
+    ):
+        microphone.play(audio, wait=False)
+        end, pipe = time.monotonic() + options.seconds, recorder.stdout.fileno()
+        while time.monotonic() < end:
+            ready = dict(zmq.zmq_poll([(socket, zmq.POLLIN), (pipe, zmq.POLLIN)]))
+            now = time.monotonic()
+            if pipe in ready:
+                recorded += os.read(pipe, 2**20)
+                deliveries.append((now, len(recorded) // 4))
+            if socket in ready and not isinstance(message := receive(socket), Status):
+                arrivals.append((now, message.decided_s))
+        from_s = Control(config).live().position_s - 8
+        heard = Control(config).audio(from_s, from_s + 4)
+    ours = soxr.resample(np.frombuffer(recorded, np.float32, len(recorded) // 4), 48_000, RATE)
+    match = np.fft.irfft(np.fft.rfft(np.diff(ours)) * np.fft.rfft(np.diff(heard), len(ours) - 1).conj(), len(ours) - 1)
+    shift = match.argmax() - round(from_s * RATE) + RESAMPLER_LAG  # from the daemon's count of samples to ours
+    (arrived, decided_s), (delivered, n_frames) = np.array(arrivals).T, np.array(deliveries).T
+    ms = 1000 * (arrived - delivered[np.searchsorted(n_frames, 3 * (np.rint(decided_s * RATE) + shift))])
+    beside = f"median {np.median(ms):.1f} ms, {len(ms)} messages"
+    report("from a block's capture to the subscriber, 99th percentile", f"{np.percentile(ms, 99):.1f} ms", beside)
+
+
+def memory(load, config, microphone, options):
+    def peak_mib(pid, busy):
+        peak = 0
+        while busy():
+            peak = max(peak, family_pss_mib(pid))
+            time.sleep(0.05)
+        return peak
+
+    with subscribed(config) as socket, daemon(config, microphone) as ours:
+        wait_until_listening(socket)
+        shutil.rmtree(load_config(config).state_dir)
+        with running(EARMARK, "reload", "-c", config, stdout=subprocess.DEVNULL) as reload:
+            enrolling = peak_mib(ours.pid, lambda: reload.poll() is None)
+        microphone.play(load.stream(options.seconds), wait=False)
+        end = time.monotonic() + options.seconds
+        listening = peak_mib(ours.pid, lambda: time.monotonic() < end)
+    report("all processes while enrolling everything: peak PSS", f"{enrolling:.0f} MiB")
+    unfilled = max(0, load_config(config).history_s - options.seconds) * 2 * RATE / 2**20
+    report(
+        "all processes while listening: peak PSS",
+        f"{listening:.0f} MiB",
+        f"at most {unfilled:.0f} more with a full history",
+    )
+
+
+def start_up(load, config, microphone, options):
+    runs = []
+    for _ in range(5):
+        with subscribed(config) as socket:
+            began = time.monotonic()
+            with daemon(config, microphone) as ours:
+                wait_until_listening(socket)
+                runs.append((time.monotonic() - began, family_cpu_s(ours.pid)))
+    report("start to listening, caches warm", f"{min(runs)[0]:.2f} s", f"CPU {min(runs)[1]:.2f} s")
+    with subscribed(config) as socket, daemon(config, microphone):
+        wait_until_listening(socket)
+        for name, arguments in {"--help": ["--help"], "status": ["status", "-c", config]}.items():
+            taken = cost(EARMARK, *arguments, repeats=10)
+            report(f"earmark {name}", f"{taken.wall_s:.3f} s", f"CPU {taken.cpu_s:.3f} s")
+        runs = []
+        for _ in range(10):
+            began = time.monotonic()
+            with running(EARMARK, "listen", "-c", config, stdout=subprocess.PIPE) as listener:
+                listener.stdout.readline()
+                runs.append((time.monotonic() - began, family_cpu_s(listener.pid)))
+        report("earmark listen, to its first line", f"{min(runs)[0]:.3f} s", f"CPU {min(runs)[1]:.3f} s")
+
+
+PARTS = {"cpu": cpu, "delay": delay, "memory": memory, "start-up": start_up}
+
+if __name__ == "__main__":
+    parser = workload.parser(__doc__)
+    parser.add_argument("--yamnet", type=Path, required=True, help="YAMNet as a .tflite file")
+    parser.add_argument("--seconds", type=int, default=120, help="of listening, in each part")
+    parser.add_argument("--parts", nargs="+", choices=PARTS, default=list(PARTS))
+    options = parser.parse_args()
+    with tempfile.TemporaryDirectory() as folder:
+        load = workload.Workload(options, folder)
+        config = load.config("house", events=14, scenes=8)
+        cost(EARMARK, "analyze", "-c", config, load.wav("short", load.stream(10)))  # enrols
+        for part in options.parts:
+            with VirtualMicrophone(rate=48_000, channels=2) as microphone:
+                PARTS[part](load, config, microphone, options)

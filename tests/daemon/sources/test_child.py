@@ -1,0 +1,55 @@
+import gc
+import logging
+import os
+import select
+import threading
+import tracemalloc
+
+import needs
+from running_daemon import children_of
+
+from earmark.daemon.listener import Listener
+from earmark.daemon.pipeline import Pipeline
+from earmark.daemon.sources import child
+from earmark.models.taught import Taught
+
+# A capture process that starts in a millisecond: it opens, counts 16,128 frames into the ring, and dies.
+FLAPPING = r"""
+read -r request; [[ $request =~ ([0-9]+)\]\} ]]
+printf '\0\77\0\0\0\0\0\0' >&"${BASH_REMATCH[1]}"
+echo '{"name": "flapping", "rate": 48000, "channels": 2}'
+"""
+
+
+class Flapping(child.ChildSource):
+    first_retry_s = last_retry_s = 0.001
+    connections = 0
+
+    def on_audio(self, name):
+        self.connections += 1
+
+
+def test_a_thousand_disconnects_leave_nothing_behind_and_do_not_flood_the_log(monkeypatch, caplog):
+    monkeypatch.setattr(child, "child_command", lambda module: [needs.program("bash"), "-c", FLAPPING])
+    caplog.set_level(logging.INFO)
+
+    def footprint_after(connections):
+        while source.connections < connections or not source.problem:
+            select.select(source.filenos(), [], [], source.wait_s())
+            listener.turn()
+        gc.collect()
+        with open("/proc/self/maps") as maps:  # noqa: PTH123
+            rings = maps.read().count("earmark-ring")
+        return tracemalloc.get_traced_memory()[0], (len(os.listdir("/proc/self/fd")), threading.active_count(), rings)  # noqa: PTH208
+
+    others = children_of(os.getpid())
+    with Flapping("", {}, "flapping") as source:
+        listener = Listener(source, Pipeline(Taught()), 10, lambda decisions, origin: None)
+        footprint_after(1)
+        tracemalloc.start()
+        (bytes_before, before), (bytes_after, after) = footprint_after(20), footprint_after(1020)
+        tracemalloc.stop()
+    assert all(now <= then for now, then in zip(after, before, strict=True))
+    assert bytes_after - bytes_before < 100_000
+    assert set(children_of(os.getpid())) <= set(others)
+    assert 2 <= len(caplog.records) <= 20
