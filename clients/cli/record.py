@@ -38,9 +38,7 @@ _PROMPTS = {
     help="Of each take. Default: until an event's sound is over; 20 of a scene; 60 of the background.",
 )
 @click.option("--last", is_flag=True, help="Teach from the past few minutes, which the running daemon remembers.")
-@click.option(
-    "--pick", metavar="N[,N]", help="With --last: take these sounds without asking. 1 is the newest clear one."
-)
+@click.option("--pick", metavar="N[,N]", help="With --last: take these without asking. 1 is the newest clear sound.")
 def command(
     config_path: Path | None,
     kind: TakeKind,
