@@ -165,7 +165,7 @@ set_in_config() { as_service "$release/bin/python" -m earmark.clients.first_conf
 
 configure() {
     if [[ ! -e $DATA/config.yaml ]]; then
-        as_service install -m 660 /dev/stdin "$DATA/config.yaml" <"$SOURCE/config.yaml"
+        (umask 007 && as_service dd status=none conv=fsync of="$DATA/config.yaml" <"$SOURCE/config.yaml")
     fi
     # Only while the config is as shipped; and not on a desktop, where naming the card would take it from PipeWire.
     if ! $desktop && as_service cat "$DATA/config.yaml" | cmp --quiet - "$SOURCE/config.yaml"; then
@@ -177,7 +177,12 @@ configure() {
 switch_to_release() {
     ln -sfn "$release" "$PREFIX/current"
     trap - EXIT
-    ln -sfn "$PREFIX/current/bin/earmark" "$COMMAND"
+    install -m 755 /dev/stdin "$COMMAND" <<END
+#!/bin/sh
+# In earmark's checkout, ./config.yaml is only the template, and must not hide the service's.
+if [ -e install.sh ] && [ -d src/earmark ]; then export EARMARK_CONFIG="\${EARMARK_CONFIG:-$DATA/config.yaml}"; fi
+exec $PREFIX/current/bin/earmark "\$@"
+END
     sync -f "$PREFIX"
 }
 
