@@ -13,14 +13,16 @@ from loopback import free_port
 
 PASSWORD = "hunter2/@#é"
 VIDEO = "videotestsrc is-live=true ! video/x-raw,format=I420,width=64,height=48,framerate=2/1 ! jpegenc ! rtpjpegpay"
+DECODER = "wavparse ! audioconvert ! audioresample"
 ENCODERS = {
-    "G.711": "audio/x-raw,rate=8000 ! alawenc ! rtppcmapay",
-    "Opus": "audio/x-raw,rate=48000,channels=2 ! opusenc ! rtpopuspay",
+    "AAC": "aacparse ! rtpmp4gpay",  # GStreamer's AAC encoders are in large packages
+    "G.711": f"{DECODER} ! audio/x-raw,rate=8000 ! alawenc ! rtppcmapay",
+    "Opus": f"{DECODER} ! audio/x-raw,rate=48000,channels=2 ! opusenc ! rtpopuspay",
 }
 
 
 class RtspCamera:
-    """Each connection gets video, and the WAV file from its start in real time."""
+    """Each connection gets video, and the WAV file from its start in real time. For "AAC" the file is ADTS."""
 
     def __init__(self, wav, codec="G.711", tls_files=()):
         needs.file("/usr/lib/*/girepository-1.0/GstRtspServer-1.0.typelib", apt="gir1.2-gst-rtsp-server-1.0")
@@ -28,7 +30,7 @@ class RtspCamera:
         needs.file("/usr/lib/*/gstreamer-1.0/libgstrtp.so", apt="gstreamer1.0-plugins-good")
         if tls_files:
             needs.file("/usr/lib/*/gio/modules/libgiognutls.so", apt="glib-networking")
-        audio = f'filesrc location="{wav}" ! wavparse ! audioconvert ! audioresample ! {ENCODERS[codec]} name=pay1'
+        audio = f'filesrc location="{wav}" ! {ENCODERS[codec]} name=pay1'
         self.port = free_port()
         self.url = f"{'rtsps' if tls_files else 'rtsp'}://admin:{PASSWORD}@localhost:{self.port}/stream"
         self._arguments = [

@@ -66,8 +66,10 @@ def encoded(container, codec):
     return buffer.getvalue()
 
 
-@pytest.mark.parametrize("codec", ["G.711", "Opus"])
-def test_rtsp_with_a_digest_login(keep, wav, codec):
+@pytest.mark.parametrize("codec", ["AAC", "G.711", "Opus"])
+def test_rtsp_with_a_digest_login(keep, wav, codec, tmp_path):
+    if codec == "AAC":
+        (wav := tmp_path / "tone.aac").write_bytes(encoded("adts", "aac"))
     assert_hears_the_tone(keep(UrlSource(keep(RtspCamera(wav, codec)).url)))
 
 
