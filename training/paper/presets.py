@@ -117,7 +117,7 @@ PRESETS = {
             "protonet-waveform": Schedule(500, 1e-3),
             "wav2vec": Schedule(1400, 2e-3, 8),
             "vq-wav2vec": Schedule(1100, 2e-3, 8),
-            "bert": Schedule(1200, 1e-3, 8),
+            "bert": Schedule(1200, 1.5e-3, 8),
             **_linear_schedules(3000),
         },
     ),

@@ -10,7 +10,7 @@ from .presets import Sizes
 
 _STRIDES = (5, 4, 2, 2, 2)  # 10 ms a frame
 _FIRST_TEMPERATURE, _LAST_TEMPERATURE = 2.0, 0.5
-_DIVERSITY_WEIGHT = 1.0
+_DIVERSITY_WEIGHT = 0.1  # of the loss for idle codewords
 
 
 def _layer(n_in: int, n_out: int, kernel: int, stride: int = 1) -> nn.Module:
@@ -25,10 +25,13 @@ class Quantiser(nn.Module):
 
     def __init__(self, width: int, groups: int, codewords: int) -> None:
         super().__init__()
+        # Each frame starts out choosing the codewords most like itself, sharply enough to outweigh the Gumbel noise.
+        # From unrelated codewords, a short run ends with tokens that change at nearly every frame.
+        directions = functional.normalize(torch.randn(groups, codewords, width // groups), dim=-1)
         choose = nn.Linear(width, groups * codewords)
-        nn.init.normal_(choose.weight, std=8 / width**0.5)  # or Gumbel noise, not the audio, picks the codewords
-        self.project = nn.Sequential(nn.Linear(width, width), nn.ReLU(), nn.LayerNorm(width), choose)
-        self.codebook = nn.Parameter(torch.rand(groups, codewords, width // groups))
+        choose.weight = nn.Parameter(4 * torch.block_diag(*directions))
+        self.project = nn.Sequential(nn.LayerNorm(width), choose)
+        self.codebook = nn.Parameter(2 * directions)
 
     def logits(self, frames: Tensor) -> Tensor:
         """(batch, n_frames, width) -> (batch, n_frames, groups, codewords)."""
