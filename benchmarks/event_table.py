@@ -5,6 +5,7 @@ With --runs, every system is trained first, unless that folder holds it already.
 
 import argparse
 import sys
+from functools import partial
 from pathlib import Path
 
 import event_claims
@@ -20,6 +21,7 @@ from earmark.training.paper.protocol import FIVE_SHOT, ONE_SHOT, draw_tasks, sco
 
 ESC50_ANIMALS = "cat,chirping_birds,cow,crickets,crow,dog,frog,hen,insects,pig,rooster,sheep"
 PROTOCOLS = (ONE_SHOT, FIVE_SHOT)
+UNTRAINED = {"CNN": "pretrain-spectrogram", "wav2vec": "wav2vec", "vq-wav2vec": "vq-wav2vec", "bert": "bert"}
 
 
 class FewShotTest:
@@ -74,6 +76,16 @@ def measure_systems(test, options):
     return scores, rows
 
 
+def measure_untrained(test, options):
+    """Rows for each kind of network with its first, random weights, which show what training added."""
+    from earmark.training.paper.networks import FrontEnd, build_network, embed_clip
+
+    sizes = PRESETS[options.preset].sizes
+    for kind, system in UNTRAINED.items():
+        embed = partial(embed_clip, build_network(system, sizes), FrontEnd(system, sizes))
+        yield [f"untrained {kind}", *test.scores(embed)]
+
+
 def print_claims(scores):
     paper = dict(event_claims.claims(event_claims.FIGURES))
     rows = [
@@ -101,6 +113,7 @@ def report(options):
         if options.runs:
             heading += ["Paper, 1-shot", "Paper, 5-shot", "Steps", "CPU s"]
             scores[test.name], rows = measure_systems(test, options)
+            rows += measure_untrained(test, options)
         if test.name == "original":  # a ready-made encoder may have learnt from a mismatch test's very clips
             rows += [[spec, *test.scores(encoder.embed_clip)] for spec, encoder in encoders.items()]
         print_table(heading, rows)

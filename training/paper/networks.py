@@ -33,7 +33,8 @@ Network = SpectrogramCnn | Wav2Vec | Bert | SemiSupervised  # each maps a batch 
 
 
 def build_network(name: str, sizes: Sizes, parent: Network | None = None) -> Network:
-    """An untrained network. The one that it builds on is untrained too, unless given."""
+    """An untrained network, the same each time. The one that it builds on is untrained too, unless given."""
+    torch.manual_seed(0)
     system = SYSTEMS[name]
     if system.parent is None:
         return SpectrogramCnn(sizes) if system.network == "cnn" else Wav2Vec(sizes, system.network == "vq-wav2vec")

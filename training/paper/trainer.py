@@ -49,7 +49,6 @@ class Trainer:
         system, sizes = SYSTEMS[name], self.preset.sizes
         validation = _Validation(self.split) if system.needs_labels else None
         parent = self._parent(system.parent) if system.parent else None
-        torch.manual_seed(0)
         network = build_network(name, sizes, parent).to(self.device)
         job = self._job(name, network, validation)
         settings = {"sizes": asdict(sizes), "classes": job.batches.classes}
