@@ -41,6 +41,7 @@ _OPEN_OPTIONS = {
 }
 _BLOCK_SAMPLES = 2**17
 _LOWEST_RATE = 4000
+_PACKETS_FOR_A_SLIP = 1000
 
 
 def find_recordings(patterns: Iterable[Path]) -> list[Path]:
@@ -104,7 +105,7 @@ def stream_recording(path: Path, max_s: float = np.inf) -> Iterator[np.ndarray]:
     """The file as blocks of 16 kHz mono float32, in constant memory."""
     n_samples = 0
     with _opened(path) as container:
-        for block in _conditioned(container.decode(audio=0)):
+        for block in _conditioned(_frames(container)):
             n_samples += len(block)
             if n_samples > max_s * RATE:
                 raise RecordingError(f"{path} is longer than the limit of {max_s / 60:g} minutes. Cut it shorter.")
@@ -136,6 +137,20 @@ def _opened(path: Path) -> Iterator["av.container.InputContainer"]:
         raise RecordingError(f"{path} is damaged, or is not audio. Record or copy it again, or remove it.") from None
 
 
+def _frames(container: "av.container.InputContainer") -> Iterator["av.AudioFrame"]:
+    """Padding, a join or a cut leaves a packet that cannot be decoded. Only more than the odd one is damage."""
+    import av
+
+    n_bad = 0
+    for n_packets, packet in enumerate(container.demux(audio=0)):
+        try:
+            yield from packet.decode()  # type: ignore[misc]
+        except av.InvalidDataError:
+            n_bad += 1
+            if n_bad > 2 + n_packets // _PACKETS_FOR_A_SLIP:
+                raise
+
+
 def _conditioned(frames: Iterable["av.AudioFrame"]) -> Iterator[np.ndarray]:
     """Files that were joined end to end can change their format on the way."""
     for (rate, channels), alike in groupby(frames, lambda frame: (frame.sample_rate, frame.layout.nb_channels)):
@@ -158,7 +173,9 @@ def frame_samples(frame: "av.AudioFrame") -> np.ndarray:
     """A decoded frame as (n_samples, channels) float32 of full scale 1, as Conditioner takes it."""
     raw = frame.to_ndarray()
     raw = raw.T if frame.format.is_planar else raw.reshape(frame.samples, -1)
-    samples = np.multiply(raw, 1 if raw.dtype.kind == "f" else 2.0 ** (1 - 8 * raw.itemsize), dtype=np.float32)
+    samples = raw.astype(np.float32)
+    if raw.dtype.kind != "f":
+        samples *= 2.0 ** (1 - 8 * raw.itemsize)
     if raw.dtype.kind == "u":
         samples -= 1
     return samples

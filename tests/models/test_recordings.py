@@ -46,6 +46,29 @@ def test_a_damaged_file_is_named(tmp_path, content):
         read_recording(tmp_path / "bad.wav")
 
 
+@pytest.mark.parametrize(
+    ("name", "codec", "edit", "takes"),
+    [
+        ("padded.mp3", "libmp3lame", lambda data: data + bytes(4096), 1),
+        ("joined.mp3", "libmp3lame", lambda data: data + data, 2),
+        ("cut.aac", "aac", lambda data: data[:-20], 1),
+        ("cut.flac", "flac", lambda data: data[:-20], 1),
+    ],
+)
+def test_one_bad_packet_does_not_cost_the_file(tmp_path, name, codec, edit, takes):
+    path = audio_files.save(tmp_path / name, TAKE, codec, 44_100, 1)
+    path.write_bytes(edit(path.read_bytes()))
+    assert len(read_recording(path)) == pytest.approx(takes * len(TAKE), abs=2000)
+
+
+def test_a_file_that_is_half_garbage_is_damaged(tmp_path):
+    path = audio_files.save(tmp_path / "a.m4a", TAKE, "aac", 44_100, 1)
+    data = path.read_bytes()
+    path.write_bytes(data[:2000] + np.random.default_rng(0).bytes(10_000) + data[12_000:])
+    with pytest.raises(RecordingError, match=r"a\.m4a is damaged"):
+        read_recording(path)
+
+
 def test_missing_and_long_files_are_refused(tmp_path):
     with pytest.raises(RecordingError, match=r"a\.wav: No such file"):
         read_recording(tmp_path / "a.wav")
