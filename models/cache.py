@@ -19,7 +19,7 @@ _OUR_FILE = re.compile(rf"[0-9a-f]{{32}}\.npz|\.[0-9a-f]+{re.escape(PARTIAL_SUFF
 
 
 def cache_key(*ingredients: object) -> str:
-    """Ingredients are strings and bytes, or lists of them."""
+    """Ingredients are strings, bytes and integers, or lists of them."""
     return hashlib.sha256(repr(ingredients).encode()).hexdigest()[:32]
 
 

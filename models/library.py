@@ -1,6 +1,7 @@
 """The user's recordings, each decoded and studied once and from then on known by its content."""
 
 import hashlib
+import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,6 +16,8 @@ from .recordings import MAX_RECORDINGS, find_recordings, read_recording, stated_
 
 MAX_BACKGROUND_S = 60 * 60
 _PIECE = 60 * RATE
+_QUICKLY_HASHED_BYTES = 2**22
+_SETTLED_S = 3  # FAT's times are 2 s apart, and a write within the same step would go unnoticed
 _PATH = "\N{OBJECT REPLACEMENT CHARACTER}"  # stands for the path in a cached refusal, since the file may be moved
 
 
@@ -40,6 +43,11 @@ class _Refusal:
     message: np.ndarray
 
 
+@dataclass(frozen=True, slots=True)
+class _Digest:
+    sha256: np.ndarray
+
+
 class Library:
     """A recording that cannot be used is left out and named in `problems`."""
 
@@ -55,7 +63,7 @@ class Library:
         found: dict[str, Recording] = {}
         for path in self._paths(patterns):
             try:
-                key = _content_key(path, method)
+                key = self._content_key(path, method)
             except RecordingError as error:
                 self.problems[str(error)] = None
                 continue
@@ -89,8 +97,10 @@ class Library:
             entry = key, self._studies[key]
         except RecordingError as error:
             self._refusals[key] = str(error).replace(str(recording.path), _PATH)
+            if isinstance(error.__context__, OSError | MemoryError):
+                return  # the machine's fault, so the next enrolment tries again
             entry = _refusal_key(key), [_Refusal(np.array(self._refusals[key]))]
-        if _is_unchanged(recording):
+        if self._is_unchanged(recording):
             self.cache.store(*entry)
         else:
             self._refusals[key] = f"{_PATH} changed while it was read. Try again when it is complete."
@@ -112,24 +122,38 @@ class Library:
                 return []
         return list(paths)
 
+    def _content_key(self, path: Path, method: Method) -> str:
+        try:
+            return cache_key(method.fingerprint, self._digest(path))
+        except OSError as error:
+            raise RecordingError(f"Cannot read {path}: {error.strerror}. Check the file and its permissions.") from None
+
+    def _digest(self, path: Path) -> str:
+        """Remembered for a large file, since reading an hour of background from a card would hold up every start."""
+        stat = path.stat()
+        if stat.st_size <= _QUICKLY_HASHED_BYTES or abs(time.time() - stat.st_ctime) < _SETTLED_S:
+            return _sha256(path)
+        # Unlike the time of modification, ctime is beyond the reach of `cp -p` and `touch`.
+        key = cache_key(bytes(path.resolve()), stat.st_ino, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns)
+        self.keys.add(key)
+        if not (entry := self.cache.load(key, _Digest)):
+            self.cache.store(key, entry := [_Digest(np.array(_sha256(path)))])
+        return str(entry[0].sha256)
+
+    def _is_unchanged(self, recording: Recording) -> bool:
+        try:
+            return self._content_key(recording.path, recording.method) == recording.key
+        except RecordingError:
+            return False
+
 
 def _refusal_key(key: str) -> str:
     return cache_key("refusal", key)
 
 
-def _content_key(path: Path, method: Method) -> str:
-    try:
-        with path.open("rb") as file:
-            return cache_key(method.fingerprint, hashlib.file_digest(file, "sha256").digest())
-    except OSError as error:
-        raise RecordingError(f"Cannot read {path}: {error.strerror}. Check the file and its permissions.") from None
-
-
-def _is_unchanged(recording: Recording) -> bool:
-    try:
-        return _content_key(recording.path, recording.method) == recording.key
-    except RecordingError:
-        return False
+def _sha256(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def _study(path: Path, method: Method) -> list[Any]:

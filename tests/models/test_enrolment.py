@@ -1,7 +1,9 @@
 import dataclasses
+import os
 import subprocess
 import sys
 
+import av
 import household
 import numpy as np
 import pytest
@@ -115,6 +117,40 @@ def test_a_recording_that_changes_while_it_is_read_is_not_cached(home):
     assert "4.wav changed while it was read" in enrolment.taught().problems[0]
     path.write_bytes(first)
     assert learn(home).problems == ()
+
+
+def test_a_passing_read_error_is_not_remembered(home, monkeypatch):
+    def fail(*arguments, **options):
+        raise av.error.OSError(5, "Input/output error")
+
+    write_wav(home / "sounds/doorbell/4.wav", take(doorbell, RNG))
+    with monkeypatch.context() as patch:
+        patch.setattr(av, "open", fail)
+        assert "4.wav" in learn(home).problems[0]
+    assert learn(home).problems == ()
+
+
+def test_a_large_recording_is_hashed_again_only_when_it_changes(home, monkeypatch, decoded):
+    monkeypatch.setattr(library, "_QUICKLY_HASHED_BYTES", 0)
+    monkeypatch.setattr(library, "_SETTLED_S", 0)
+    learn(home)
+    hashed, sha256 = [], library._sha256
+    monkeypatch.setattr(library, "_sha256", lambda path: hashed.append(path) or sha256(path))
+    rain = home / "sounds/rain/1.wav"
+    before = rain.stat()
+    rain.write_bytes(rain.read_bytes()[:-100] + bytes(100))
+    os.utime(rain, ns=(before.st_atime_ns, before.st_mtime_ns))
+    learn(home)
+    assert (hashed, decoded) == ([rain], ["1.wav"])
+
+
+def test_a_counter_example_changes_its_own_class_alone(home):
+    write_wav(home / "similar.wav", take(lambda rng: doorbell(rng)[:8000], RNG))
+    config = home / "config.yaml"
+    config.write_text(config.read_text().replace("  doorbell:\n", "  doorbell:\n    counter_examples: similar.wav\n"))
+    before, after = numbers(household.taught()), numbers(learn(home))
+    assert not np.array_equal(before.pop("doorbell")["weights"], after.pop("doorbell")["weights"])
+    assert_equal(after, before)
 
 
 def test_a_long_background_is_studied_in_pieces_that_cover_it(tmp_path):
