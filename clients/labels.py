@@ -58,8 +58,12 @@ def read_labels(path: Path) -> list[Label]:
             continue
         cells = line.split("\t") if "\t" in line else line.split(maxsplit=2)  # a typed file has spaces
         start, end, name, *_ = (" ".join(cell.split()).strip('"') for cell in [*filter(None, cells), "", ""])
-        if not (_SECONDS.fullmatch(start) and _SECONDS.fullmatch(end)):
-            raise ConfigError(f"{path}, line {number}: expected START, END and NAME, in seconds, with tabs between.")
+        for cell in (start, end):
+            if not _SECONDS.fullmatch(cell):
+                raise ConfigError(
+                    f"{path}, line {number}: {cell[:40]!r} is not a number of seconds. "
+                    "Each line holds START, END and NAME with tabs between, and there is no heading."
+                )
         start_s, end_s = (float(seconds.replace(",", ".")) for seconds in (start, end))
         if not start_s <= end_s < math.inf:
             raise ConfigError(f"{path}, line {number}: the label ends before it starts. Give START, then END.")

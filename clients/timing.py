@@ -48,7 +48,7 @@ def time_listening(config: Config, taught: Taught, seconds: float, progress: Pro
     audio = _examples_in_turn(config, round(seconds * RATE))
     conditioner = Conditioner(_MICROPHONE_RATE, _MICROPHONE_CHANNELS)
     cpu_s: Counter[str] = Counter()
-    stages = {
+    stages: dict[str, Any] = {
         "resampling": conditioner,
         "spectrum": pipeline.spectrum,
         "events": pipeline.events,
@@ -56,7 +56,7 @@ def time_listening(config: Config, taught: Taught, seconds: float, progress: Pro
     }
     for name, stage in stages.items():
         if stage:
-            stage.push = _timed(stage.push, cpu_s, name)  # type: ignore[method-assign]
+            stage.push = _timed(stage.push, cpu_s, name)
     hear = _timed(lambda block: pipeline.push(conditioner.push(block)), cpu_s, "total")
     captured = np.repeat(soxr.resample(audio, RATE, _MICROPHONE_RATE)[:, None], _MICROPHONE_CHANNELS, axis=1)
     blocks = _hops(captured, HOP * _MICROPHONE_RATE // RATE)

@@ -36,15 +36,14 @@ def test_the_shipped_config_loads_with_its_examples_uncommented():
 
 
 def test_every_config_in_the_docs_loads():
-    """A YAML block is a config unless it is a list or has a key of Home Assistant's."""
-    not_ours = re.compile(r"\A(#.*\n)*-|^(alias|automation|triggers?|actions?|template):", re.MULTILINE)
+    """Other YAML says what it is after the language, as in `yaml automation`."""
     pages = [ROOT / "README.md", *ROOT.glob("docs/*.md")]
     shown = [
         (page, textwrap.dedent(block))
         for page in pages
         for block in re.findall(r"```ya?ml\n(.*?) *```", page.read_text(), re.DOTALL)
     ]
-    configs = [parse_config(block, page) for page, block in shown if not not_ours.search(block)]
+    configs = [parse_config(block, page) for page, block in shown]
     assert any(config.events for config in configs)
 
 
