@@ -82,15 +82,20 @@ def analyze_peak_mib(config, file):
     return peak
 
 
+def long_file(load, config, audio, hours):
+    one, many = (analyze_peak_mib(config, load.wav("long", audio, n)) for n in (1, hours))
+    report(f"analyze, {hours} h: peak memory", f"{many:.0f} MiB", f"{one:.0f} MiB on 1 h")
+    return many - one < MAX_GROWTH_MIB
+
+
 if __name__ == "__main__":
     parser = workload.parser(__doc__)
     parser.add_argument("--hours", type=int, default=72, help="of the soak: 4 or more")
-    parser.add_argument("--file-hours", type=int, default=10, help="of the long file, at 115 MB each")
+    parser.add_argument("--file-hours", type=int, default=10, help="of the long file, at 115 MB each; 0 leaves it out")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         load = workload.Workload(options, folder)
         config, audio = load.config("house", events=14, scenes=8), load.stream(3600)
         analyze_peak_mib(config, load.wav("short", audio[:RATE]))  # enrols
-        one, many = (analyze_peak_mib(config, load.wav("long", audio, n)) for n in (1, options.file_hours))
-        report(f"analyze, {options.file_hours} h: peak memory", f"{many:.0f} MiB", f"{one:.0f} MiB on 1 h")
-        sys.exit(0 if soak(config, audio, options.hours) and many - one < MAX_GROWTH_MIB else 1)
+        is_flat = not options.file_hours or long_file(load, config, audio, options.file_hours)
+        sys.exit(0 if soak(config, audio, options.hours) and is_flat else 1)

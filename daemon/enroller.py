@@ -1,6 +1,7 @@
 """Enrolment in a child process, which takes its memory with it when it exits and never slows the listener."""
 
 import dataclasses
+import gc
 import os
 import pickle
 import subprocess
@@ -63,6 +64,7 @@ def _exit_with_parent() -> None:
 
 def _serve() -> None:
     os.nice(10)
+    gc.set_threshold(50_000)  # importing Numba makes many objects and hardly any garbage
     replies = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # a library's print must not land among the replies
     with suppress(EOFError, BrokenPipeError):

@@ -109,7 +109,7 @@ class Conditioner:
         """window : (channels, n_samples), which is overwritten."""
         n = window.shape[1]
         # BLAS sums several times faster than NumPy, and this runs on every sample of a ten-hour file.
-        column = np.vecdot(window, self._ones[:n], keepdims=True) / n
+        column = np.vecdot(window, self._ones[:n])[:, None] / n
         window -= column
         means = column.ravel().tolist()
         powers = _part_powers(window)

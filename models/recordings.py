@@ -144,7 +144,7 @@ def _frames(container: "av.container.InputContainer") -> Iterator["av.AudioFrame
     n_bad = 0
     for n_packets, packet in enumerate(container.demux(audio=0)):
         try:
-            yield from packet.decode()  # type: ignore[misc]
+            yield from packet.decode()
         except av.InvalidDataError:
             n_bad += 1
             if n_bad > 2 + n_packets // _PACKETS_FOR_A_SLIP:

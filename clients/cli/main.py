@@ -1,5 +1,6 @@
 """The entry point. A subcommand's module is imported only when it runs, which keeps start-up short."""
 
+import gc
 import importlib
 import io
 import os
@@ -36,7 +37,14 @@ class LazyGroup(click.Group):
         return list(COMMANDS)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        return importlib.import_module(f".{cmd_name}", __package__).command if cmd_name in COMMANDS else None
+        if cmd_name not in COMMANDS:
+            return None
+        gc.disable()  # importing makes many objects and hardly any garbage
+        try:
+            return importlib.import_module(f".{cmd_name}", __package__).command
+        finally:
+            gc.freeze()
+            gc.enable()
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         with formatter.section("Commands"):
@@ -59,6 +67,8 @@ def main() -> None:
     except EarmarkError as error:
         click.echo(f"Error: {error}", err=True)
         sys.exit(error.exit_code)
+    finally:
+        gc.freeze()  # spares the exit a search of everything for garbage
 
 
 if __name__ == "__main__":
