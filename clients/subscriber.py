@@ -167,8 +167,9 @@ class _Link:
 
     def _receive(self, topic: bytes, payload: bytes = b"") -> None:
         if topic == self._replay_topic:
-            subscribed_for_s = (self._asked or time.monotonic()) - self._subscribed
-            self._follower.on_replay(msgspec.json.decode(payload, type=Replay), subscribed_for_s)
+            # When in doubt, an event from just before the subscription is better than missing one from just after.
+            answered = min(time.monotonic(), (self._asked or math.inf) + _ASK_AGAIN_S)
+            self._follower.on_replay(msgspec.json.decode(payload, type=Replay), answered - self._subscribed)
         elif message := decode(payload):
             self._follower.on_message(message)
         self.silent_at, self._trouble, self._hang_ups = time.monotonic() + SILENT_S, None, 0

@@ -127,8 +127,9 @@ def test_a_reload_keeps_the_microphone_open_or_takes_another_and_sigkill_leaves_
             assert microphone.recorders() == handle
             edit(home.config, input={"device": "porch"})
             daemon.control.reload()
-            wait_until(lambda: daemon.control.status().input == "the input 'porch'")
-            assert len(microphone.recorders()) == 1
+            wait_until(lambda: microphone.recorders() > handle)
+            assert daemon.control.status().input == "the input 'porch'"
+            assert len(wait_until(microphone.recorders)) == 1
             teach_chirps(home.config)
             daemon.process.send_signal(signal.SIGHUP)
             children = wait_until(lambda: found if len(found := children_of(daemon.process.pid)) >= 2 else None)

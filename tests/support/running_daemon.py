@@ -96,7 +96,7 @@ class RunningDaemon:
         self.process.stdin.write(to_pcm16(samples).tobytes())
         self.process.stdin.flush()
 
-    def expect(self, kind, **fields):
+    def expect(self, kind, /, **fields):
         """The next item of this type with these fields. A callable is a test of its field."""
         deadline = time.monotonic() + PATIENCE_S
         while time.monotonic() < deadline:

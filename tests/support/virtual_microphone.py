@@ -18,12 +18,12 @@ RATE = 16000
 class VirtualMicrophone:
     """Use it in a `with`. Unless `hiss` is off, faint noise plays throughout: an idle sink gives pure zeros."""
 
-    def __init__(self, rate=48000, channels=2, hiss=True):
+    def __init__(self, rate=48000, channels=2, hiss=True, sample_format="float32le"):
         needs.portaudio()
         needs.program("pulseaudio")
         needs.program("pacat", apt="pulseaudio-utils")
         needs.file("/usr/lib/*/alsa-lib/libasound_module_pcm_pulse.so", apt="libasound2-plugins")
-        self.rate, self.channels, self._hiss = rate, channels, hiss
+        self.rate, self.channels, self._hiss, self._format = rate, channels, hiss, sample_format
         self.folder = Path(tempfile.mkdtemp(prefix="mic-"))  # short, since a socket lives here
         self.env = {"PULSE_SERVER": f"unix:{self.folder}/socket", "ALSA_CONFIG_PATH": str(self.folder / "asound.conf")}
         self.env |= {"JACK_DEFAULT_SERVER": self.folder.name, "JACK_NO_START_SERVER": "1"}  # PortAudio looks for one
@@ -43,12 +43,9 @@ class VirtualMicrophone:
     def environ(self):
         return os.environ | self.env
 
-    def plug(self, *names, integers_only=False):
+    def plug(self, *names):
         """From now on these are the machine's inputs, in this order. PortAudio aborts unless one is `default`."""
-        pcm = "type pulse device room.monitor"
-        if integers_only:
-            pcm = f"type linear slave {{ format S32_LE pcm {{ {pcm} }} }}"
-        text = "".join(f'pcm."{name}" {{ {pcm} }}\n' for name in names)
+        text = "".join(f'pcm."{name}" {{ type pulse device room.monitor }}\n' for name in names)
         (self.folder / "next.conf").write_text(text)
         (self.folder / "next.conf").replace(self.folder / "asound.conf")
 
@@ -57,8 +54,9 @@ class VirtualMicrophone:
         (self.folder / "client.conf").write_text("autospawn = no\n")
         self.env["PULSE_CLIENTCONFIG"] = str(self.folder / "client.conf")
         self.env["PULSE_COOKIE"] = str(self.folder / "cookie")
+        layout = f"format={self._format} rate={self.rate} channels={self.channels}"
         modules = [
-            f"module-null-sink sink_name=room norewinds=1 format=float32le rate={self.rate} channels={self.channels}",
+            f"module-null-sink sink_name=room norewinds=1 {layout}",
             f"module-native-protocol-unix socket={self.folder}/socket auth-anonymous=1",
             "module-cli-protocol-unix",
         ]
