@@ -88,7 +88,9 @@ def _ratios(bands: np.ndarray, floors: np.ndarray, peak: np.float32) -> tuple[np
         power, floor = bands[frame], floors[frame // HOP_FRAMES]
         height, shape = pictures[0, frame], pictures[1, frame]
         if frame % HOP_FRAMES == 0:
-            room = np.float32(floor.sum() / len(floor))
+            room = np.float32(0)
+            for level in floor:  # Numba's sum() would import SciPy at every start
+                room += level / np.float32(len(floor))
         for band in range(len(power)):
             shape[band] = max(power[band] - np.float32(3) * floor[band], np.float32(0))
         peak = max(peak * _PEAK_DECAY, np.float32(8) * room)

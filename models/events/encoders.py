@@ -10,12 +10,12 @@ import numpy as np
 
 from ...kernels.products import row_products, unit_rows
 from ...kernels.spectrum import SpectrumStream
-from ...kernels.timing import HOP
+from ...kernels.timing import HOP, HOP_FRAMES
 from ..errors import ConfigError
-from .hearing import Heard, Hearing
+from .hearing import N_BANDS, Heard, Hearing
 from .manifest import BANK, BUILTIN, MANIFEST, REMAKE, WHITENING, read_manifest
 from .runtime import Model, open_model
-from .windows import LogMelWindows, TokenWindows, WaveformWindows
+from .windows import CONTEXT_FRAMES, LogMelWindows, TokenWindows, WaveformWindows
 
 BANK_STEPS = 63  # a bank stores 1 as this byte
 _HOPS_AT_ONCE = 64
@@ -44,9 +44,13 @@ class Encoder:
     def _stem(self) -> Model:
         return open_model(self.folder / self.manifest.stem, _BUILTIN_BATCH)
 
+    @cached_property
+    def _silence(self) -> np.ndarray:
+        return self._stem(np.zeros((1, 2, CONTEXT_FRAMES + HOP_FRAMES, N_BANDS), np.float32))
+
     def windows(self) -> WaveformWindows | LogMelWindows | TokenWindows:
         if self.manifest.input == "contrast":
-            return TokenWindows(self.manifest, self._stem)
+            return TokenWindows(self.manifest, self._stem, self._silence)
         return (WaveformWindows if self.manifest.input == "waveform" else LogMelWindows)(self.manifest)
 
     def embed(self, windows: np.ndarray) -> np.ndarray:

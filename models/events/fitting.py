@@ -1,47 +1,37 @@
 """A class's detector and threshold, from its takes against everything that it is not."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from ...kernels.logistic import fit_logistic
+from ...kernels.products import unit_rows
 from ...kernels.salience import PITCH_BINS
-from .detector import Detector, confidence_of
+from .detector import Detector, confidence_of, margins_of
 from .encoders import Encoder, Encoders
 from .study import Study
 
-_HARD_NEGATIVES = 3000
-_NEGATIVE_COST = 1e-3  # of one window, where all the positives together cost 1
-_PENALTY = 1e-3
-_PITCH_PENALTY = 6e-3
+# The cost of one negative window, where all the positives together cost 1, and how many of the nearest are used.
+_BANK_COST, _BANK_ROWS = 1e-3, 2000
+_OWN_COST, _OWN_ROWS = 2e-3, 660
+_COUNTER_COST = 0.15  # of all the counter-examples together
+_PENALTY, _PITCH_PENALTY = 0.1, 0.3
+_VETO_PENALTY = 0.02
+
+# Shares of the bank's sounds, from the top. The very top is left out: it may well hold the taught kind of sound.
+_RARE, _COMMON = (0.008, 0.02), (0.056, 0.112)
+_LOG_ODDS = 1.8  # from the rare sounds to the common ones
+_LOOSE_BAR = 2.0  # log-odds above the rare sounds, at which about one sound in 600 passes by chance
+_JOINED_RELIEF = 1.0  # encoders err on different sounds, so their mean needs a lower bar
+_TIGHT_BAR = 0.5  # of the way from there to the class's own score
+_VETO_BAR = 0.15  # of the way from the counter-examples' score to the class's own
 
 
-def _rows(studies: Sequence[Study], columns: np.ndarray) -> np.ndarray:
-    return np.concatenate([np.empty((0, len(columns)), np.float32), *(s.features[:, columns] for s in studies)])
-
-
-def _replay_peaks(scores: np.ndarray, study: Study) -> np.ndarray:
-    return np.maximum.reduceat(scores, np.flatnonzero(np.diff(study.replays, prepend=-1)))
-
-
-def _fit_head(takes: Sequence[Study], others: Sequence[Study], encoder: Encoder, columns: np.ndarray) -> np.ndarray:
-    bank, firsts = encoder.bank
-    positives, costs = _rows(takes, columns), np.concatenate([t.shares / t.shares.sum() / len(takes) for t in takes])
-    penalties = np.repeat([_PENALTY, _PITCH_PENALTY], [encoder.width, PITCH_BINS])
-    guess = (costs @ positives / penalties).astype(np.float32)
-    near = bank[np.argsort(bank @ guess)[-_HARD_NEGATIVES:]]
-    own = _rows(others, columns)[::3]
-    own = own[np.argsort(own @ guess)[-_HARD_NEGATIVES // 3 :]]
-    rows = np.concatenate([positives, near, own])
-    signs = np.where(np.arange(len(rows)) < len(positives), 1, -1)
-    weights = fit_logistic(rows, signs, np.append(costs, np.full(len(rows) - len(costs), _NEGATIVE_COST)), penalties)[
-        :-1
-    ]
-    top = np.sort(np.maximum.reduceat(bank @ weights, firsts))[::-1]
-    rare, common = top[3:12].mean(), top[60:140].mean()
-    typical = np.median(positives @ weights)
-    threshold = max(rare + 0.2 * (rare - common), rare + 0.5 * (typical - rare))
-    return np.append(weights, -threshold)
+@dataclass(frozen=True)
+class _Windows:
+    rows: np.ndarray  # (n, n_features)
+    costs: np.ndarray  # (n,)
 
 
 def fit_detector(
@@ -51,15 +41,92 @@ def fit_detector(
     other_classes: Sequence[Sequence[Study]],
     encoders: Encoders,
 ) -> Detector:
-    edges, others = encoders.edges, [*counter_examples, *background, *(s for c in other_classes for s in c)]
-    head = np.zeros(edges[-1] + PITCH_BINS + 1, np.float32)
+    edges = encoders.edges
+    positives, tightness = _positives(takes, edges[-1])
+    others = [*background, *(study for studies in other_classes for study in studies)]
+    own = np.concatenate([positives.rows[:0], *(study.features[::3] for study in others)], dtype=np.float32)
+    counters = _weighed(counter_examples, positives.rows[:0])
+    head = np.zeros(positives.rows.shape[1] + 1, np.float32)
     for k, encoder in enumerate(encoders.members):
         columns = np.r_[edges[k] : edges[k + 1], edges[-1] : edges[-1] + PITCH_BINS]
-        head[np.append(columns, -1)] += _fit_head(takes, others, encoder, columns) / len(encoders.members)
+        parts = (_Windows(part.rows[:, columns], part.costs) for part in (positives, counters))
+        head[np.append(columns, -1)] += _fit_head(*parts, own[:, columns], encoder, tightness) / len(encoders.members)
+    bar = _LOOSE_BAR - _JOINED_RELIEF * (len(encoders.members) > 1)
+    head[-1] -= bar + _TIGHT_BAR * tightness * max(0, np.median(_peaks(head[:-1], takes)) + head[-1] - bar)
+    heads = np.stack([head, _fit_veto(head, positives, counter_examples, takes)])
     bands = np.sqrt(np.mean([take.bands for take in takes], 0))
-    return Detector(head[:-1], np.array(head[-1]), np.array(max(take.pause_s for take in takes)), bands)
+    return Detector(heads[:, :-1], heads[:, -1], np.array(max(take.pause_s for take in takes)), bands)
 
 
 def rate_study(detector: Detector, study: Study) -> np.ndarray:
     """The highest confidence in each replay."""
-    return confidence_of(_replay_peaks(study.features.astype(np.float32) @ detector.weights + detector.bias, study))
+    return confidence_of(study.peaks(margins_of(study.features, detector.weights, detector.biases)[:, 0]))
+
+
+def _weighed(studies: Sequence[Study], no_rows: np.ndarray) -> _Windows:
+    """Each study counts the same, and within it the windows that hold most of the sound. The costs add up to 1."""
+    rows = np.concatenate([no_rows, *(study.features for study in studies)], dtype=np.float32)
+    costs = [study.shares**2 / (study.shares**2).sum() / len(studies) for study in studies if len(study.shares)]
+    return _Windows(rows, np.concatenate([np.empty(0), *costs]))
+
+
+def _positives(takes: Sequence[Study], width: int) -> tuple[_Windows, float]:
+    """The takes' windows, and how tight the class is: 1 for one and the same sound, 0 for a kind of sound."""
+    windows = _weighed(takes, takes[0].features[:0])
+    if len(takes) == 1:
+        # With nothing to compare it with, a steady pitch is the best sign of a machine.
+        tonality = np.linalg.norm(windows.costs @ windows.rows[:, width:])
+        return windows, float(np.interp(tonality, [0.7, 0.9], [0.15, 1]))
+    means = unit_rows(np.stack([take.shares @ take.features[:, :width].astype(np.float32) for take in takes]))
+    others = np.repeat((means.sum(0) - means) / (len(takes) - 1), [len(take.shares) for take in takes], 0)
+    # What a take shares with the others is the class. The rest is whatever else was recorded.
+    agreement = (unit_rows(windows.rows[:, :width]) * others).sum(1)
+    costs = windows.costs * np.exp(5 * agreement)
+    likeness = (means @ means.T)[np.triu_indices(len(takes), 1)].mean()
+    return _Windows(windows.rows, costs / costs.sum()), float(np.interp(likeness, [0.55, 0.9], [0, 1]))
+
+
+def _separate(positives: _Windows, negatives: Sequence[_Windows], penalties: np.ndarray) -> np.ndarray:
+    rows = np.concatenate([part.rows for part in (positives, *negatives)])
+    costs = np.concatenate([part.costs for part in (positives, *negatives)])
+    return fit_logistic(rows, np.where(np.arange(len(rows)) < len(positives.rows), 1, -1), costs, penalties)[:-1]
+
+
+def _fit_head(
+    positives: _Windows, counters: _Windows, own: np.ndarray, encoder: Encoder, tightness: float
+) -> np.ndarray:
+    """Weights and then a bias, scaled by the bank: 0 for its rare sounds, and in units of log-odds."""
+    bank, firsts = encoder.bank
+    # A kind of sound must not be learnt by heart; one sound may be.
+    penalties = np.repeat([_PENALTY, _PITCH_PENALTY], [encoder.width, PITCH_BINS]) * 0.1**tightness
+    guess = (positives.costs @ positives.rows / penalties).astype(np.float32)
+    negatives = [_Windows(counters.rows, counters.costs * _COUNTER_COST)]
+    for rows, most, cost in ((bank, _BANK_ROWS, _BANK_COST), (own, _OWN_ROWS, _OWN_COST)):
+        nearest = rows[np.argsort(rows @ guess)[-most:]]
+        negatives.append(_Windows(nearest, np.full(len(nearest), cost)))
+    weights = _separate(positives, negatives, penalties)
+    ranked = np.sort(np.maximum.reduceat(bank @ weights, firsts))[::-1]
+    rare, common = (ranked[int(a * len(ranked)) : int(b * len(ranked)) + 1].mean() for a, b in (_RARE, _COMMON))
+    return np.append(weights, -rare) * (_LOG_ODDS / (rare - common + 1e-6))
+
+
+def _peaks(weights: np.ndarray, studies: Sequence[Study]) -> np.ndarray:
+    return np.concatenate([study.peaks(study.features @ weights) for study in studies])
+
+
+def _fit_veto(head: np.ndarray, positives: _Windows, counters: Sequence[Study], takes: Sequence[Study]) -> np.ndarray:
+    """A second head that only tells the class from the counter-examples that the first would let through.
+
+    Pushing the first head away from them would cost the class the sounds that lie between.
+    """
+    passing = [study.only(study.features @ head[:-1] + head[-1] > -_LOG_ODDS / 2) for study in counters]
+    passers = [replace(study, shares=np.ones_like(study.shares)) for study in passing if len(study.shares)]
+    if not passers:
+        return head
+    weights = _separate(positives, [_weighed(passers, positives.rows[:0])], np.full(len(head) - 1, _VETO_PENALTY))
+    low, high = np.quantile(_peaks(weights, passers), 0.8), np.median(_peaks(weights, takes))
+    if high <= low:  # they are the very same sound
+        return head
+    bar = low + _VETO_BAR * (high - low)
+    height = max(1, np.median(_peaks(head[:-1], takes)) + head[-1])  # so that it does not cap the confidence
+    return (np.append(weights, -bar) * height / (high - bar)).astype(np.float32)

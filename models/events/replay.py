@@ -1,6 +1,7 @@
 """Playing sounds one after another in made-up rooms, and describing what a listener would hear of them."""
 
 from collections.abc import Sequence
+from functools import cache
 
 import numpy as np
 
@@ -11,6 +12,12 @@ from .rooms import at_unit_level, reverberate, room_tone
 
 _GAP_HOPS = 6  # the built-in encoder's window
 _ROOM_DBFS = -62
+_BEDS = 24
+
+
+@cache
+def _made_up_bed(number: int) -> np.ndarray:
+    return room_tone(16 * HOP, np.random.default_rng(number))
 
 
 def replay(
@@ -31,7 +38,7 @@ def replay(
     ]
     played = [np.pad(sound, (0, -len(sound) % HOP)) for sound in played]
     foreground = np.concatenate([*played, np.zeros(2 * HOP, np.float32)])
-    noise = np.resize(room_tone(min(len(foreground), 20 * HOP), rng) if bed is None else bed, len(foreground))
+    noise = np.resize(_made_up_bed(int(rng.integers(_BEDS))) if bed is None else bed, len(foreground))
     hops, rows = encoders.describe((foreground + noise) * from_db(_ROOM_DBFS))
     firsts = np.cumsum([0, *map(len, played[:-1])]) // HOP + _GAP_HOPS - 1
     which = np.searchsorted(firsts, hops, "right") - 1

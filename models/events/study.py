@@ -1,6 +1,6 @@
 """What enrolment keeps of one recording. It depends on nothing else, so it is cached by content."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -11,13 +11,11 @@ from .encoders import Encoders
 from .finding import isolate
 from .hearing import N_BANDS, band_power
 from .replay import replay
-from .rooms import at_speed
 
 _REPLAYS = 12
 _REPLAYED_S = 60  # a long sound is replayed fewer times
 _LONGEST_S = 30  # of one sound; what follows teaches little that is new
 _HEARD_SHARE = 0.15  # a window that holds less of the sound than this is no example of it
-_DETUNED = (0.84, 0.92, 1.08, 1.19)
 
 
 @dataclass(frozen=True)
@@ -25,9 +23,17 @@ class Study:
     features: np.ndarray  # (n_windows, n_features), float16
     replays: np.ndarray  # (n_windows,): the replay that each is from
     shares: np.ndarray  # (n_windows,): how much of the sound each holds
-    detuned: np.ndarray  # (n, n_features), float16: the sound at other pitches
     pause_s: np.ndarray  # (): the longest within the sound
     bands: np.ndarray  # (N_BANDS,): where its power lies, at most 1
+
+    def only(self, windows: np.ndarray) -> "Study":
+        return replace(
+            self, features=self.features[windows], replays=self.replays[windows], shares=self.shares[windows]
+        )
+
+    def peaks(self, scores: np.ndarray) -> np.ndarray:
+        """A score for each window -> the highest in each replay."""
+        return np.maximum.reduceat(scores, np.flatnonzero(np.diff(self.replays, prepend=-1)))
 
 
 def _longest_pause_s(sound: np.ndarray) -> float:
@@ -48,27 +54,18 @@ def _replayed(sounds: list[np.ndarray], encoders: Encoders) -> Study:
     features = np.concatenate([rows for _, (rows, _, _) in rooms])
     replays = np.concatenate([first + which for first, (_, which, _) in rooms])
     shares = np.concatenate([share for _, (_, _, share) in rooms])
-    others = [at_speed(sounds[0][: 4 * RATE], speed) for speed in _DETUNED]
-    detuned, _, detuned_shares = replay(others, rng.uniform(10, 25, len(others)), encoders, rng)
     bands = band_power(power_spectrum(np.pad(sounds[0], (0, FRAME)))).mean(0)
-    kept = shares >= _HEARD_SHARE
-    return Study(
-        features[kept].astype(np.float16),
-        replays[kept],
-        shares[kept],
-        detuned[detuned_shares >= _HEARD_SHARE].astype(np.float16),
-        np.array(max(map(_longest_pause_s, sounds))),
-        bands / bands.max(),
-    )
+    pause_s = np.array(max(map(_longest_pause_s, sounds)))
+    return Study(features.astype(np.float16), replays, shares, pause_s, bands / bands.max())
 
 
 def study_take(samples: np.ndarray, encoders: Encoders) -> Study:
     """An example: its sound is found, parted from the room, and replayed in others."""
     sounds = isolate(samples)
     study = _replayed(sounds, encoders) if sounds else None
-    if study is None or not len(study.features):
+    if study is None or not (study.shares >= _HEARD_SHARE).any():
         raise RecordingError("it is silent, or no sound stands out in it. Record it again, nearer to the microphone.")
-    return study
+    return study.only(study.shares >= _HEARD_SHARE)
 
 
 def study_other(samples: np.ndarray, encoders: Encoders) -> Study:
@@ -79,11 +76,20 @@ def study_other(samples: np.ndarray, encoders: Encoders) -> Study:
         rows.astype(np.float16),
         np.zeros(n, np.int64),
         np.ones(n, np.float32),
-        rows[:0].astype(np.float16),
         np.array(0.0),
         np.zeros(N_BANDS, np.float32),
     )
 
 
 def study_counter_example(samples: np.ndarray, encoders: Encoders) -> Study:
-    return study_other(samples, encoders)
+    """Its main sound in other rooms, and also all of it as it is: a lesser sound in it may be the one that fired."""
+    heard, sounds = study_other(samples, encoders), isolate(samples)
+    if not sounds:
+        return heard
+    replayed = _replayed(sounds, encoders)
+    return replace(
+        replayed,
+        features=np.concatenate([heard.features, replayed.features]),
+        replays=np.concatenate([heard.replays, replayed.replays + 1]),
+        shares=np.concatenate([heard.shares, replayed.shares]),
+    )

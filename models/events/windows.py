@@ -38,12 +38,13 @@ class LogMelWindows:
 class TokenWindows:
     """Runs the stem once for each hop, and only when a wanted window first includes it."""
 
-    def __init__(self, manifest: Manifest, stem: Model) -> None:
+    def __init__(self, manifest: Manifest, stem: Model, silence: np.ndarray) -> None:
+        """`silence` is what the stem makes of an empty hop."""
         self._stem, self._span = stem, np.arange(manifest.window_samples // HOP)
         self._frames = np.arange(CONTEXT_FRAMES + HOP_FRAMES)
         self._earlier = len(self._span) - 1
         self._pictures = np.zeros((2, self._earlier * HOP_FRAMES + CONTEXT_FRAMES, N_BANDS), np.float32)
-        self._tokens = stem(np.zeros((self._earlier, 2, len(self._frames), N_BANDS), np.float32))
+        self._tokens = silence.repeat(self._earlier, 0)
         self._known = np.ones(self._earlier, np.bool_)
 
     def push(self, heard: Heard, wanted: np.ndarray) -> np.ndarray:
