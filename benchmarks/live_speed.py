@@ -3,6 +3,7 @@
 14 events and 8 scenes. Needs PulseAudio and ALSA's plugins, as the tests do.
 """
 
+import math
 import os
 import shutil
 import subprocess
@@ -20,7 +21,7 @@ from processes import EARMARK, cost, family_cpu_s, family_pss_mib, is_listening,
 
 from earmark.clients.control import Control
 from earmark.daemon.config import load_config
-from earmark.daemon.messages import Status
+from earmark.daemon.messages import Event, Scene
 from earmark.daemon.sources.child import RESAMPLER_LAG
 from earmark.kernels.timing import RATE
 
@@ -29,7 +30,7 @@ from virtual_microphone import VirtualMicrophone
 
 
 def daemon(config, microphone):
-    return running(EARMARK, "run", "-c", config, env=os.environ | microphone.env, stderr=subprocess.DEVNULL)
+    return running(EARMARK, "run", "-c", config, env=microphone.environ, stderr=subprocess.DEVNULL)
 
 
 def wait_until_listening(socket):
@@ -38,25 +39,19 @@ def wait_until_listening(socket):
 
 
 def cpu(load, config, microphone, options):
-    """Both listen to the same audio at the same time."""
-    peer = [sys.executable, yamnet_listener.__file__, options.yamnet]
-    audio = load.stream(options.seconds + 10)
-    with (
-        subscribed(config) as socket,
-        daemon(config, microphone) as ours,
-        running(*peer, env=os.environ | microphone.env) as theirs,
-    ):
+    """Both listen to the same audio at the same time. The encoder rests while nothing stands out from the room."""
+    peer = running(sys.executable, yamnet_listener.__file__, options.yamnet, env=microphone.environ)
+    with subscribed(config) as socket, daemon(config, microphone) as ours, peer as theirs:
         wait_until_listening(socket)
-        microphone.play(audio, wait=False)
-        time.sleep(10)
-        before = np.array([family_cpu_s(ours.pid), family_cpu_s(theirs.pid)])
-        time.sleep(options.seconds)
-        ms = (np.array([family_cpu_s(ours.pid), family_cpu_s(theirs.pid)]) - before) * 1000 / options.seconds
-    report(
-        "live, all processes: CPU",
-        f"{ms[0]:.2f} ms/s",
-        f"{ms[0] / ms[1]:.2f} of the YAMNet listener's {ms[1]:.2f} ms/s",
-    )
+        time.sleep(3)
+        for gap_s in (15, 2.5):
+            player = microphone.play(load.stream(options.seconds, gap_s=gap_s), wait=False)
+            before, began = np.array([family_cpu_s(ours.pid), family_cpu_s(theirs.pid)]), time.monotonic()
+            player.wait()
+            cpu_s = np.array([family_cpu_s(ours.pid), family_cpu_s(theirs.pid)]) - before
+            ms, peer_ms = 1000 * cpu_s / (time.monotonic() - began)
+            beside = f"{ms / peer_ms:.2f} of the YAMNet listener's {peer_ms:.2f} ms/s"
+            report(f"live, {gap_s} s between sounds: CPU of all processes", f"{ms:.2f} ms/s", beside)
 
 
 def delay(load, config, microphone, options):
@@ -72,20 +67,23 @@ def delay(load, config, microphone, options):
     ]
     arrivals, recorded, deliveries = [], bytearray(), []
     with (
-        running(*record, env=os.environ | microphone.env, stdout=subprocess.PIPE) as recorder,
+        running(*record.split(), env=microphone.environ, stdout=subprocess.PIPE) as recorder,
         subscribed(config) as socket,
         daemon(config, microphone),
     ):
-        microphone.play(audio, wait=False)
-        end, pipe = time.monotonic() + options.seconds, recorder.stdout.fileno()
+        end, pipe = math.inf, recorder.stdout.fileno()
         while time.monotonic() < end:
             ready = dict(zmq.zmq_poll([(socket, zmq.POLLIN), (pipe, zmq.POLLIN)]))
-            now = time.monotonic()
+            now, message = time.monotonic(), receive(socket) if socket in ready else None
             if pipe in ready:
                 recorded += os.read(pipe, 2**20)
                 deliveries.append((now, len(recorded) // 4))
-            if socket in ready and not isinstance(message := receive(socket), Status):
+            if is_listening(message) and end == math.inf:
+                microphone.play(audio, wait=False)
+                end = time.monotonic() + options.seconds
+            elif isinstance(message, Event | Scene) and now > end - options.seconds + 2:  # past the start's backlog
                 arrivals.append((now, message.decided_s))
+        recorder.terminate()
         from_s = Control(config).live().position_s - 8
         heard = Control(config).audio(from_s, from_s + 4)
     ours = soxr.resample(np.frombuffer(recorded, np.float32, len(recorded) // 4), 48_000, RATE)

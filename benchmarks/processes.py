@@ -15,6 +15,7 @@ from earmark.daemon.messages import Status, decode
 
 EARMARK = Path(sys.executable).with_name("earmark")
 os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = "1"
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # or each start would compile the libraries afresh
 
 
 @dataclass(frozen=True)

@@ -113,7 +113,7 @@ class Subscription:
 
     def _follower(self, endpoint: str) -> Follower:
         items = self._items
-        return Follower(endpoint, self._places.get(endpoint), lambda *pair: items.append((endpoint, *pair)))
+        return Follower(endpoint, self._places.get(endpoint), lambda item, place: items.append((endpoint, item, place)))
 
 
 class _Link:
@@ -145,7 +145,7 @@ class _Link:
             socket.close(linger=0)
 
     def _connect(self) -> None:
-        self._socket = zmq.Context.instance().socket(zmq.SUB)
+        self._socket: zmq.Socket[bytes] = zmq.Context.instance().socket(zmq.SUB)
         self._socket.linger, self._socket.reconnect_ivl_max = 0, 1000
         self._socket.ipv6 = self._endpoint.startswith("tcp://[")
         if key := self._key:

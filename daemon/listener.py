@@ -7,6 +7,8 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 from ..kernels.timing import RATE
 from ..models.decisions import Decision
 from ..models.taught import Taught
@@ -19,7 +21,7 @@ from .sources.source import Block, Source
 if TYPE_CHECKING:
     from .pipeline import Pipeline
 
-_PEAKS_KEPT = 40  # about ten seconds
+_PUSHES_KEPT = 40  # about ten seconds
 
 log = logging.getLogger(__name__)
 log.addFilter(RepeatLimit())
@@ -39,7 +41,7 @@ class Listener:
         self._signal = SignalWatch()
         self._heard_at: float | None = None  # by the monotonic clock
         self._interrupted = False
-        self._peaks: deque[tuple[int, dict[str, float]]] = deque(maxlen=_PEAKS_KEPT)
+        self._confidences: deque[tuple[int, np.ndarray]] = deque(maxlen=_PUSHES_KEPT)
 
     @property
     def level_dbfs(self) -> float:
@@ -56,7 +58,7 @@ class Listener:
         old = self.pipeline.taught.encoders
         if old and taught.encoders and old.fingerprint == taught.encoders.fingerprint:
             taught = replace(taught, encoders=old)  # so that one copy stays in memory, not two
-        self._peaks.clear()
+        self._confidences.clear()
         self._decide(self.pipeline.retrain(taught))
 
     def switch(self, source: Source) -> None:
@@ -71,8 +73,12 @@ class Listener:
 
     def peaks(self, since: float) -> dict[str, float]:
         """Each class's highest confidence after that sample, or else its latest."""
-        rows = [row for position, row in self._peaks if position > since] or [row for _, row in self._peaks][-1:]
-        return {name: max((row[name] for row in rows), default=0.0) for name in self.pipeline.names}
+        pushes = [one for position, one in self._confidences if position > since] or [
+            one for _, one in self._confidences
+        ][-1:]
+        names = self.pipeline.names
+        highest = np.concatenate([np.zeros((1, len(names))), *pushes]).max(axis=0)
+        return dict(zip(names, highest.tolist(), strict=True))
 
     def _hear(self, block: Block) -> None:
         now, gap = time.monotonic(), block.dropped
@@ -93,13 +99,13 @@ class Listener:
             self._enter("listening", None)
         self._decide(self.pipeline.push(block.samples))
         self.history.append(block.samples)  # after the decisions, which are in a hurry
-        if peaks := self.pipeline.peaks():
-            self._peaks.append((self.pipeline.position, peaks))
+        if len(self.pipeline.confidences):
+            self._confidences.append((self.pipeline.position, self.pipeline.confidences))
 
     def _interrupt(self) -> None:
         if not self._interrupted:
             self._interrupted = True
-            self._peaks.clear()
+            self._confidences.clear()
             self._decide(self.pipeline.close("input_lost"))
 
     def _enter(self, state: str, problem: str | None) -> None:

@@ -48,7 +48,7 @@ class Outlet:
             if error.errno == errno.EADDRINUSE:
                 raise _taken(endpoint, setting) from None
             raise EarmarkError(
-                f"Cannot publish on {endpoint}: {zmq.strerror(error.errno)}. Change {setting}."
+                f"Cannot publish on {endpoint}: {zmq.strerror(error.errno or 0)}. Change {setting}."
             ) from None
 
     def send(self, topic: bytes, payload: bytes) -> None:

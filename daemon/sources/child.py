@@ -39,7 +39,7 @@ class _Capture:
         self._n_frames = self._n_samples = 0  # in and out, dropped ones included
         self._descriptors = Ring.descriptors()
         try:
-            self.process: Any = subprocess.Popen(
+            process = subprocess.Popen(
                 child_command(module),
                 bufsize=0,
                 stdin=subprocess.PIPE,
@@ -51,6 +51,7 @@ class _Capture:
         except OSError:
             self._close_descriptors()
             raise
+        self.process: Any = process  # mypy cannot know that its pipes exist
         os.set_blocking(self.process.stdout.fileno(), False)
         self.tell(json.dumps(request | {"ring": self._descriptors}))
 
@@ -62,7 +63,8 @@ class _Capture:
             self.process.stdin.write(line.encode() + b"\n")
 
     def read(self) -> Block | None:
-        self._read_reports()
+        if not self._ring:
+            self._read_reports()
         if not self._ring or not self.conditioner:
             return None
         n_dropped, data = self._ring.read()
@@ -70,6 +72,7 @@ class _Capture:
         self._n_frames += n_dropped
         self._broken = self._broken or n_dropped > 0
         if not data:
+            self._read_reports()
             return None
         dropped = lead = 0
         if self._broken:
@@ -175,7 +178,7 @@ class ChildSource(Source):
 
     def _start(self) -> None:
         self._started = time.monotonic()
-        self._due = self._started + self.open_s
+        self._due: float = self._started + self.open_s
         if self._dying and self._dying.poll() is None:  # stuck in the driver, and still holding the device
             self._fail(self.problem)
             return

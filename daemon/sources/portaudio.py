@@ -1,7 +1,9 @@
 """The capture process of a microphone: the only place where PortAudio is loaded."""
 
+import math
 import threading
 import time
+from collections import deque
 from typing import Any
 
 from ...kernels.timing import HOP, RATE
@@ -15,7 +17,7 @@ _ANY_CHANNELS = 32  # ALSA's plugins claim this many or more, and copy or pad to
 _DEVICE_UNAVAILABLE = -9985
 _LATENCY_S = 3 * HOP / RATE  # PortAudio then makes four periods of one hop each
 _EARLY_S = 0.001  # the count of frames moves in steps, so without this a late wake-up would stay late
-_LOOK_AGAIN_S = 0.004
+_LONGEST_PAUSE_S = 0.008
 
 
 def _capture(feed: Feed) -> None:
@@ -49,15 +51,23 @@ def _copy(stream: Any, ring: Ring, until: threading.Event) -> None:
     PortAudio's own waiting, in a read or for a callback, first takes the frames that are there and then waits
     for a whole period more, which holds a hop back for up to 0.24 s.
     """
-    read_at = time.monotonic()
+    hop, rate = stream.blocksize, stream.samplerate
+    steps = deque([1], maxlen=9)  # a sound server delivers many frames at a time, and looking between is in vain
+    available, seen_at = 0, time.monotonic()
     while not until.is_set():
-        time.sleep(max(0, (stream.blocksize - stream.read_available) / stream.samplerate - _EARLY_S))
-        while stream.read_available < stream.blocksize:
-            time.sleep(_LOOK_AGAIN_S)
-        frames, overflowed = stream.read(stream.blocksize)
-        before, read_at = read_at, time.monotonic()
+        step, before = sorted(steps)[(len(steps) - 1) // 2], seen_at
+        due = seen_at + math.ceil((hop - available) / step) * step / rate - _EARLY_S
+        time.sleep(max(0, due - time.monotonic()))
+        available, pause_s = stream.read_available, _EARLY_S
+        while (earlier := available) < hop:
+            time.sleep(pause_s)
+            pause_s = min(1.5 * pause_s, _LONGEST_PAUSE_S)
+            if (available := stream.read_available) > earlier:
+                steps.append(available - earlier)
+        seen_at, available = time.monotonic(), available - hop
+        frames, overflowed = stream.read(hop)
         if overflowed:  # PortAudio does not say how much was lost
-            ring.miss(max(0, round((read_at - before) * stream.samplerate) - stream.blocksize))
+            ring.miss(max(0, round((seen_at - before) * rate) - hop))
         ring.write(frames)
 
 

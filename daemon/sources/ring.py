@@ -3,7 +3,6 @@
 import mmap
 import os
 import struct
-from contextlib import suppress
 
 _HEADER = struct.Struct("Q")  # frames that the writer itself missed
 
@@ -61,10 +60,12 @@ class Ring:
         self._memory.close()
 
     def _count(self) -> int:
-        with suppress(BlockingIOError):
-            self._written += (more := os.eventfd_read(self._counter_fd))
-            return more
-        return 0
+        try:
+            more = os.eventfd_read(self._counter_fd)
+        except BlockingIOError:
+            return 0
+        self._written += more
+        return more
 
     def _spans(self, first: int, n_frames: int) -> tuple[memoryview, memoryview]:
         start = first * self._frame_bytes % len(self._frames)

@@ -61,13 +61,16 @@ def test_a_subscriber_gets_the_events_and_scenes_that_a_microphone_hears(tmp_pat
 
 
 def test_a_card_with_only_44100_hz_stereo_32_bit_gives_the_decisions_of_16_khz_mono(tmp_path):
-    with VirtualMicrophone(rate=44_100, sample_format="s32le") as microphone:
-        with daemon_on(microphone, tmp_path, quirky_card(tmp_path, only_rate=44_100)) as daemon:
-            daemon.expect_state("listening")
-            samples = daemon.home.samples[2 * RATE : 8 * RATE]
-            microphone.play(samples, wait=False)
-            end = daemon.expect(Event, state="end")
-            daemon.stop()
+    card = quirky_card(tmp_path, only_rate=44_100)
+    with (
+        VirtualMicrophone(44_100, sample_format="s32le") as microphone,
+        daemon_on(microphone, tmp_path, card) as daemon,
+    ):
+        daemon.expect_state("listening")
+        samples = daemon.home.samples[2 * RATE : 8 * RATE]
+        microphone.play(samples, wait=False)
+        end = daemon.expect(Event, state="end")
+        daemon.stop()
     pipeline = Pipeline(household.taught())
     decisions = pipeline.push(samples) + pipeline.finish()
     assert daemon.starts() == [one.name for one in decisions if isinstance(one, EventStart)] == ["doorbell"]

@@ -81,6 +81,7 @@ class VirtualMicrophone:
             player = self._pacat(file, "--format=float32le")
         if wait:
             player.wait(len(samples) / RATE + 60)
+        return player
 
     def recorders(self):
         """The numbers of the streams that are recording now. A reopened one has a new number."""
