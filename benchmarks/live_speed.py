@@ -1,4 +1,4 @@
-"""Time the daemon on a 48 kHz stereo virtual microphone beside a minimal YAMNet listener; also start-up and memory.
+"""Time the daemon on a 48 kHz stereo virtual microphone beside a minimal YAMNet listener; also memory and recovery.
 
 14 events and 8 scenes. Needs PulseAudio and ALSA's plugins, as the tests do.
 """
@@ -143,7 +143,25 @@ def start_up(load, config, microphone, options):
         report("earmark listen, to its first line", f"{min(runs)[0]:.3f} s", f"CPU {min(runs)[1]:.3f} s")
 
 
-PARTS = {"cpu": cpu, "delay": delay, "memory": memory, "start-up": start_up}
+def recovery(load, config, microphone, options):
+    def seconds_until(state, action):
+        action()
+        began = time.monotonic()
+        while getattr(receive(socket), "state", None) != state:
+            pass
+        return time.monotonic() - began
+
+    faults = {"killed": (microphone.kill, microphone.start), "frozen": (microphone.freeze, microphone.thaw)}
+    with subscribed(config) as socket, daemon(config, microphone):
+        wait_until_listening(socket)
+        for name, (fail, mend) in faults.items():
+            noticed_s = seconds_until("no_input", fail)
+            time.sleep(4)  # until the retries are at their slowest
+            beside = f"listening {seconds_until('listening', mend):.1f} s after its return"
+            report(f"sound server {name}: to no_input", f"{noticed_s:.1f} s", beside)
+
+
+PARTS = {"cpu": cpu, "delay": delay, "memory": memory, "start-up": start_up, "recovery": recovery}
 
 if __name__ == "__main__":
     parser = workload.parser(__doc__)

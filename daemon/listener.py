@@ -88,7 +88,8 @@ class Listener:
             self.dropped += block.dropped
             log.warning("The machine was too slow, and %.1f s of audio were dropped.", block.dropped / RATE)
         if gap:
-            self._decide(self.pipeline.skip(gap))
+            self._interrupt()  # first, since an end's time of day is worked out from the position
+            self.pipeline.skip(gap)
             self.history.skip(gap)
         self._heard_at, self._interrupted = now, False
         if self._signal.push(block.samples):

@@ -165,12 +165,13 @@ def test_a_daemon_that_is_held_up_is_reported_silent_then_counts_its_drops_and_c
         daemon.expect_state("listening")
         capture = children_of(daemon.process.pid)
         daemon.process.send_signal(signal.SIGSTOP)
+        player = microphone.play(ring(before_s=9, after_s=0), wait=False)  # only its end fits the ring buffer
         daemon.expect(Notice, kind="silent")
-        microphone.play(ring(after_s=0.5))  # into the ring buffer, behind the audio that is dropped
+        player.wait()
         daemon.process.send_signal(signal.SIGCONT)
         start = daemon.expect(Event, name="doorbell", state="start")
         status = daemon.expect(Status, state="listening", dropped_s=lambda seconds: seconds > 0)
-        assert 5 < status.dropped_s < start.offset_s
+        assert 4 < status.dropped_s < start.offset_s
         assert children_of(daemon.process.pid) == capture
         assert "too slow" in daemon.log
 

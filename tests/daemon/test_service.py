@@ -214,6 +214,17 @@ def test_it_learns_and_publishes_on_a_full_card_and_damages_nothing(tmp_path):
     assert {path: path.read_bytes() for path in tmp_path.rglob("*") if path.is_file()} == files
 
 
+def test_it_learns_and_publishes_where_no_folder_can_be_made(tmp_path):
+    home = household.make(tmp_path, warm=False, publish={"endpoint": free_endpoint()})
+    for name in ("state", "earmark"):  # files in the way stop root too, as a read-only card does
+        (tmp_path / name).touch()
+    with RunningDaemon(home.config, "--input", "-", env={"XDG_RUNTIME_DIR": str(tmp_path)}) as daemon:
+        daemon.expect(Status, problems=lambda problems: "There is no control socket" in str(problems))
+        daemon.feed(home.samples)
+        assert daemon.finish() == 0
+    assert daemon.starts() == ["doorbell", "microwave"]
+
+
 def test_a_damaged_recording_and_a_damaged_cache_silence_nothing_else(home, tmp_path):
     for k, entry in enumerate((tmp_path / "state").rglob("*.npz")):
         entry.write_bytes(entry.read_bytes()[: 100 * (k % 2)])  # as a power cut leaves them

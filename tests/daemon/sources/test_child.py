@@ -4,9 +4,10 @@ import os
 import select
 import threading
 import tracemalloc
+from types import SimpleNamespace
 
 import needs
-from running_daemon import children_of
+from running_daemon import children_of, is_alive, wait_until
 
 from earmark.daemon.listener import Listener
 from earmark.daemon.pipeline import Pipeline
@@ -23,7 +24,7 @@ echo '{"name": "flapping", "rate": 48000, "channels": 2}'
 
 class Flapping(child.ChildSource):
     first_retry_s = last_retry_s = 0.001
-    connections = 0
+    connections = turns = 0
 
     def on_audio(self, name):
         self.connections += 1
@@ -37,6 +38,7 @@ def test_a_thousand_disconnects_leave_nothing_behind_and_do_not_flood_the_log(mo
         while source.connections < connections or not source.problem:
             select.select(source.filenos(), [], [], source.wait_s())
             listener.turn()
+            source.turns += 1
         gc.collect()
         with open("/proc/self/maps") as maps:  # noqa: PTH123
             rings = maps.read().count("earmark-ring")
@@ -52,4 +54,30 @@ def test_a_thousand_disconnects_leave_nothing_behind_and_do_not_flood_the_log(mo
     assert all(now <= then for now, then in zip(after, before, strict=True))
     assert bytes_after - bytes_before < 100_000
     assert set(children_of(os.getpid())) <= set(others)
+    assert source.turns < 10 * source.connections  # no busy loop
     assert 2 <= len(caplog.records) <= 20
+
+
+def test_an_input_that_opens_and_sends_nothing_is_given_up_within_five_seconds_and_retried_ever_more_slowly(
+    monkeypatch,
+):
+    mute = """echo '{"name": "mute", "rate": 48000, "channels": 2}'; read; read"""
+    monkeypatch.setattr(child, "child_command", lambda module: [needs.program("bash"), "-c", mute])
+    clock = SimpleNamespace(now=0.0, monotonic=lambda: clock.now)
+    monkeypatch.setattr(child, "time", clock)
+
+    def wait():
+        clock.now += (seconds := source.wait_s())
+        assert source.read() is None
+        return seconds
+
+    pauses_s, others = [], set(children_of(os.getpid()))
+    with child.ChildSource("", {}, "the mute input") as source:
+        for _ in range(5):
+            select.select(source.filenos(), [], [])
+            source.read()
+            assert wait() < 5
+            assert "No audio comes from the mute input" in source.problem
+            wait_until(lambda: not any(map(is_alive, set(children_of(os.getpid())) - others)))
+            pauses_s.append(wait())
+    assert pauses_s == [0.25, 0.5, 1, 2, 2]
