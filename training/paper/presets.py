@@ -94,7 +94,7 @@ PRESETS = {
             linear_width=16,
         ),
         Episode(shots=1, negatives=2, queries=1),
-        dict.fromkeys(SYSTEMS, Schedule(10, 3e-3, 4)),
+        dict.fromkeys(SYSTEMS, Schedule(10, 3e-3, 8)),
     ),
     "small": Preset(
         Sizes(
@@ -112,7 +112,7 @@ PRESETS = {
         Episode(shots=2, negatives=6, queries=2),
         {
             "pretrain-spectrogram": Schedule(1000, 3e-3),
-            "protonet-spectrogram": Schedule(650, 2e-3),
+            "protonet-spectrogram": Schedule(500, 2e-3),
             "pretrain-waveform": Schedule(1000, 2e-3),
             "protonet-waveform": Schedule(500, 1e-3),
             "wav2vec": Schedule(1400, 2e-3, 8),

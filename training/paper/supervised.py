@@ -1,5 +1,6 @@
 """What learns from labels: the spectrogram CNN, the semi-supervised layer, and the two supervised losses."""
 
+import math
 from itertools import pairwise
 
 import torch
@@ -7,6 +8,8 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from .presets import Episode, Sizes
+
+_SHARPNESS = 10.0
 
 
 class SpectrogramCnn(nn.Module):
@@ -54,7 +57,7 @@ class Classification(nn.Module):
         super().__init__()
         self.network = network
         self.classify = nn.Linear(dim, n_classes)
-        nn.init.constant_(self.classify.bias, -torch.tensor(float(n_classes)).log().item())  # most answers are no
+        nn.init.constant_(self.classify.bias, -math.log(n_classes))  # most answers are no
 
     def forward(self, inputs: Tensor, targets: Tensor, progress: float) -> Tensor:
         return functional.binary_cross_entropy_with_logits(self.classify(self.network(inputs)).float(), targets)
@@ -73,4 +76,7 @@ class Prototypical(nn.Module):
         directions = functional.normalize(self.network(inputs).float())
         support, negatives, queries = directions.split([n_ways * self.episode.shots, self.episode.negatives, n_queries])
         contrasts = support.unflatten(0, (n_ways, -1)).mean(1) - negatives.mean(0)
-        return functional.binary_cross_entropy_with_logits((queries[:, None] * contrasts).sum(-1), targets)
+        # Bare cosines can say neither that an answer is sure nor that most answers are no, and a network then makes
+        # every clip alike. Scaling and shifting them leaves equation 2's ranking as it is.
+        logits = _SHARPNESS * (queries[:, None] * contrasts).sum(-1) - math.log(max(1, n_ways - 1))
+        return functional.binary_cross_entropy_with_logits(logits, targets)
