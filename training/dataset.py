@@ -6,7 +6,8 @@ import random
 import re
 import unicodedata
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import chain
 from pathlib import Path
 
 from ..models.errors import ConfigError
@@ -102,15 +103,19 @@ def _read_folders(folder: Path) -> list[Clip]:
 def _read_manifest(manifest: Path) -> list[Clip]:
     try:
         with manifest.open(encoding="utf-8-sig", newline="") as file:
-            rows = csv.DictReader(file, skipinitialspace=True, restval="")
+            heading = file.readline()
+            delimiter = max(",;\t", key=heading.count)  # a spreadsheet's depends on its language
+            rows = csv.DictReader(chain([heading], file), delimiter=delimiter, skipinitialspace=True, restval="")
             rows.fieldnames = [name.strip().lower() for name in rows.fieldnames or []]
             if "file" not in rows.fieldnames:
                 raise ConfigError(
                     f"{manifest} has no column named file. Its first line must name the columns, "
-                    "with commas between them, such as: file,labels,source"
+                    "such as: file,labels,source"
                 )
             folder = manifest.resolve().parent
-            return [_read_row(row, folder, f"{manifest}, line {rows.line_num}") for row in rows if any(row.values())]
+            return _merged(
+                _read_row(row, folder, f"{manifest}, line {rows.line_num}") for row in rows if any(row.values())
+            )
     except OSError as error:
         raise ConfigError(f"Cannot read {manifest}: {error.strerror}. Give a folder or a CSV manifest.") from error
     except (UnicodeDecodeError, csv.Error) as error:
@@ -123,8 +128,19 @@ def _read_row(row: dict[str, str], folder: Path, place: str) -> Clip:
     name = row["file"].strip()
     if not (path := folder / name).is_file():
         raise ConfigError(f"{place}: {path} is not a file. Paths are relative to the manifest.")
-    labels = _tidy([row.get("class", ""), *re.split("[;,]", row.get("labels", ""))])
+    labels = _tidy([row.get("class", ""), row.get("label", ""), *re.split("[;,]", row.get("labels", ""))])
     return Clip(path, labels, row.get("source", "").strip() or name, row.get("split", "").strip().lower())
+
+
+def _merged(clips: Iterable[Clip]) -> list[Clip]:
+    """Some manifests give a file one row for each label. Kept apart, each row would deny the others' labels."""
+    merged: dict[Path, Clip] = {}
+    for clip in clips:
+        if (first := merged.setdefault(clip.path, clip)) is not clip:
+            if (first.source, first.split) != (clip.source, clip.split):
+                raise ConfigError(f"The manifest lists {clip.path} twice, with another source or split. Keep one.")
+            merged[clip.path] = replace(first, labels=_tidy(first.labels + clip.labels))
+    return list(merged.values())
 
 
 def _tidy(labels: Iterable[str]) -> tuple[str, ...]:

@@ -49,12 +49,14 @@ def command(
     """
     if not importlib.util.find_spec("torch"):
         raise ConfigError('Training needs PyTorch. In the earmark folder, run: pip install ".[train]"')
-    split = split_for_training(read_dataset(data), validate_on)
+    clips = read_dataset(data)
+    split = split_for_training(clips, validate_on)
 
     from ...training.paper.trainer import Trainer, choose_device
 
     device = choose_device(allow_gpu=not cpu)
-    click.echo(f"Training on {len(split.train)} clips of {len(class_names(split.train))} classes, on the {device}.")
+    n_classes = len(class_names(split.train))
+    click.echo(f"Training on {len(split.train)} of the {len(clips)} clips, in {n_classes} classes, on the {device}.")
     if split.validation:
         click.echo(f"Set aside for validation: {printable(', '.join(class_names(split.validation)))}.")
     report = Trainer(split, PRESETS[preset], runs, device, StepLog()).train(system, steps, learning_rate).report
