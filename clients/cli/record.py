@@ -143,7 +143,7 @@ class _Numbers:
         self._each = click.IntRange(1, highest)
 
     def __call__(self, text: str) -> list[int]:
-        return list(dict.fromkeys(self._each.convert(word, None, None) for word in text.replace(",", " ").split()))
+        return list(dict.fromkeys(self._each(word) for word in text.replace(",", " ").split()))
 
 
 def _is_wanted(console: Console, take: Take, ask: bool = True) -> bool:

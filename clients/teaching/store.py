@@ -123,12 +123,12 @@ def _write_apart(config: Config, shelf: Shelf, others: dict[Shelf, tuple[Path, .
     for base in (sounds, sounds / "taught"):
         folder = base / shelf.name / ("counter-examples" if shelf.kind == "counter_example" else "")
         file = _write_new(folder, stem, wav)
-        rival = next((other for other, patterns in others.items() if file.resolve() in _files(patterns)), None)
-        if rival is None:
+        rivals = [other for other, patterns in others.items() if file.resolve() in _files(patterns)]
+        if not rivals:
             return file
         file.unlink()
     raise ConfigError(
-        f"{config.path}: {'.'.join(rival.keys)} takes in every recording under {sounds}, "
+        f"{config.path}: {'.'.join(rivals[0].keys)} takes in every recording under {sounds}, "
         f"so nothing can be saved there for {shelf.name} alone. List narrower folders."
     )
 

@@ -4,9 +4,8 @@ import logging
 from urllib.parse import unquote
 
 import msgspec
-import waitress
 from flask import Flask, Response, abort, request
-from waitress.server import BaseWSGIServer, MultiSocketServer
+from waitress import server
 from werkzeug.exceptions import HTTPException
 
 from ...daemon.config import Config
@@ -74,13 +73,13 @@ def create_app(config: Config) -> Flask:
     return app
 
 
-def create_server(config: Config) -> BaseWSGIServer | MultiSocketServer:
+def create_server(config: Config) -> server.BaseWSGIServer | server.MultiSocketServer:
     """Bound, but not serving yet."""
     logging.getLogger("waitress.queue").setLevel(logging.ERROR)  # a busy moment is not worth the journal
     host, port = config.web.host, config.web.port
     listen = f"{'*' if host == '::' else f'[{host}]' if ':' in host else host}:{port}"
     try:
-        return waitress.create_server(
+        return server.create_server(
             create_app(config), listen=listen, threads=_THREADS, max_request_body_size=UPLOAD_LIMIT, ident="earmark"
         )
     except (OSError, ValueError) as error:
