@@ -1,5 +1,7 @@
 PYTHON ?= python3
 VENV ?= .venv
+# Many tests wait for audio in real time, so three workers suit even two cores.
+PYTEST_ARGS ?= --numprocesses 3 --dist loadfile
 BIN := $(abspath $(VENV)/bin)
 
 .PHONY: demo test lint clean

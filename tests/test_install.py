@@ -1,19 +1,25 @@
-"""The package as users get it: installed away from the checkout, with the test environment's libraries."""
+"""The package as users get it: installed away from the checkout, with no extra and no PortAudio."""
 
+import functools
 import os
 import shutil
-import site
 import subprocess
 import sys
+import tomllib
 import zipfile
+from importlib import metadata
 from pathlib import Path
 
+import household
 import needs
 import pytest
+from packaging.requirements import Requirement
+
+from earmark.clients.cli.main import COMMANDS
 
 ROOT = Path(__file__).parents[1]
 PIP = [sys.executable, "-m", "pip", "--disable-pip-version-check"]
-OFFLINE = ["--no-deps", "--no-index", "--no-build-isolation"]
+OFFLINE = ["--no-index", "--no-build-isolation"]
 
 
 def run(*command, **options):
@@ -36,21 +42,35 @@ def repository(tmp_path_factory):
     return folder
 
 
+def link_libraries(requirements, packages):
+    """From the test environment, so that nothing is downloaded."""
+    for requirement in map(Requirement, requirements):
+        if not requirement.marker or requirement.marker.evaluate({"extra": ""}):
+            library = metadata.distribution(requirement.name)
+            for top in {file.parts[0] for file in library.files} - {"..", "__pycache__"}:
+                if not os.path.lexists(packages / top):
+                    (packages / top).symlink_to(library.locate_file(top))
+            link_libraries(library.requires or [], packages)
+
+
 def install_and_run_the_demo(requirement, folder):
+    """Returns a function that runs the installed command."""
     run(sys.executable, "-m", "venv", "--without-pip", folder / "venv")
     python, (packages,) = folder / "venv/bin/python", folder.glob("venv/lib/*/site-packages")
-    # Folders named in a .pth file are searched, but their own .pth files are not, so the checkout stays out of reach.
-    (packages / "libraries.pth").write_text("\n".join(site.getsitepackages()))
-    environment = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
-    run(python, *PIP[1:], "install", *OFFLINE, "--ignore-installed", requirement, cwd=folder, env=environment)
-    printed = run(folder / "venv/bin/earmark", "demo", cwd=folder, env=environment)
-    assert "All 4 were heard" in printed
-    where = run(python, "-c", "import earmark; print(*earmark.__path__)", cwd=folder, env=environment)
-    assert where.strip() == str(packages / "earmark")
+    dependencies = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]
+    link_libraries([*dependencies, "pip", "setuptools"], packages)
+    away = {"cwd": folder, "env": {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}}
+    run(python, *PIP[1:], "install", *OFFLINE, requirement, **away)
+    (packages / "sounddevice.py").unlink()
+    (packages / "sounddevice.py").write_text("raise OSError('PortAudio library not found')")
+    assert run(python, "-c", "import earmark; print(*earmark.__path__)", **away).strip() == str(packages / "earmark")
+    earmark = functools.partial(run, folder / "venv/bin/earmark", **away)
+    assert "All 4 were heard" in earmark("demo")
+    return earmark
 
 
 def test_the_wheel(repository, tmp_path):
-    run(*PIP, "wheel", *OFFLINE, "--wheel-dir", tmp_path, repository)
+    run(*PIP, "wheel", *OFFLINE, "--no-deps", "--wheel-dir", tmp_path, repository)
     (wheel,) = tmp_path.glob("*.whl")
     source = repository / "src"
     expected = {
@@ -61,7 +81,10 @@ def test_the_wheel(repository, tmp_path):
     with zipfile.ZipFile(wheel) as archive:
         assert {name for name in archive.namelist() if ".dist-info/" not in name} == expected
         assert sum(file.file_size for file in archive.infolist() if "/models/builtin/" in file.filename) <= 8e6
-    install_and_run_the_demo(wheel, tmp_path)
+    earmark = install_and_run_the_demo(wheel, tmp_path)
+    assert "start  doorbell" in earmark("analyze", household.make(tmp_path, warm=False).stream)
+    for command in COMMANDS:  # one that needs an extra must still be able to say so
+        assert f"Usage: earmark {command}" in earmark(command, "--help")
 
 
 def test_a_git_url(repository, tmp_path):
