@@ -65,6 +65,7 @@ def _exit_with_parent() -> None:
 def _serve() -> None:
     os.nice(10)
     gc.set_threshold(50_000)  # importing Numba makes many objects and hardly any garbage
+    sys.modules.setdefault("scipy", None)  # type: ignore[arg-type]  # Numba would load it for nothing
     replies = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # a library's print must not land among the replies
     with suppress(EOFError, BrokenPipeError):

@@ -51,12 +51,6 @@ class Pipeline:
     def samples_to_next_hop(self) -> int:
         return HOP - len(self._unfinished_hop)
 
-    def peaks(self) -> dict[str, float]:
-        """Each class's highest confidence in the last push; empty if that completed no hop."""
-        return (
-            dict(zip(self.names, self.confidences.max(axis=0).tolist(), strict=True)) if len(self.confidences) else {}
-        )
-
     def push(self, samples: np.ndarray) -> list[Decision]:
         """Any number of 16 kHz mono samples."""
         self.position += len(samples)

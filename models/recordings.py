@@ -182,7 +182,7 @@ def frame_samples(frame: "av.AudioFrame") -> np.ndarray:
 
 
 def to_pcm16(samples: np.ndarray) -> np.ndarray:
-    return np.rint(samples * 32768).clip(-32768, 32767).astype("<i2")
+    return np.minimum(np.maximum(np.rint(samples * 32768), -32768), 32767).astype("<i2")  # `clip` is slower
 
 
 def wav_bytes(samples: np.ndarray) -> bytes:

@@ -87,7 +87,8 @@ def test_classes_come_and_go_while_it_listens(house):
     assert pipeline.push(house.samples[:quiet]) == pipeline.retrain(household.taught()) == []
     (start,) = [d for d in pipeline.push(house.samples[quiet:RINGING]) if isinstance(d, EventStart)]
     assert start.at_sample / RATE == pytest.approx(house.events[0].start_s, abs=0.7)
-    assert pipeline.peaks()["doorbell"] >= pipeline.thresholds["doorbell"] > pipeline.peaks()["microwave"]
+    peaks = dict(zip(pipeline.names, pipeline.confidences.max(axis=0), strict=True))
+    assert peaks["doorbell"] >= pipeline.thresholds["doorbell"] > peaks["microwave"]
     end, scene = pipeline.retrain(Taught())
     assert (end.name, end.reason, scene.name) == ("doorbell", "reload", "unknown")
     assert pipeline.push(house.samples[RINGING:]) + pipeline.finish() == []
