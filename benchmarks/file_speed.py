@@ -1,9 +1,12 @@
-"""Time `analyze` beside YAMNet, and enrolment, on small and large inputs. One thread each."""
+"""Time `analyze` beside YAMNet, the other commands on files, and enrolment. One thread each.
 
+A short run: --minutes 10 --hours 0
+"""
+
+import os
 import shutil
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 import workload
@@ -11,71 +14,82 @@ import yamnet_listener
 from processes import EARMARK, cost, report
 
 from earmark.daemon.config import load_config
+from earmark.daemon.enroller import enrol_in_child
+from earmark.kernels.timing import RATE
+from earmark.models.enrolment import enrol
 
 
-def analyze(config, file, repeats=1):
-    return cost(EARMARK, "analyze", "-c", config, "--json", file, repeats=repeats)
-
-
-def cpu_per_audio_second(config, short, long, seconds, repeats=2):
-    """Without start-up and enrolment."""
-    start_up = analyze(config, short, repeats=3)
-    return (analyze(config, long, repeats).cpu_s - start_up.cpu_s) / seconds
+def analyze(config, file, *options, repeats=1):
+    return cost(EARMARK, "analyze", "-c", config, "--json", *options, file, repeats=repeats).cpu_s
 
 
 def against_yamnet(load, options):
-    config, hour = load.config("house", events=14, scenes=8), load.stream(3600)
-    short, peer = load.wav("10s", hour[:160_000]), yamnet_listener.Yamnet(options.yamnet)
-    for name, file, seconds in (
-        ("1 h, 16 kHz mono", load.wav("hour", hour), 3600),
-        ("1 h, 48 kHz stereo", load.wav("stereo", hour[: len(hour) // 6], repeats=6, stereo_48k=True), 3600),
-        (f"{options.hours} h, 16 kHz mono", load.wav("hours", hour, repeats=options.hours), 3600 * options.hours),
-    ):
-        ours = cpu_per_audio_second(config, short, file, seconds, repeats=2 if seconds == 3600 else 1)
+    config, audio = load.config("house", events=14, scenes=8), load.stream(60 * options.minutes)
+    short, peer = load.wav("10s", audio[: 10 * RATE]), yamnet_listener.Yamnet(options.yamnet)
+    report("enrolling 14 events and 8 scenes, start-up included: CPU", f"{analyze(config, short):.1f} s")
+    start_up = analyze(config, short, repeats=3)
+    theirs = cost(sys.executable, yamnet_listener.__file__, options.yamnet, short, repeats=3).cpu_s
+    report("analyze, 10 s, start-up included: CPU", f"{start_up:.2f} s", f"YAMNet alone {theirs:.2f} s")
+
+    def compare(name, file, seconds, repeats=2):
+        ours = (analyze(config, file, repeats=repeats) - start_up) / (seconds - 10)
         theirs = peer.inference_cpu_per_audio_second()
         beside = f"{ours / theirs:.2f} of YAMNet's inference alone, {1000 * theirs:.2f} ms/s"
-        report(f"analyze, 14 events and 8 scenes, {name}: CPU", f"{1000 * ours:.2f} ms/s", beside)
+        report(f"analyze, {seconds // 60} min, {name}: CPU", f"{1000 * ours:.2f} ms/s", beside)
         file.unlink()
-    ours = analyze(config, short, repeats=3).cpu_s
-    theirs = cost(sys.executable, yamnet_listener.__file__, options.yamnet, short, repeats=3).cpu_s
+
+    seconds = len(audio) // RATE
+    compare("16 kHz mono", load.wav("mono", audio), seconds)
+    compare("48 kHz stereo", load.wav("stereo", audio[: len(audio) // 6], repeats=6, stereo_48k=True), seconds)
+    if times := 3600 * options.hours // seconds:
+        compare("16 kHz mono", load.wav("hours", audio, repeats=times), times * seconds, repeats=1)
+    _understanding(load, config, load.wav("labelled", audio), options)
+
+
+def _understanding(load, config, file, options):
+    outputs = "--plot", file.with_suffix(".png"), "--labels", file.with_suffix(".txt")
+    report(f"analyze --plot --labels, {options.minutes} min: CPU", f"{analyze(config, file, *outputs):.1f} s")
+    report(f"evaluate, {options.minutes} min: CPU", f"{cost(EARMARK, 'evaluate', '-c', config, file).cpu_s:.1f} s")
+    report("check: CPU", f"{cost(EARMARK, 'check', '-c', config).cpu_s:.1f} s")
+    load.add_take(config)
     report(
-        "analyze, 10 s, start-up included: CPU", f"{ours:.2f} s", f"{ours / theirs:.1f} times YAMNet's {theirs:.2f} s"
+        "enrolling one more take among them, start-up included: CPU",
+        f"{analyze(config, load.folder / '10s.wav'):.1f} s",
     )
 
 
 def many_events(load, options):
-    audio = load.stream(1800, events=100)
-    short, long = load.wav("10s", audio[:160_000]), load.wav("half-hour", audio)
+    audio = load.stream(60 * options.minutes, events=100)
+    short, long = load.wav("10s", audio[: 10 * RATE]), load.wav("long", audio)
     one, hundred = load.config("one", events=1), load.config("hundred", events=100)
-    report("enrolling 100 events from 5 takes each: CPU", f"{analyze(hundred, short).cpu_s:.1f} s")
-    few, many = (cpu_per_audio_second(config, short, long, 1800) for config in (one, hundred))
-    report(
-        "analyze, 100 events: CPU", f"{1000 * many:.2f} ms/s", f"{many / few:.2f} times 1 event's {1000 * few:.2f} ms/s"
+    report("enrolling 100 events, start-up included: CPU", f"{analyze(hundred, short):.1f} s")
+    few, many = (
+        (analyze(config, long, repeats=2) - analyze(config, short, repeats=3)) / (len(audio) / RATE - 10)
+        for config in (one, hundred)
     )
+    beside = f"{many / few:.2f} times 1 event's {1000 * few:.2f} ms/s"
+    report("analyze, 100 events: CPU", f"{1000 * many:.2f} ms/s", beside)
 
 
 def enrolment(load, options):
-    from earmark.daemon.enroller import enrol_in_child
-    from earmark.models.enrolment import enrol
-
     def least(learn, config):
         runs = []
-        for _ in range(3):
+        for _ in range(2):
             shutil.rmtree(config.state_dir, ignore_errors=True)
-            cpu_s, wall_s = time.process_time(), time.monotonic()
+            before = _own_and_childrens_cpu_s()
             learn(config).complete()
-            runs.append((time.process_time() - cpu_s, time.monotonic() - wall_s))
-        return tuple(map(min, zip(*runs, strict=True)))
+            runs.append(_own_and_childrens_cpu_s() - before)
+        return min(runs)
 
-    for takes in (1, 5, 50):
-        config = load_config(load.config(f"takes-{takes}", events=1, takes=takes))
-        cpu_s, _ = least(lambda config: enrol(config, config.state_dir), config)
-        _, wall_s = least(enrol_in_child, config)
-        report(
-            f"enrolling one event from {takes} takes: CPU",
-            f"{cpu_s:.2f} s",
-            f"{wall_s:.2f} s on the clock in a new process",
-        )
+    configs = {f"one event from {n} takes": load.config(f"takes-{n}", events=1, takes=n) for n in (1, 5, 50)}
+    for name, path in (configs | {"one scene from 10 s": load.config("scene", events=0, scenes=1)}).items():
+        config = load_config(path)
+        here, in_child = least(lambda config: enrol(config, config.state_dir), config), least(enrol_in_child, config)
+        report(f"enrolling {name}: CPU", f"{here:.2f} s", f"{in_child:.2f} s in a new process, as the daemon does it")
+
+
+def _own_and_childrens_cpu_s():
+    return sum(os.times()[:4])
 
 
 PARTS = {"yamnet": against_yamnet, "events": many_events, "enrolment": enrolment}
@@ -83,7 +97,8 @@ PARTS = {"yamnet": against_yamnet, "events": many_events, "enrolment": enrolment
 if __name__ == "__main__":
     parser = workload.parser(__doc__)
     parser.add_argument("--yamnet", type=Path, required=True, help="YAMNet as a .tflite file")
-    parser.add_argument("--hours", type=int, default=10, help="of the longest file, at 115 MB each")
+    parser.add_argument("--minutes", type=int, default=60, help="of the usual file")
+    parser.add_argument("--hours", type=int, default=10, help="of the longest file, at 115 MB each; 0 leaves it out")
     parser.add_argument("--parts", nargs="+", choices=PARTS, default=list(PARTS))
     options = parser.parse_args()
     for part in options.parts:

@@ -3,11 +3,13 @@
 14 events and 8 scenes. Exits with 1 if memory grows or an offset drifts.
 """
 
+import re
 import subprocess
 import sys
 import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import workload
 from processes import EARMARK, family_pss_mib, receive, report, running, subscribed
@@ -72,14 +74,16 @@ def soak(config, audio, hours):
 
 
 def analyze_peak_mib(config, file):
-    peak = 0
+    """The kernel's mark of resident memory. The one that `wait4` gives would start at this process's own."""
+    peak_kib = 0
     with subprocess.Popen([EARMARK, "analyze", "-c", config, "--json", file], stdout=subprocess.DEVNULL) as process:
         while process.poll() is None:
-            peak = max(peak, family_pss_mib(process.pid))
+            if mark := re.search(r"VmHWM:\s+(\d+)", Path(f"/proc/{process.pid}/status").read_text()):
+                peak_kib = int(mark[1])
             time.sleep(0.1)
     if process.returncode:
         sys.exit(f"analyze failed on {file}")
-    return peak
+    return peak_kib / 1024
 
 
 def long_file(load, config, audio, hours):

@@ -50,6 +50,12 @@ class Workload:
         path.write_text(yaml.safe_dump(settings))
         return path
 
+    def add_take(self, config):
+        settings = yaml.safe_load(config.read_text())
+        takes = settings["events"]["event 0"]["examples"]
+        takes.append(self._take(0, len(takes)))
+        config.write_text(yaml.safe_dump(settings))
+
     def stream(self, seconds, events=14, gap_s=2.5, taught_share=1 / 3):
         """Sounds 10 to 25 dB above a place that changes each minute."""
         audio = np.concatenate([self._bed(k % 8, VISIT_S, -48) for k in range(-(-seconds // VISIT_S))])
