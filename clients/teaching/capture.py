@@ -15,7 +15,8 @@ from ...models.errors import ConfigError, EarmarkError
 from ...models.events.finding import LONGEST_PAUSE_S, find_sounds
 from ..control import Control, DaemonNotRunning
 from .detections import Detection, recent_detections
-from .takes import Take, TakeKind, clear_sounds, inspect_take
+from .standing_out import Span, clear_sounds, unusual_sounds
+from .takes import Take, TakeKind, inspect_take
 
 Blocks = Generator[np.ndarray, None, None]
 
@@ -26,6 +27,8 @@ _STALL_S = 20.0
 _CLICK = RATE // 2  # a sound that is over this early is the key that began the take
 _MARGIN = RATE  # of room on either side of a sound
 _PAUSE = int((LONGEST_PAUSE_S + 0.3) * RATE)
+_BRIEF = 4 * RATE  # a longer sound may be a restless room, with the wanted sound somewhere in it
+_AROUND = 40 * RATE
 _LONGEST_SOUND = 30 * RATE
 _PIECE = 10 * RATE
 _SEARCH_S = 300  # the history is searched in stretches of this length, to bound the memory
@@ -105,23 +108,24 @@ def recent_takes(config: Config, kind: TakeKind, seconds: float | None = None) -
     if kind == "event":
         clips = _sounds_between(control, from_s, live.position_s)
     else:
-        clips = iter([(from_s, control.audio(from_s, live.position_s))])
+        clips = iter([(from_s, control.audio(from_s, live.position_s), False)])
     detections = recent_detections(control)
     takes = [
         inspect_take(
             kind,
             samples,
+            is_faint=is_faint,
             ago_s=live.position_s - start_s,
             heard_as=_names_between(detections, start_s, start_s + len(samples) / RATE),
         )
-        for start_s, samples in clips
+        for start_s, samples, is_faint in clips
     ]
-    if not (takes := [take for take in reversed(takes) if take.learnt or kind != "event"]):
+    if not (takes := [take for take in takes if take.learnt or kind != "event"]):
         raise EarmarkError(
             f"No sound stood out in the last {live.position_s - from_s:.0f} s. Make it, then look again; "
             "or raise history_s in the config to reach further back."
         )
-    return sorted(takes, key=lambda take: take.is_doubtful)
+    return sorted(takes, key=lambda take: (take.is_doubtful, take.ago_s))
 
 
 def held_from_s(live: Live) -> float:
@@ -129,17 +133,33 @@ def held_from_s(live: Live) -> float:
     return min(live.oldest_s + 1, live.position_s) if live.oldest_s else 0.0
 
 
-def _sounds_between(control: Control, from_s: float, to_s: float) -> Iterator[tuple[float, np.ndarray]]:
+def _sounds_between(control: Control, from_s: float, to_s: float) -> Iterator[tuple[float, np.ndarray, bool]]:
+    """When each begins, its audio, and whether it is faint beside another in the same stretch of noise."""
     for stretch_s in np.arange(from_s, to_s, _SEARCH_S).tolist():
-        origin_s = max(from_s, stretch_s - _OVERLAP_S)
+        origin_s = max(from_s, stretch_s - _OVERLAP_S, held_from_s(control.live()))  # it moves on meanwhile
         audio = control.audio(origin_s, min(to_s, stretch_s + _SEARCH_S + _OVERLAP_S))
         for first, last in find_sounds(audio):
+            inner = _sounds_within(audio, first, last)
             # Talk or television never pauses, and the wanted sound may be anywhere in it.
             n_pieces = 1 if last - first <= _LONGEST_SOUND else (last - first) // _PIECE
-            for start, stop in pairwise(np.linspace(first, last, n_pieces + 1, dtype=int).tolist()):
+            pieces = pairwise(np.linspace(first, last, n_pieces + 1, dtype=int).tolist())
+            for start, stop in (*inner, *pieces):
                 if stretch_s <= origin_s + start / RATE < stretch_s + _SEARCH_S:
-                    begin = max(0, start - _MARGIN)
-                    yield origin_s + begin / RATE, audio[begin : stop + _MARGIN].copy()
+                    is_inner = (start, stop) in inner
+                    margin = _MARGIN // 2 if is_inner else _MARGIN
+                    begin = max(0, start - margin)
+                    yield origin_s + begin / RATE, audio[begin : stop + margin].copy(), bool(inner) and not is_inner
+
+
+def _sounds_within(audio: np.ndarray, first: int, last: int) -> list[Span]:
+    """Empty if the stretch is one sound."""
+    if last - first <= _BRIEF:
+        return []
+    stretch, room = audio[first:last], np.concatenate([audio[:first][-_AROUND:], audio[last:][:_AROUND]])
+    if len(room) < _PIECE or len(stretch) > 2 * _LONGEST_SOUND:  # longer than any tune, so it is the room itself
+        room = stretch
+    inner = [(first + start, first + stop) for start, stop in unusual_sounds(stretch, room)]
+    return [] if any(stop - start > last - first - 2 * _MARGIN for start, stop in inner) else inner
 
 
 def _heard_lately(config: Config, seconds: float) -> tuple[str, ...]:

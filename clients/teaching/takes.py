@@ -4,15 +4,13 @@ from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
-from ...kernels.spectrum import power_spectrum
-from ...kernels.timing import FRAME, HOP, HOP_FRAMES, RATE
+from ...kernels.timing import HOP, RATE
 from ...models.errors import RecordingError
 from ...models.events.finding import find_taught
-from ...models.events.hearing import band_power
 from ...models.scenes.fitting import study_scene
 from .pictures import describe_pitch, level_dbfs
+from .standing_out import clear_sounds
 
 TakeKind = Literal["event", "scene", "background"]
 
@@ -20,8 +18,6 @@ _SILENT_DBFS = -90.0  # one step of a 16-bit sample
 _FULL_SCALE = 0.985  # resampling and removing an offset round the flat tops off
 _CLIPPED_SHARE = 0.005  # of the learnt samples; a knock may touch full scale unharmed
 _STEADY_DB = 6.0
-_CLEAR_DB = 12.0  # most gusts, passing cars and ticks stay below it
-_BANDS_JOINED = 4
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -59,34 +55,23 @@ def inspect_take(
     samples: np.ndarray,
     *,
     is_cut_to_size: bool = False,
+    is_faint: bool = False,
     ago_s: float | None = None,
     heard_as: tuple[str, ...] = (),
 ) -> Take:
-    """An event that is steady from end to end is only the room, unless the user has cut the recording to size."""
+    """An event that is steady from end to end is only the room, unless the user has cut the recording to size.
+
+    `is_faint` is for a caller who knows of a clearer sound beside it.
+    """
     is_audible = bool(len(samples)) and level_dbfs(samples) > _SILENT_DBFS
     learnt = find_taught(samples) if kind == "event" else [(0, len(samples))] * is_audible
     if kind == "event" and not is_cut_to_size and learnt == [(0, len(samples))] and _is_steady(samples):
         learnt = []
     problem = _problem(kind, samples, learnt, is_audible)
-    is_faint = kind == "event" and bool(learnt) and not clear_sounds(samples, learnt)
+    is_faint = kind == "event" and bool(learnt) and (is_faint or not clear_sounds(samples, learnt))
     return Take(
         kind=kind, samples=samples, learnt=learnt, problem=problem, is_faint=is_faint, ago_s=ago_s, heard_as=heard_as
     )
-
-
-def clear_sounds(samples: np.ndarray, sounds: list[tuple[int, int]]) -> list[tuple[int, int]]:
-    """Those that, at some pitch and for a whole hop, stand well above the rest of the recording."""
-    bands = band_power(power_spectrum(samples))
-    frames = [slice(start // FRAME, stop // FRAME + 1) for start, stop in sounds]
-    is_room = np.ones(len(bands), bool)
-    for span in frames:
-        is_room[span] = False
-    if is_room.sum() < HOP_FRAMES:  # cut to size, so there is nothing to compare with
-        return sounds
-    bands = bands.reshape(len(bands), -1, _BANDS_JOINED).mean(2)
-    bands = sliding_window_view(np.pad(bands, ((HOP_FRAMES // 2,), (0,)), "edge"), HOP_FRAMES + 1, 0).mean(2)
-    least = np.median(bands[is_room], 0) * 10 ** (_CLEAR_DB / 10)
-    return [sound for sound, span in zip(sounds, frames, strict=True) if (bands[span] > least).any()]
 
 
 def _problem(kind: TakeKind, samples: np.ndarray, learnt: list[tuple[int, int]], is_audible: bool) -> str | None:
