@@ -122,8 +122,11 @@ def find_taught(samples: np.ndarray) -> list[tuple[int, int]]:
 def isolate(samples: np.ndarray) -> list[np.ndarray]:
     """Each part that is learnt, with the take's background filtered out."""
     spans, room = _taught(samples)
-    parts = [samples[start:stop] - samples[start:stop].mean() for start, stop in spans]
-    return parts if room is None else [_without(room, part) for part in parts]
+    if room is None:
+        return [samples[start:stop] - samples[start:stop].mean() for start, stop in spans]
+    # Filtered with the audio around it, since the cut ends of a hum would be left behind as clicks.
+    padded = np.pad(samples - samples.mean(), WINDOW)
+    return [_without(room, padded[start : stop + 2 * WINDOW])[WINDOW:-WINDOW] for start, stop in spans]
 
 
 def _without(room: np.ndarray, samples: np.ndarray) -> np.ndarray:

@@ -22,9 +22,9 @@ _VETO_PENALTY = 0.02
 # Shares of the bank's sounds, from the top. The very top is left out: it may well hold the taught kind of sound.
 _RARE, _COMMON = (0.008, 0.02), (0.056, 0.112)
 _LOG_ODDS = 1.8  # from the rare sounds to the common ones
-_LOOSE_BAR = 2.0  # log-odds above the rare sounds, at which about one sound in 600 passes by chance
+_LOWEST_BAR = 0.9  # log-odds above the rare sounds
 _JOINED_RELIEF = 1.0  # encoders err on different sounds, so their mean needs a lower bar
-_TIGHT_BAR = 0.5  # of the way from there to the class's own score
+_CLIMB = (0.25, 0.64)  # of the way from there to the takes' own score, for the loosest class and the tightest
 _VETO_BAR = 0.15  # of the way from the counter-examples' score to the class's own
 
 
@@ -51,8 +51,9 @@ def fit_detector(
         columns = np.r_[edges[k] : edges[k + 1], edges[-1] : edges[-1] + PITCH_BINS]
         parts = (_Windows(part.rows[:, columns], part.costs) for part in (positives, counters))
         head[np.append(columns, -1)] += _fit_head(*parts, own[:, columns], encoder, tightness) / len(encoders.members)
-    bar = _LOOSE_BAR - _JOINED_RELIEF * (len(encoders.members) > 1)
-    head[-1] -= bar + _TIGHT_BAR * tightness * max(0, np.median(_peaks(head[:-1], takes)) + head[-1] - bar)
+    lowest = _LOWEST_BAR - _JOINED_RELIEF * (len(encoders.members) > 1)
+    typical = np.median(_peaks(head[:-1], takes)) + head[-1]
+    head[-1] -= lowest + np.interp(tightness, [0, 1], _CLIMB) * max(0, typical - lowest)
     heads = np.stack([head, _fit_veto(head, positives, counter_examples, takes)])
     bands = np.sqrt(np.mean([take.bands for take in takes], 0))
     return Detector(heads[:, :-1], heads[:, -1], np.array(max(take.pause_s for take in takes)), bands)

@@ -29,7 +29,7 @@ def write_builtin_bank(data: Path, run: Path, folder: Path, n_synthesised: int) 
 @click.argument("data", type=click.Path(exists=True, file_okay=False, path_type=Path))
 @click.argument("run", type=click.Path(file_okay=False, path_type=Path))
 @click.argument("folder", type=click.Path(file_okay=False, path_type=Path))
-@click.option("--steps", type=click.IntRange(min=1), default=10_000, show_default=True)
+@click.option("--steps", type=click.IntRange(min=1), default=11_000, show_default=True)
 @click.option("--families", type=click.IntRange(min=32), default=16_000, show_default=True, help="Synthesised ones.")
 def main(data: Path, run: Path, folder: Path, steps: int, families: int) -> None:
     """Train on DATA, keeping the corpus and checkpoints in RUN, and write the encoder to FOLDER. Repeat to resume."""

@@ -10,12 +10,14 @@ from ...kernels.jit import kernel
 from ...kernels.timing import HOP_FRAMES
 from ...models.events.hearing import N_BANDS
 from ..synthesis import MAKERS
+from ..synthesis.tones import music as music_maker
 from .corpus import BED_HOPS, Corpus
 from .network import WINDOW_FRAMES
 
 _HOPS = 8  # a little more than a window, which lets the recent peak settle
 _FRAMES = _HOPS * HOP_FRAMES
 _RECORDED_SHARE = 0.5
+CROWDED_SHARE = 0.35  # of windows, in which a fainter sound plays too
 
 
 @dataclass(frozen=True)
@@ -35,11 +37,15 @@ class Batches:
         self._members = np.split(order, np.flatnonzero(np.diff(corpus.families[order])) + 1)
         recorded = corpus.kinds >= len(MAKERS)
         self._pools = np.flatnonzero(~recorded), np.flatnonzero(recorded)
+        speech, music = (
+            np.flatnonzero(corpus.kinds == kind) for kind in (corpus.speech_kind, MAKERS.index(music_maker))
+        )
+        self._radio = np.concatenate([np.resize(speech, len(music)), music])
         self._loudness = np.cumsum(np.sqrt(corpus.bands.sum(1)), dtype=np.float64)
         self._phases = np.cos(self._rng.uniform(0, np.pi, (50 * _FRAMES, N_BANDS))).astype(np.float32)
         self._phases *= np.linspace(1.6, 0.6, N_BANDS, dtype=np.float32)  # wide bands average the phase away
 
-    def draw(self, n_pairs: int) -> Batch:
+    def draw(self, n_pairs: int, crowded_share: float = CROWDED_SHARE) -> Batch:
         corpus, rng, n = self._corpus, self._rng, 2 * n_pairs
         first = self._items(n_pairs)
         kin = [self._members[family] for family in corpus.families[first]]
@@ -54,11 +60,12 @@ class Batches:
         colours = np.tile(self._colours_db(n_pairs, 4), (2, 1)) + self._colours_db(n, 1.5) * (1 + 2 * drift[:, None])
         above_db = np.where(rng.random(n) < 0.85, rng.uniform(1, 27, n), rng.uniform(25, 60, n))
         sounds = self._windows(items, shifts, tempos, above_db[:, None] + colours)
-        crowded = np.flatnonzero(rng.random(n) < 0.12)
-        company_db = above_db[crowded] - rng.uniform(3, 18, len(crowded))
-        company = self._windows(
-            self._items(len(crowded)), shifts[crowded], tempos[crowded], company_db[:, None] + colours[crowded]
+        crowded = np.flatnonzero(rng.random(n) < crowded_share)
+        company_db = above_db[crowded] - rng.uniform(4, 20, len(crowded))
+        guests = np.where(
+            rng.random(len(crowded)) < 0.6, rng.choice(self._radio, len(crowded)), self._items(len(crowded))
         )
+        company = self._windows(guests, shifts[crowded], tempos[crowded], company_db[:, None] + colours[crowded])
         clean = sounds[:, -WINDOW_FRAMES:] / (sounds.max((1, 2), keepdims=True) + np.float32(1e-12))
         sounds[crowded] += company
         pictures = np.stack([self._in_noise(sound) for sound in sounds])

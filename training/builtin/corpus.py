@@ -30,6 +30,11 @@ class Corpus:
     beds: np.ndarray  # (n_beds, BED_HOPS * HOP_FRAMES, N_BANDS)
     floors: np.ndarray  # (n_beds, BED_HOPS, N_BANDS)
 
+    @property
+    def speech_kind(self) -> int:
+        """Speech is the last source, and its own speed the first of its kinds."""
+        return int(self.kinds.max()) + 1 - len(_SPEEDS)
+
     def save(self, folder: Path) -> None:
         for field in fields(self):
             np.save(folder / "partial.npy", getattr(self, field.name))

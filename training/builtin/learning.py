@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from ...models.events.hearing import N_BANDS
-from .batches import Batch, Batches
+from .batches import CROWDED_SHARE, Batch, Batches
 from .corpus import Corpus
 from .network import CONTEXT_FRAMES, POOLED, TOKEN_FRAMES, TOKENS, WIDTH, Bert, Stem
 
@@ -76,7 +76,7 @@ def learn(corpus: Corpus, checkpoint: Path, steps: int) -> Pupil:
         optimiser.param_groups[0]["lr"] = _PEAK_RATE * min(
             step / 100, 1, 1 - math.sqrt(max(0, step / steps - 0.6) / 0.41)
         )
-        losses = pupil(batches.draw(_PAIRS))
+        losses = pupil(batches.draw(_PAIRS, CROWDED_SHARE if step > steps / 2 else CROWDED_SHARE / 3))
         optimiser.zero_grad()
         losses.sum().backward()
         optimiser.step()
