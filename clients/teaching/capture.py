@@ -3,7 +3,6 @@
 import time
 from collections.abc import Callable, Generator, Iterator
 from contextlib import closing
-from itertools import pairwise
 
 import numpy as np
 
@@ -15,7 +14,7 @@ from ...models.errors import ConfigError, EarmarkError
 from ...models.events.finding import LONGEST_PAUSE_S, find_sounds
 from ..control import Control, DaemonNotRunning
 from .detections import Detection, recent_detections
-from .standing_out import Span, clear_sounds, unusual_sounds
+from .standing_out import MARGIN, clear_sounds, distinct_sounds
 from .takes import Take, TakeKind, inspect_take
 
 Blocks = Generator[np.ndarray, None, None]
@@ -25,12 +24,7 @@ DEFAULT_SECONDS: dict[TakeKind, float] = {"event": 45, "scene": 20, "background"
 
 _STALL_S = 20.0
 _CLICK = RATE // 2  # a sound that is over this early is the key that began the take
-_MARGIN = RATE  # of room on either side of a sound
 _PAUSE = int((LONGEST_PAUSE_S + 0.3) * RATE)
-_BRIEF = 4 * RATE  # a longer sound may be a restless room, with the wanted sound somewhere in it
-_AROUND = 40 * RATE
-_LONGEST_SOUND = 30 * RATE
-_PIECE = 10 * RATE
 _SEARCH_S = 300  # the history is searched in stretches of this length, to bound the memory
 _OVERLAP_S = 40
 
@@ -89,7 +83,7 @@ def record_take(
             if stop(samples) or len(samples) == len(buffer) or (sounds and len(samples) - sounds[-1][1] > _PAUSE):
                 break
     if sounds:
-        samples = samples[max(0, sounds[0][0] - _MARGIN) : sounds[-1][1] + _MARGIN]
+        samples = samples[max(0, sounds[0][0] - MARGIN) : sounds[-1][1] + MARGIN]
     heard_as = _heard_lately(config, len(samples) / RATE) if kind == "background" else ()
     return inspect_take(kind, samples.copy(), heard_as=heard_as)
 
@@ -138,28 +132,9 @@ def _sounds_between(control: Control, from_s: float, to_s: float) -> Iterator[tu
     for stretch_s in np.arange(from_s, to_s, _SEARCH_S).tolist():
         origin_s = max(from_s, stretch_s - _OVERLAP_S, held_from_s(control.live()))  # it moves on meanwhile
         audio = control.audio(origin_s, min(to_s, stretch_s + _SEARCH_S + _OVERLAP_S))
-        for first, last in find_sounds(audio):
-            inner = _sounds_within(audio, first, last)
-            # Talk or television never pauses, and the wanted sound may be anywhere in it.
-            n_pieces = 1 if last - first <= _LONGEST_SOUND else (last - first) // _PIECE
-            pieces = pairwise(np.linspace(first, last, n_pieces + 1, dtype=int).tolist())
-            for start, stop in (*inner, *pieces):
-                if stretch_s <= origin_s + start / RATE < stretch_s + _SEARCH_S:
-                    is_inner = (start, stop) in inner
-                    margin = _MARGIN // 2 if is_inner else _MARGIN
-                    begin = max(0, start - margin)
-                    yield origin_s + begin / RATE, audio[begin : stop + margin].copy(), bool(inner) and not is_inner
-
-
-def _sounds_within(audio: np.ndarray, first: int, last: int) -> list[Span]:
-    """Empty if the stretch is one sound."""
-    if last - first <= _BRIEF:
-        return []
-    stretch, room = audio[first:last], np.concatenate([audio[:first][-_AROUND:], audio[last:][:_AROUND]])
-    if len(room) < _PIECE or len(stretch) > 2 * _LONGEST_SOUND:  # longer than any tune, so it is the room itself
-        room = stretch
-    inner = [(first + start, first + stop) for start, stop in unusual_sounds(stretch, room)]
-    return [] if any(stop - start > last - first - 2 * _MARGIN for start, stop in inner) else inner
+        for start, stop, is_faint in distinct_sounds(audio):
+            if stretch_s <= origin_s + start / RATE < stretch_s + _SEARCH_S:
+                yield origin_s + start / RATE, audio[start:stop].copy(), is_faint
 
 
 def _heard_lately(config: Config, seconds: float) -> tuple[str, ...]:

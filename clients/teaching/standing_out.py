@@ -1,15 +1,24 @@
 """Telling the sound that a user means from the stirs of a restless room: a clock, traffic, talk."""
 
+from collections.abc import Iterator
+from itertools import pairwise
+
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from ...kernels.spectrum import power_spectrum
 from ...kernels.timing import FRAME, HOP_FRAMES, RATE
-from ...models.events.finding import LONGEST_PAUSE_S
+from ...models.events.finding import LONGEST_PAUSE_S, find_sounds
 from ...models.events.hearing import band_power
 
 Span = tuple[int, int]  # start and stop, in samples
 
+MARGIN = RATE  # of room on either side of a sound
+
+_BRIEF = 4 * RATE  # a longer sound may be a restless room, with the wanted sound somewhere in it
+_LONGEST_SOUND = 30 * RATE
+_PIECE = 10 * RATE
+_AROUND = 40 * RATE
 _BANDS_JOINED = 4
 _CLEAR_DB = 12.0  # above the room's median; most gusts, passing cars and ticks stay below it
 _BUSY_QUANTILE = 0.85  # what a restless room does all the time lies below it
@@ -29,7 +38,30 @@ def clear_sounds(samples: np.ndarray, sounds: list[Span]) -> list[Span]:
     return [sound for sound, span in zip(sounds, frames, strict=True) if (levels[span] > least).any()]
 
 
-def unusual_sounds(samples: np.ndarray, room: np.ndarray) -> list[Span]:
+def distinct_sounds(samples: np.ndarray) -> Iterator[tuple[int, int, bool]]:
+    """The start and stop of each, margins included, and whether it is only the noise around a clearer one."""
+    for first, last in find_sounds(samples):
+        inner = _sounds_within(samples, first, last)
+        for start, stop in inner:
+            yield max(0, start - MARGIN // 2), stop + MARGIN // 2, False
+        # Talk or television never pauses, and the wanted sound may be anywhere in it.
+        n_pieces = 1 if last - first <= _LONGEST_SOUND else (last - first) // _PIECE
+        for start, stop in pairwise(np.linspace(first, last, n_pieces + 1, dtype=int).tolist()):
+            yield max(0, start - MARGIN), stop + MARGIN, bool(inner)
+
+
+def _sounds_within(samples: np.ndarray, first: int, last: int) -> list[Span]:
+    """Empty if the stretch is one sound."""
+    if last - first <= _BRIEF:
+        return []
+    stretch, room = samples[first:last], np.concatenate([samples[:first][-_AROUND:], samples[last:][:_AROUND]])
+    if len(room) < _PIECE or len(stretch) > 2 * _LONGEST_SOUND:  # longer than any tune, so it is the room itself
+        room = stretch
+    inner = [(first + start, first + stop) for start, stop in _unusual_sounds(stretch, room)]
+    return [] if any(stop - start > len(stretch) - 2 * MARGIN for start, stop in inner) else inner
+
+
+def _unusual_sounds(samples: np.ndarray, room: np.ndarray) -> list[Span]:
     """What rises above the busier moments of `room`, even where the recording never falls quiet."""
     heights = (_levels_db(samples) - np.quantile(_levels_db(room), _BUSY_QUANTILE, 0)).max(1)
     edges = np.flatnonzero(np.diff(heights > _EDGE_DB, prepend=False, append=False)).reshape(-1, 2)

@@ -5,6 +5,9 @@ import { openTeaching } from "./teach.js";
 import { byId, counted, fromTemplate, percent, setText, syncRows, toast } from "./widgets.js";
 
 const SETTLE_MS = 500; // arrow keys change a slider many times in a row
+const HOLD_MS = 3000; // a brief sound's score stays long enough to be read
+
+const peaks = new WeakMap();
 
 export function showSounds(events) {
   syncRows(byId("sounds"), events, (event) => event.name, createRow, updateRow);
@@ -13,7 +16,7 @@ export function showSounds(events) {
 export function showScores(scores) {
   const byName = new Map(scores?.map((score) => [score.name, score]));
   for (const row of byId("sounds").children) {
-    const score = byName.get(row.dataset.key);
+    const score = heldScore(row, byName.get(row.dataset.key));
     const text = score ? `${percent(score.confidence)}, fires at ${percent(score.threshold)}` : "not listening for it";
     setText(row.querySelector(".score"), text);
     row.querySelector(".sound").classList.toggle("firing", score?.confidence >= score?.threshold);
@@ -21,6 +24,15 @@ export function showScores(scores) {
     row.querySelector(".mark").hidden = !score;
     if (score) row.querySelector(".mark").style.left = percent(score.threshold);
   }
+}
+
+function heldScore(row, score) {
+  const peak = peaks.get(row);
+  if (score && peak?.confidence > score.confidence && performance.now() < peak.until) {
+    return { ...score, confidence: peak.confidence };
+  }
+  peaks.set(row, { confidence: score?.confidence, until: performance.now() + HOLD_MS });
+  return score;
 }
 
 export function showScenes(scenes, current) {

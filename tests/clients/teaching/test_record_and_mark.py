@@ -15,7 +15,7 @@ from virtual_microphone import VirtualMicrophone
 
 from earmark.clients.cli.main import cli
 from earmark.clients.control import DaemonNotRunning
-from earmark.clients.demo_sounds import doorbell, microwave, quiet_room, rain
+from earmark.clients.demo_sounds import doorbell, microwave, rain
 from earmark.clients.teaching import capture
 from earmark.clients.teaching.store import Shelf, recordings_on
 from earmark.clients.teaching.takes import inspect_take
@@ -113,29 +113,6 @@ def test_a_long_history_is_searched_in_stretches_without_losing_or_doubling_a_so
     takes = capture.recent_takes(load_config(room.config), "event")[:4]
     assert all("tone at 2.1 kHz" in take.description for take in takes)
     assert np.diff([take.ago_s for take in takes]).min() > 4
-
-
-def test_sounds_are_offered_apart_in_a_room_that_never_falls_quiet(room):
-    samples = np.zeros(55 * RATE, np.float32)
-    for start in range(0, len(samples), RATE):
-        samples[start : start + 800] = 12 * quiet_room(room.rng, 0.05)  # a clock
-    for start_s, sound in ((43.5, microwave), (49.5, chirps)):
-        played = sound(room.rng)
-        samples[round(start_s * RATE) :][: len(played)] += played / 6
-    room.play(samples, pause_s=0)
-    newest, older, *rest = capture.recent_takes(load_config(room.config), "event", 55)
-    assert "tone at 3.3 kHz" in newest.description
-    assert "tone at 2.1 kHz" in older.description
-    assert max(len(newest.samples), len(older.samples)) < 3 * RATE
-    assert rest and all(take.is_faint for take in rest)
-
-
-def test_a_long_tune_is_offered_whole(room):
-    t = np.arange(RATE // 3) / RATE
-    notes = [np.sin(2 * np.pi * hz * t) * np.exp(-4 * t) for hz in room.rng.choice([880, 988, 1109, 1319, 1760], 60)]
-    room.play(np.concatenate([np.zeros(20 * RATE), *(note * room.rng.uniform(0.02, 0.1) for note in notes)]))
-    (take,) = capture.recent_takes(load_config(room.config), "event", 42)
-    assert len(take.samples) / RATE == pytest.approx(22, abs=0.5)
 
 
 def test_a_background_that_holds_a_taught_sound_says_so(room):

@@ -7,6 +7,7 @@ from earmark.clients.demo_sounds import doorbell, fan, microwave, quiet_room, ra
 from earmark.clients.teaching import terminal
 from earmark.clients.teaching.capture import record_take
 from earmark.clients.teaching.pictures import live_picture
+from earmark.clients.teaching.standing_out import distinct_sounds
 from earmark.clients.teaching.takes import inspect_take
 from earmark.kernels.timing import FRAME, HOP, RATE
 
@@ -83,6 +84,23 @@ def test_a_stir_of_the_room_neither_ends_a_take_nor_passes_for_a_clear_sound(rng
     assert "tone at" in take.description
     assert len(take.samples) / RATE == pytest.approx(3.3, abs=0.4)
     assert (take.is_doubtful, take.note) == (False, "")
+
+
+def test_sounds_are_told_apart_in_a_room_that_never_falls_quiet(rng):
+    clock = [(second, 12 * quiet_room(rng, 0.05)) for second in range(90)]
+    samples = room_with(rng, 90, *clock, (43.5, microwave(rng) / 4), (49.5, doorbell(rng) / 4))
+    sounds = np.array(list(distinct_sounds(samples)))
+    clear, rest = sounds[sounds[:, 2] == 0, :2] / RATE, sounds[sounds[:, 2] == 1, :2] / RATE
+    np.testing.assert_allclose(clear, [[43, 45], [49, 51.3]], atol=0.4)
+    assert (rest[:, 1] - rest[:, 0]).sum() > 85
+
+
+def test_a_long_tune_is_one_sound(rng):
+    t = np.arange(RATE // 3) / RATE
+    notes = [np.sin(2 * np.pi * hz * t) * np.exp(-4 * t) for hz in rng.choice([880, 988, 1109, 1319, 1760], 75)]
+    tune = np.concatenate([note * rng.uniform(0.02, 0.1) for note in notes])
+    ((start, stop, is_faint),) = distinct_sounds(room_with(rng, 58, (30, tune)))
+    assert (start / RATE, stop / RATE, is_faint) == pytest.approx((29, 56, False), abs=0.3)
 
 
 def test_a_take_can_be_stopped_or_given_a_length(rng):
