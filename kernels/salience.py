@@ -1,4 +1,4 @@
-"""Cheap looks at the spectrum: whether anything is sounding, and at exactly which pitches."""
+"""Cheap looks at the spectrum: whether anything is sounding, at exactly which pitches, and how busy the room is."""
 
 import numpy as np
 
@@ -12,6 +12,10 @@ _NEIGHBOURS = 5  # bins on either side of a peak
 _GUARD = 2  # the width of the window's own main lobe
 PITCH_LOW_BIN = 10
 PITCH_BINS = 304
+PITCH_HOPS = 4
+BUSTLE_HOPS = 26  # 6 s: longer than most single sounds
+_BREATH_HOPS = 5  # a talker's pause
+_CALM_HEIGHT, _BUSY_HEIGHT = 0.23, 0.33
 
 
 @kernel
@@ -34,6 +38,16 @@ def sounding_hops(heights: np.ndarray) -> np.ndarray:
         for band in range(n_bands):
             sounding[hop] |= lasting[band] > _TONE_HEIGHT * HOP_FRAMES
     return sounding
+
+
+@kernel
+def awake_hops(sounding: np.ndarray, left: int, span: int) -> tuple[np.ndarray, int]:
+    """Which hops are among the `span` from a sounding one on. `left` is what the previous call returned, or 0."""
+    awake = np.empty_like(sounding)
+    for hop in range(len(sounding)):
+        left = span if sounding[hop] else max(0, left - 1)
+        awake[hop] = left > 0
+    return awake, left
 
 
 @kernel(error_model="numpy")
@@ -59,18 +73,57 @@ def pitch_peaks(levels: np.ndarray, floors: np.ndarray) -> np.ndarray:
 
 
 @kernel
-def pitch_profiles(peaks: np.ndarray, ends: np.ndarray, span: int) -> np.ndarray:
-    """The peaks of the `span` hops up to each of `ends`, summed: of unit length if clear, and shorter if faint."""
-    profiles = np.zeros((len(ends), PITCH_BINS), np.float32)
-    for k, end in enumerate(ends):
-        profile = profiles[k]
-        for row in peaks[end - span + 1 : end + 1]:
+def pitch_profiles(peaks: np.ndarray, wanted: np.ndarray, recent: np.ndarray) -> np.ndarray:
+    """The peaks of the PITCH_HOPS hops up to each wanted one, summed: of unit length if clear, and shorter if faint.
+
+    peaks : (n_hops, PITCH_BINS)
+    wanted : (n_hops,) bool
+    recent : (PITCH_HOPS, PITCH_BINS), updated; zeros at the start
+    """
+    profiles, count = np.zeros((len(peaks), PITCH_BINS), np.float32), 0
+    for hop in range(len(peaks)):
+        for age in range(PITCH_HOPS - 1, -1, -1):
+            newer = recent[age - 1] if age else peaks[hop]
             for i in range(PITCH_BINS):
-                profile[i] += row[i]
-        power = np.float32(0.5)
-        for i in range(PITCH_BINS):
-            power += profile[i] * profile[i]
-        scale = np.float32(1) / np.sqrt(power)
-        for i in range(PITCH_BINS):
-            profile[i] *= scale
-    return profiles
+                recent[age, i] = newer[i]
+        if wanted[hop]:
+            profile, power = profiles[count], np.float32(0.5)
+            for row in recent:
+                for i in range(PITCH_BINS):
+                    profile[i] += row[i]
+            for i in range(PITCH_BINS):
+                power += profile[i] * profile[i]
+            scale = np.float32(1) / np.sqrt(power)
+            for i in range(PITCH_BINS):
+                profile[i] *= scale
+            count += 1
+    return profiles[:count]
+
+
+@kernel
+def bustle(heights: np.ndarray, wanted: np.ndarray, recent: np.ndarray) -> np.ndarray:
+    """(n_wanted, 1): 1 if talk or music has filled the last BUSTLE_HOPS hops, and 0 if the room was calm at times.
+
+    heights : (n_frames, n_bands) above the floor
+    wanted : (n_hops,) bool
+    recent : (BUSTLE_HOPS,), updated; zeros at the start
+    """
+    out, count = np.empty((len(wanted), 1), np.float32), 0
+    for hop in range(len(wanted)):
+        for age in range(BUSTLE_HOPS - 1, 0, -1):
+            recent[age] = recent[age - 1]
+        total = np.float32(0)
+        for row in heights[hop * HOP_FRAMES : (hop + 1) * HOP_FRAMES]:
+            for height in row:
+                total += height
+        recent[0] = total / (HOP_FRAMES * heights.shape[1])
+        if wanted[hop]:
+            calmest = _BUSY_HEIGHT
+            for first in range(BUSTLE_HOPS - _BREATH_HOPS + 1):
+                highest = _CALM_HEIGHT
+                for height in recent[first : first + _BREATH_HOPS]:
+                    highest = max(highest, height)
+                calmest = min(calmest, highest)
+            out[count, 0] = (calmest - _CALM_HEIGHT) / (_BUSY_HEIGHT - _CALM_HEIGHT)
+            count += 1
+    return out[:count]

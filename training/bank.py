@@ -36,7 +36,7 @@ def _unlike_each_other(rows: np.ndarray, most: int) -> np.ndarray:
     chosen = [len(rows) // 2]
     distances = np.full(len(rows), np.inf)
     for _ in range(most - 1):
-        distances = np.minimum(distances, np.square(rows - rows[chosen[-1]]).sum(1))
+        distances = np.minimum(distances, np.square(rows - rows[chosen[-1]])[:, :-1].sum(1))
         if distances.max() < 0.35:
             break
         chosen.append(int(distances.argmax()))
@@ -47,7 +47,7 @@ def write_bank(folder: Path, sounds: Iterable[np.ndarray], beds: Sequence[np.nda
     """Keep up to `most` windows of each sound, as bytes."""
     encoders = Encoders([folder])
     kept = [_unlike_each_other(rows, most) for rows, _ in in_rooms(sounds, encoders, 0, beds) if len(rows)]
-    embeddings, pitches = np.split(np.concatenate(kept), encoders.edges[1:], 1)
+    embeddings, pitches = np.split(np.concatenate(kept)[:, :-1], encoders.edges[1:], 1)
     np.savez_compressed(
         folder / BANK,
         embeddings=np.round(embeddings / np.abs(embeddings).max(1, keepdims=True) * BANK_STEPS).astype(np.int8),

@@ -108,12 +108,12 @@ class EncoderStream:
             if hop >= self._next_due:
                 due.append(hop)
                 self._next_due = hop + self._stride
-        self._next_due -= len(heard.sounding)
+        self._next_due -= len(heard.levels)
         return np.array(due, np.int64)
 
 
 class Encoders:
-    """The config's encoders. A row of features is each one's embedding, of unit length, and then the pitch profile."""
+    """The config's encoders. A row of features is each one's embedding, of unit length; the pitch profile; the bustle."""
 
     def __init__(self, specs: Sequence[str | Path]) -> None:
         self.members = [Encoder(BUILTIN if spec == "builtin" else Path(spec)) for spec in specs]
@@ -151,7 +151,7 @@ class Encoders:
 
 def features(heard: Heard, streams: Sequence[EncoderStream]) -> np.ndarray:
     """(len(heard.awake), n_features)."""
-    return np.concatenate([*(unit_rows(stream.push(heard)) for stream in streams), heard.pitches], 1)
+    return np.concatenate([*(unit_rows(stream.push(heard)) for stream in streams), heard.pitches, heard.bustle], 1)
 
 
 def _hear(samples: np.ndarray) -> Iterator[tuple[Heard, int]]:

@@ -17,6 +17,8 @@ _CLEAR = 0.9  # salience that steady noise does not reach
 _FAINT = 0.55  # salience down to which a clear sound's edges are followed
 _STEADY_DBFS = -45  # a take in which nothing stands out is all sound if it is this loud, and an empty room if not
 _SILENT_DBFS = -85
+# A hum leaks further through stft's taper than through the one with which the room was measured.
+_SKIRTS = 0.8 / (4 * np.arange(-8, 9) ** 2 - 1) ** 2
 
 
 @dataclass(frozen=True)
@@ -131,6 +133,7 @@ def isolate(samples: np.ndarray) -> list[np.ndarray]:
 
 def _without(room: np.ndarray, samples: np.ndarray) -> np.ndarray:
     spectra = stft(samples, WINDOW)
+    room = np.maximum(room, np.convolve(room, _SKIRTS, "same"))
     above = (spectra.real**2 + spectra.imag**2) * (WINDOW * 3 / 4) / room  # the factor joins the two tapers' scales
     # Judged with its neighbours, or lone peaks of the noise would be left behind as faint tones.
     around = _smoothed(_smoothed(above, 3).T, 3).T

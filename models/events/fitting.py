@@ -24,7 +24,10 @@ _RARE, _COMMON = (0.008, 0.02), (0.056, 0.112)
 _LOG_ODDS = 1.8  # from the rare sounds to the common ones
 _LOWEST_BAR = 0.9  # log-odds above the rare sounds
 _JOINED_RELIEF = 1.0  # encoders err on different sounds, so their mean needs a lower bar
-_CLIMB = (0.25, 0.64)  # of the way from there to the takes' own score, for the loosest class and the tightest
+# How far the bar then climbs towards the takes' own score. In a calm room one and the same sound matches closely,
+# and a high bar keeps its look-alikes out. Under a television it cannot match so well.
+_LOOSE_CLIMB, _CALM_CLIMB, _BUSY_CLIMB = 0.3, 0.64, 0.2
+_FLATTERY = 0.6  # the share of a loose class's climb that one take forgoes, since it is scored against itself
 _VETO_BAR = 0.15  # of the way from the counter-examples' score to the class's own
 
 
@@ -51,9 +54,11 @@ def fit_detector(
         columns = np.r_[edges[k] : edges[k + 1], edges[-1] : edges[-1] + PITCH_BINS]
         parts = (_Windows(part.rows[:, columns], part.costs) for part in (positives, counters))
         head[np.append(columns, -1)] += _fit_head(*parts, own[:, columns], encoder, tightness) / len(encoders.members)
-    lowest = _LOWEST_BAR - _JOINED_RELIEF * (len(encoders.members) > 1)
-    typical = np.median(_peaks(head[:-1], takes)) + head[-1]
-    head[-1] -= lowest + np.interp(tightness, [0, 1], _CLIMB) * max(0, typical - lowest)
+    head[-1] -= _LOWEST_BAR - _JOINED_RELIEF * (len(encoders.members) > 1)
+    typical = max(0, np.median(_peaks(head[:-1], takes)) + head[-1])
+    loose = _LOOSE_CLIMB * (1 - _FLATTERY / len(takes))
+    calm, busy = (loose + tightness * (tight - loose) for tight in (_CALM_CLIMB, _BUSY_CLIMB))
+    head[-2:] += typical * (calm - busy), -typical * calm  # the bustle's weight, and the bias
     heads = np.stack([head, _fit_veto(head, positives, counter_examples, takes)])
     bands = np.sqrt(np.mean([take.bands for take in takes], 0))
     return Detector(heads[:, :-1], heads[:, -1], np.array(max(take.pause_s for take in takes)), bands)
@@ -76,7 +81,7 @@ def _positives(takes: Sequence[Study], width: int) -> tuple[_Windows, float]:
     windows = _weighed(takes, takes[0].features[:0])
     if len(takes) == 1:
         # With nothing to compare it with, a steady pitch is the best sign of a machine.
-        tonality = np.linalg.norm(windows.costs @ windows.rows[:, width:])
+        tonality = np.linalg.norm(windows.costs @ windows.rows[:, width:-1])
         return windows, float(np.interp(tonality, [0.7, 0.9], [0.15, 1]))
     means = unit_rows(np.stack([take.shares @ take.features[:, :width].astype(np.float32) for take in takes]))
     others = np.repeat((means.sum(0) - means) / (len(takes) - 1), [len(take.shares) for take in takes], 0)
@@ -125,6 +130,7 @@ def _fit_veto(head: np.ndarray, positives: _Windows, counters: Sequence[Study], 
     if not passers:
         return head
     weights = _separate(positives, [_weighed(passers, positives.rows[:0])], np.full(len(head) - 1, _VETO_PENALTY))
+    weights[-1] = 0  # how busy the room happened to be says nothing of the sound
     low, high = np.quantile(_peaks(weights, passers), 0.8), np.median(_peaks(weights, takes))
     if high <= low:  # they are the very same sound
         return head

@@ -52,9 +52,13 @@ class EventStage:
 
     def push(self, samples: np.ndarray, power: np.ndarray) -> list[EventStart | EventEnd]:
         heard = self._hearing.push(samples, power)
-        margins = margins_of(features(heard, self._streams), self._weights, self._biases)
         self.confidences = np.zeros((len(heard.levels), len(self._classes)), np.float32)
-        self.confidences[heard.awake] = confidence_of(margins)
+        if len(heard.awake):
+            margins = margins_of(features(heard, self._streams), self._weights, self._biases)
+            self.confidences[heard.awake] = confidence_of(margins)
+        else:
+            for stream in self._streams:
+                stream.push(heard)
         levels = self._levels.push(heard.levels)
         first, self._hops, self._last_levels = self._hops, self._hops + len(heard.levels), levels[-1]
         firing = self.confidences >= self._thresholds

@@ -48,7 +48,7 @@ class TokenWindows:
         self._known = np.ones(self._earlier, np.bool_)
 
     def push(self, heard: Heard, wanted: np.ndarray) -> np.ndarray:
-        n_hops = len(heard.sounding)
+        n_hops = len(heard.levels)
         pictures = np.concatenate([self._pictures, heard.pictures], 1)
         tokens = np.concatenate([self._tokens, np.empty((n_hops, *self._tokens.shape[1:]), np.float32)])
         known = np.concatenate([self._known, np.zeros(n_hops, np.bool_)])
