@@ -4,12 +4,13 @@ import numpy as np
 
 from .jit import kernel
 from .mel import MelBands
+from .products import row_products
 from .spectrum import SpectrumStream
 from .timing import RATE
 
 N_MFCC = 20
 REACH = 4  # frames on either side that a derivative looks at
-DECIBELS_PER_NEPER = 10 / np.log(10)
+_DECIBELS_PER_NEPER = 10 / np.log(10)
 
 _LEAST_POWER = np.float32(1e-10)
 _PIECE = 20 * RATE  # a long recording's spectra would not fit in the processor's cache
@@ -25,10 +26,10 @@ def log_mel(power: np.ndarray, bands: MelBands) -> np.ndarray:
     return np.log(np.maximum(bands(power), _LEAST_POWER))
 
 
-def cosine_basis(n_bands: int, n_terms: int) -> np.ndarray:
-    """(n_bands, n_terms), the first terms of the orthonormal DCT-II."""
-    basis = np.cos(np.pi / n_bands * np.outer(np.arange(n_bands) + 0.5, np.arange(n_terms)))
-    return (basis / np.linalg.norm(basis, axis=0)).astype(np.float32)
+def _cosine_basis(n_bands: int, n_terms: int) -> np.ndarray:
+    """(n_terms, n_bands), the first terms of the orthonormal DCT-II."""
+    basis = np.cos(np.pi / n_bands * np.outer(np.arange(n_terms), np.arange(n_bands) + 0.5))
+    return (basis / np.linalg.norm(basis, axis=1, keepdims=True)).astype(np.float32)
 
 
 class MfccStream:
@@ -38,7 +39,7 @@ class MfccStream:
     """
 
     def __init__(self, n_bands: int) -> None:
-        self._basis = cosine_basis(n_bands, N_MFCC) * np.float32(DECIBELS_PER_NEPER)
+        self._basis = _cosine_basis(n_bands, N_MFCC) * np.float32(_DECIBELS_PER_NEPER)
         self.reset()
 
     def reset(self) -> None:
@@ -46,7 +47,7 @@ class MfccStream:
 
     def push(self, frames: np.ndarray) -> np.ndarray:
         """(n_frames, n_bands) -> (n_rows, 3 * N_MFCC)."""
-        cepstra = project(frames, self._basis)
+        cepstra = row_products(frames, self._basis)
         if not len(self._tail):
             self._tail = cepstra[:1].repeat(REACH, axis=0)
         return self._differentiate(cepstra)
@@ -74,25 +75,6 @@ def mfcc(samples: np.ndarray, bands: MelBands) -> np.ndarray:
     pieces = (samples[first : first + _PIECE] for first in range(0, len(samples), _PIECE))
     rows = [stream.push(log_mel(spectra.push(piece), bands)) for piece in pieces]
     return np.concatenate([*rows, stream.flush()])
-
-
-def project(rows: np.ndarray, basis: np.ndarray) -> np.ndarray:
-    """`rows @ basis` in float32. Unlike BLAS, it gives a row the same result however many come with it."""
-    if rows.ndim != 2 or rows.shape[1] != len(basis):
-        raise ValueError(f"expected rows of {len(basis)} numbers, got shape {rows.shape}")
-    return _project(np.ascontiguousarray(rows, np.float32), np.ascontiguousarray(basis.T, np.float32))
-
-
-@kernel(fastmath=True)
-def _project(rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
-    out = np.empty((len(rows), len(columns)), np.float32)
-    for t in range(len(rows)):
-        for k in range(len(columns)):
-            total = np.float32(0)
-            for i in range(rows.shape[1]):
-                total += rows[t, i] * columns[k, i]
-            out[t, k] = total
-    return out
 
 
 @kernel

@@ -11,11 +11,12 @@ MEMORY_HOPS = 60  # the most of a stay that is summed up
 HISTORY_HOPS = LASTING_HOPS + MEMORY_HOPS
 _LEAST_SETTLED = 6  # hops of a stay that a change is measured against
 _ALIKE = 0.8  # the cosine above which two stretches belong to one stay
+_WARY = 0.87  # below this cosine a change may be under way
 _HOPS_PER_REPORT = 4
 
 
 class Reports(NamedTuple):
-    """One row as each stay is recognised, and one every second after that."""
+    """One row every second, and one as each new stay is recognised."""
 
     hops: np.ndarray  # (n_reports,), the index of the pushed row that led to it
     means: np.ndarray  # (n_reports, n_columns), of the stay's rows, without the latest: a change may have begun there
@@ -29,30 +30,42 @@ class Stays:
     def __init__(self, n_dims: int) -> None:
         self._n_dims = n_dims
         self._history: list[np.ndarray] = []
-        self._age = 0
+        self._n_hops = self._age = 0
+        self._wary = False
+
+    @property
+    def hops_to_wait(self) -> int:
+        """No report comes before this many more rows, so a caller may gather them and push them together."""
+        return 1 if self._wary else _HOPS_PER_REPORT - self._n_hops % _HOPS_PER_REPORT
 
     def push(self, rows: np.ndarray) -> Reports:
         context = np.concatenate([*self._history, rows], dtype=np.float32)
         self._history = [context[-HISTORY_HOPS:]]
-        self._age, *reports = _follow(context, len(rows), self._n_dims, self._age, _ALIKE)
+        self._age, self._wary, *reports = _follow(context, len(rows), self._n_dims, self._n_hops, self._age, self._wary)
+        self._n_hops += len(rows)
         return Reports(*reports)
 
 
 @kernel(fastmath={"reassoc", "contract"}, error_model="numpy")
-def _follow(context: np.ndarray, n_new: int, n_dims: int, age: int, alike: float) -> tuple:
-    """age : hops in the current stay before the last n_new rows of context. Returns the next age and the reports."""
+def _follow(context: np.ndarray, n_new: int, n_dims: int, n_hops: int, age: int, wary: bool) -> tuple:
+    """Returns the next age, the next wary, and the reports that the last n_new rows of context lead to.
+
+    n_hops, age : rows before those, in the stream and in the current stay
+    wary : whether to look for a change between reports too
+    """
     n_columns = context.shape[1]
     hops, counts, likenesses = np.empty(n_new, np.int64), np.empty(n_new, np.int64), np.empty(n_new)
     means = np.empty((n_new, n_columns), np.float32)
-    settled, latest = np.empty(n_columns, np.float32), np.empty(n_columns, np.float32)
+    settled, latest = np.empty(n_dims, np.float32), np.empty(n_dims, np.float32)
     n_reports = 0
     for hop in range(n_new):
         age += 1
-        if age < LASTING_HOPS:
+        due = (n_hops + hop + 1) % _HOPS_PER_REPORT == 0
+        if age < LASTING_HOPS or not (due or wary):
             continue
         stop = len(context) - n_new + hop + 1
         split, n_settled = stop - LASTING_HOPS, min(age - LASTING_HOPS, MEMORY_HOPS)
-        likeness = 0.0 if age == LASTING_HOPS else 1.0
+        likeness, wary = 1.0, False
         if n_settled >= _LEAST_SETTLED:
             _average(context, split - n_settled, split, settled)
             _average(context, split, stop, latest)
@@ -62,7 +75,8 @@ def _follow(context: np.ndarray, n_new: int, n_dims: int, age: int, alike: float
                 settled_square += settled[i] * settled[i]
                 latest_square += latest[i] * latest[i]
             cosine = product / np.sqrt(settled_square * latest_square)
-            if cosine < alike:
+            wary = cosine < _WARY
+            if cosine < _ALIKE:
                 # The change must fill the latest hops: every start of them, and every end, sides with their mean.
                 running, least, most = 0.0, np.inf, -np.inf
                 for t in range(split, stop):
@@ -73,12 +87,12 @@ def _follow(context: np.ndarray, n_new: int, n_dims: int, age: int, alike: float
                     least = min(least, running)
                 if least > 0 and running > most:
                     age, n_settled, likeness = LASTING_HOPS, 0, cosine
-        if (age - LASTING_HOPS) % _HOPS_PER_REPORT == 0:
+        if due or likeness < 1:
             first, count = split - n_settled, max(n_settled, LASTING_HOPS)
             _average(context, first, first + count, means[n_reports])
             hops[n_reports], counts[n_reports], likenesses[n_reports] = hop, count, likeness
             n_reports += 1
-    return age, hops[:n_reports], means[:n_reports], counts[:n_reports], likenesses[:n_reports]
+    return age, wary, hops[:n_reports], means[:n_reports], counts[:n_reports], likenesses[:n_reports]
 
 
 @kernel

@@ -6,7 +6,7 @@ from .jit import kernel
 from .timing import HOP_FRAMES
 
 _NARROW, _WIDE = 5, 15  # bands in a group
-_N_RATES = 4  # changes are measured over 1, 2, 4 and 8 frames
+_N_RATES = 5  # changes are measured over 1, 2, 4, 8 and 16 frames
 _MEMORY = 2**_N_RATES - 1  # frames before a hop that it depends on
 _STILL = 0.05  # nepers; steadier sounds than this, which only a synthesiser makes, are all alike
 
@@ -16,7 +16,7 @@ class TextureStream:
 
     - how far the loudest frame lies above the mean, and the quietest below it
     - how much the bands stand out from their neighbours, as tones do
-    - at four rates, how much the bands change alone, together in narrow groups, and together in wide ones
+    - at five rates, how much the bands change alone, together in narrow groups, and together in wide ones
     """
 
     def __init__(self, n_bands: int) -> None:

@@ -46,23 +46,31 @@ def read_material(ambience_folder: Path, esc50_folder: Path) -> Material:
 
 
 def invent_house(material: Material, n_places: int, rng: np.random.Generator) -> list[list[np.ndarray]]:
-    """The clips of some places that are heard through one microphone, and often over one hum."""
-    microphone_db = _colour_db(rng, 4) + rng.uniform(-2, 1) * _OCTAVES
-    hum = _bed(material, rng)
+    """The clips of some places that are heard in one room through one microphone, and often over one hum.
+
+    In half of the houses, many places are variations on one recording: real neighbours are that alike.
+    """
+    microphone_db = _colour_db(rng, 4) + rng.uniform(-3, 1) * _OCTAVES + _resonances_db(rng, 1.2)
+    hum, theme = _bed(_recording(material, rng), rng), _recording(material, rng)
+    theme_chance, hum_chance = rng.choice([0, 0.6]), rng.choice([0.1, 0.8])
     places = []
     for _ in range(n_places):
-        layers = [_bed(material, rng)]
+        layers = [_bed(theme if rng.random() < theme_chance else _recording(material, rng), rng)]
         if rng.random() < 0.4:
-            layers.append(_bed(material, rng) * from_db(rng.uniform(-15, 0)))
-        if rng.random() < 0.5:
+            layers.append(_bed(_recording(material, rng), rng) * from_db(rng.uniform(-15, 0)))
+        if rng.random() < 0.6:
+            layers.append(_bed(_room_tone(rng, with_motor=False), rng) * from_db(rng.uniform(-12, 4)))
+        if rng.random() < 0.6:
             layers.append(_passing_sounds(material, rng) * from_db(rng.uniform(-12, 6)))
-        if rng.random() < 0.3:
-            layers.append(hum * from_db(rng.uniform(-20, -5)))
+        if rng.random() < hum_chance:
+            layers.append(hum * from_db(rng.uniform(-20, -3)))
         unrest_db = rng.uniform(0, 1.7) ** 2
         mixed = sum(layer * _drift(rng, unrest_db) for layer in layers)
-        level_db, change_db = rng.normal(-35, 4), rng.uniform(0, 1.2) ** 2
-        colours = microphone_db + np.array([_colour_db(rng, change_db) for _ in mixed])
-        clips = np.fft.irfft(np.fft.rfft(mixed) * from_db(colours))
+        level_db, change_db = rng.normal(-40, 8), rng.uniform(0, 1.2) ** 2
+        colours = microphone_db + _colour_db(rng, 2) + np.array([_colour_db(rng, change_db) for _ in mixed])
+        if rng.random() < 0.25:  # taught from another spot, or its sources move
+            colours[0] += _resonances_db(rng, 2)
+        clips = np.fft.irfft(np.fft.rfft(mixed, norm="ortho") * from_db(colours), norm="ortho")
         places.append(list(clips / clips.std() * from_db(level_db + rng.uniform(-7, 7, (len(clips), 1)))))
     return places
 
@@ -72,6 +80,11 @@ _OCTAVES = np.log2(np.fft.rfftfreq(CLIP, 1 / RATE).clip(40) / 1000).astype(np.fl
 
 def _colour_db(rng: np.random.Generator, spread_db: float) -> np.ndarray:
     return np.interp(_OCTAVES, np.linspace(-5, 3, 9), rng.normal(0, spread_db, 9)).astype(np.float32)
+
+
+def _resonances_db(rng: np.random.Generator, most_db: float) -> np.ndarray:
+    knots = rng.normal(0, rng.uniform(0, most_db), 300)
+    return np.interp(np.linspace(0, len(knots) - 1, len(_OCTAVES)), range(len(knots)), knots).astype(np.float32)
 
 
 def _frame_powers(samples: np.ndarray) -> np.ndarray:
@@ -86,24 +99,46 @@ def _drift(rng: np.random.Generator, spread_db: float) -> np.ndarray:
     return gains.repeat(FRAME).reshape(-1, CLIP)
 
 
-def _bed(material: Material, rng: np.random.Generator) -> np.ndarray:
-    """(CLIPS_PER_PLACE, CLIP) of unit power: one recording at another speed, looped where it is too short."""
+def _recording(material: Material, rng: np.random.Generator) -> np.ndarray:
+    if rng.random() < 0.15:
+        return _room_tone(rng, with_motor=rng.random() < 0.5)
     pool = material.ambiences if rng.random() < 0.5 else material.textures
-    recording = pool[rng.integers(len(pool))]
-    recording = soxr.resample(recording, RATE, RATE * 2 ** rng.uniform(-0.5, 0.1), "LQ")
-    cut = min(len(recording) // 2, CLIP + _FADE)
-    clips = np.array([_excerpt(part, rng) for part in [recording[:cut]] + [recording[cut:]] * (CLIPS_PER_PLACE - 1)])
-    if rng.random() < 0.25:
+    return pool[rng.integers(len(pool))]
+
+
+def _room_tone(rng: np.random.Generator, with_motor: bool) -> np.ndarray:
+    """Steady noise, and perhaps a motor: most of what a home sounds like."""
+    gains = from_db(_colour_db(rng, 4) + rng.uniform(-6, 0) * _OCTAVES)
+    if with_motor:
+        harmonics = rng.integers(400, 2000) * np.arange(1, 13)
+        gains[harmonics] *= from_db(rng.normal(20, 10, len(harmonics)))
+    return np.fft.irfft(np.fft.rfft(rng.standard_normal((3, CLIP), np.float32)) * gains).ravel()
+
+
+def _bed(recording: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """(CLIPS_PER_PLACE, CLIP) of unit power: one recording at another speed, looped where it is too short."""
+    cut = min(len(recording) // 2, 2 * CLIP)
+    parts = [recording[:cut]] + [recording[cut:]] * (CLIPS_PER_PLACE - 1)
+    octaves = rng.uniform(-0.15, 0.15) + rng.choice([0, 0.04]) * rng.standard_normal(len(parts))
+    n_voices = rng.choice([1, 4], p=[0.7, 0.3])  # several copies at once make a crowd, or a shower
+    clips = np.zeros((CLIPS_PER_PLACE, CLIP), np.float32)
+    for shift in rng.uniform(-0.1, 0.35, n_voices):
+        clips += [_at_speed(part, 2 ** (shift + own), rng) for part, own in zip(parts, octaves, strict=True)]
+    if rng.random() < 0.35:
         clips = _in_a_hall(clips, rng)
     return clips / clips.std()
 
 
-def _excerpt(samples: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    if len(samples) >= CLIP:
-        return samples[rng.integers(len(samples) - CLIP + 1) :][:CLIP]
+def _at_speed(samples: np.ndarray, speed: float, rng: np.random.Generator) -> np.ndarray:
+    return soxr.resample(_excerpt(samples, round(CLIP * speed) + _FADE, rng), RATE * speed, RATE, "LQ")[:CLIP]
+
+
+def _excerpt(samples: np.ndarray, n: int, rng: np.random.Generator) -> np.ndarray:
+    if len(samples) >= n:
+        return samples[rng.integers(len(samples) - n + 1) :][:n]
     fade = np.sqrt(np.linspace(0, 1, _FADE, dtype=np.float32))
     loop = np.concatenate([samples[:_FADE] * fade + samples[-_FADE:] * fade[::-1], samples[_FADE:-_FADE]])
-    return np.resize(np.roll(loop, rng.integers(len(loop))), CLIP)
+    return np.resize(np.roll(loop, rng.integers(len(loop))), n)
 
 
 def _passing_sounds(material: Material, rng: np.random.Generator) -> np.ndarray:

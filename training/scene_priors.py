@@ -1,6 +1,6 @@
 """Learn the scene priors: python -m earmark.training.scene_priors AMBIENCE_FOLDER ESC50_FOLDER"""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -8,41 +8,44 @@ import click
 import numpy as np
 
 from ..kernels.hsmm import Hsmm
-from ..kernels.stays import LASTING_HOPS
+from ..kernels.ripple import N_RIPPLES
+from ..kernels.stays import LASTING_HOPS, MEMORY_HOPS
 from ..models.scenes.evidence import Witness
 from ..models.scenes.model import learn_directions, learn_scene
 from ..models.scenes.priors import SHIPPED, ScenePriors, Spread, Verdict
-from ..models.scenes.space import Space, textures_of
+from ..models.scenes.space import Space, features_of
 from .scene_places import Material, invent_house, read_material
 
-N_DIMS = 48
+N_DIMS = 64
 PLACES_PER_HOUSE = 8
 _PHRASE_HOPS = 10  # the space is fitted to means over this long
-_ANYWHERE_STATES = 4
-_N_HIDDEN = 12
+_ANYWHERE_STATES, _ANYWHERE_CLIPS = 4, 200
+_TRIALS_PER_HOUSE = 2
+_N_HIDDEN = 4
 _N_STEPS = 400
-_WEIGHT_DECAY = 3.0
+_WEIGHT_DECAY = 30.0  # strong, since what holds only for invented places must not be learnt
 
-Clips = Sequence[np.ndarray]  # textures, each (n_hops, n_measures)
+Clips = Sequence[np.ndarray]  # each (n_hops, n_features)
 
 
 @dataclass(frozen=True)
 class Trial:
-    """A scene to teach, with clips that it should accept and clips that it should not."""
+    """Scenes to teach together, and clips to judge by them."""
 
-    taught: Clips
-    same: Clips
-    others: Clips
+    taught: Sequence[Clips]
+    heard: Clips
+    answers: Sequence[int]  # each heard clip's index in `taught`, or -1
 
 
-def learn_priors(scenes: Sequence[Clips], trials: Sequence[Trial], rng: np.random.Generator) -> ScenePriors:
-    space = _learn_space(scenes)
-    directions = [[space.place(clip)[0] for clip in clips] for clips in scenes]
+def learn_priors(textures: Sequence[Clips], trials: Iterable[Trial], rng: np.random.Generator) -> ScenePriors:
+    """`textures` holds the clips of many scenes, without ripples."""
+    space = _learn_space(textures)
+    directions = [[space.place(clip)[0] for clip in clips] for clips in textures]
     spread = Spread(_covariance_within([np.concatenate(clips) for clips in directions]))
     sequences = [clip for clips in directions for clip in clips]
-    sample = [sequences[k] for k in rng.permutation(len(sequences))[:400]]
+    sample = [sequences[k] for k in rng.permutation(len(sequences))[:_ANYWHERE_CLIPS]]
     anywhere = learn_directions(sample, spread, _ANYWHERE_STATES)
-    return ScenePriors(space, spread, anywhere, _learn_verdict(*_run_trials(trials, space, spread, anywhere, rng), rng))
+    return ScenePriors(space, spread, anywhere, _learn_verdict(*_run_trials(trials, space, spread, anywhere), rng))
 
 
 def _covariance_within(groups: Sequence[np.ndarray]) -> np.ndarray:
@@ -59,27 +62,21 @@ def _learn_space(scenes: Sequence[Clips]) -> Space:
     whitener = np.linalg.inv(np.linalg.cholesky(_covariance_within(groups) + ridge)).T
     variances, axes = (part[..., -N_DIMS:] for part in np.linalg.eigh(whitener.T @ total @ whitener))
     basis = whitener @ axes * np.sqrt(variances / (variances + 2))  # axes that hardly tell scenes apart count less
-    return Space(rows.mean(0).astype(np.float32), np.asfortranarray(basis, np.float32))
+    return Space(rows.mean(0).astype(np.float32), np.ascontiguousarray(basis.T, np.float32))
 
 
 def _phrases(clip: np.ndarray) -> np.ndarray:
     return clip[len(clip) % _PHRASE_HOPS :].reshape(-1, _PHRASE_HOPS, clip.shape[1]).mean(1)
 
 
-def _run_trials(
-    trials: Sequence[Trial], space: Space, spread: Spread, anywhere: Hsmm, rng: np.random.Generator
-) -> tuple[np.ndarray, np.ndarray]:
-    """The evidence of excerpts as long as those that a listener judges, and whether each is of the taught scene."""
+def _run_trials(trials: Iterable[Trial], space: Space, spread: Spread, anywhere: Hsmm) -> tuple[np.ndarray, np.ndarray]:
+    """The evidence of every pair of a heard clip and a taught scene, and whether the clip is of that scene."""
     evidence, same = [], []
     for trial in trials:
-        excerpts = []
-        for clip in (*trial.same, *trial.others):
-            n_hops = min(len(clip), rng.choice([LASTING_HOPS, 2 * LASTING_HOPS]))
-            excerpts.append(clip[rng.integers(len(clip) - n_hops + 1) :][:n_hops])
-        witness = Witness([learn_scene(trial.taught, space, spread)], space, anywhere)
-        evidence.append(witness.evidence_of(excerpts)[:, 0])
-        same += [True] * len(trial.same) + [False] * len(trial.others)
-    return np.concatenate(evidence), np.array(same)
+        witness = Witness([learn_scene(clips, space, spread) for clips in trial.taught], space, anywhere)
+        evidence.append(np.concatenate(witness.evidence_of(trial.heard)))
+        same.append(np.equal.outer(trial.answers, range(len(trial.taught))).ravel())
+    return np.concatenate(evidence), np.concatenate(same)
 
 
 def _learn_verdict(evidence: np.ndarray, same: np.ndarray, rng: np.random.Generator) -> Verdict:
@@ -101,41 +98,48 @@ def _learn_verdict(evidence: np.ndarray, same: np.ndarray, rng: np.random.Genera
             square += 0.01 * (gradient * gradient - square)
             parameter -= 0.08 * (1 - step / _N_STEPS) * mean / (np.sqrt(square) + 1e-8)
     hidden, direct = hidden / scale[:, None], direct / scale
-    return Verdict(hidden, bias - centre @ hidden, np.r_[direct, output][:, None], offset[0] - centre @ direct)
+    return Verdict(hidden.T.copy(), bias - centre @ hidden, np.r_[direct, output][None], offset[0] - centre @ direct)
 
 
-def house_trials(places: Sequence[Clips], rng: np.random.Generator) -> list[Trial]:
-    """Each place against its neighbours, taught briefly or well, and two scenes that are each several places."""
-    trials = []
-    for size in [1] * len(places) + [2, int(rng.integers(3, 6))]:
-        order = rng.permutation(len(places)) if size > 1 else np.roll(range(len(places)), len(trials))
+def _house_trial(places: Sequence[Clips], rng: np.random.Generator) -> Trial:
+    """Some of a house's places, taught briefly or well. Now and then one scene is several places."""
+    scenes = np.arange(len(places))
+    scenes[: rng.choice([1, 2, 4], p=[0.7, 0.2, 0.1])] = 0
+    scenes = np.unique(scenes, return_inverse=True)[1]
+    n_scenes = min(scenes.max() + 1, rng.choice([1, 1, 2, 3, 5, 8]))
+    taught: list[list[np.ndarray]] = [[] for _ in range(n_scenes)]
+    heard, answers = [], []
+    for scene, k in zip(scenes, rng.permutation(len(places)), strict=True):
         n_taught = rng.choice([1, 2, 3], p=[0.7, 0.2, 0.1])
-        taught = [clip for k in order[:size] for clip in places[k][:n_taught]]
-        if size == n_taught == 1 and rng.random() < 0.15:
-            taught = [taught[0][: rng.integers(12, len(taught[0]))]]
-        same = [clip for k in order[:size] for clip in places[k][n_taught:]]
-        trials.append(Trial(taught, same * 2, [clip for k in order[size:] for clip in places[k][1:3]]))
-    return trials
+        if scene < n_scenes:
+            brief = n_taught == 1 and rng.random() < 0.15
+            taught[scene] += [places[k][0][: rng.integers(12, 40)]] if brief else list(places[k][:n_taught])
+        rest = np.concatenate(places[k][n_taught:])
+        for n_hops in np.minimum([LASTING_HOPS, rng.integers(LASTING_HOPS, MEMORY_HOPS), MEMORY_HOPS], len(rest)):
+            heard.append(rest[rng.integers(len(rest) - n_hops + 1) :][:n_hops])
+            answers.append(scene if scene < n_scenes else -1)
+    return Trial(taught, heard, answers)
 
 
 def learn_from_houses(houses: Sequence[Sequence[Clips]], rng: np.random.Generator) -> ScenePriors:
-    trials = [trial for house in houses for trial in house_trials(house, rng)]
-    return learn_priors([place for house in houses for place in house], trials, rng)
+    textures = [[clip[:, :-N_RIPPLES] for clip in place] for house in houses for place in house]
+    trials = (_house_trial(house, rng) for house in houses for _ in range(_TRIALS_PER_HOUSE))
+    return learn_priors(textures, trials, rng)
 
 
 def invent_houses(material: Material, count: int, rng: np.random.Generator) -> list[list[Clips]]:
     houses = (invent_house(material, PLACES_PER_HOUSE, rng) for _ in range(count))
-    return [[[textures_of(clip) for clip in place] for place in house] for house in houses]
+    return [[[features_of(clip) for clip in place] for place in house] for house in houses]
 
 
 @click.command(help="Learn the scene priors from long backgrounds and from ESC-50's freely licensed training clips.")
 @click.argument("ambience_folder", type=click.Path(exists=True, file_okay=False, path_type=Path))
 @click.argument("esc50_folder", type=click.Path(exists=True, file_okay=False, path_type=Path))
-@click.option("--houses", type=click.IntRange(1), default=200, show_default=True, help="Of eight places each.")
+@click.option("--houses", type=click.IntRange(1), default=120, show_default=True, help="Of eight places each.")
 @click.option("--out", type=click.Path(dir_okay=False, path_type=Path), default=SHIPPED, help="Default: in place.")
 def main(ambience_folder: Path, esc50_folder: Path, houses: int, out: Path) -> None:
-    rng = np.random.default_rng(0)
-    learn_from_houses(invent_houses(read_material(ambience_folder, esc50_folder), houses, rng), rng).save(out)
+    invented = invent_houses(read_material(ambience_folder, esc50_folder), houses, np.random.default_rng(0))
+    learn_from_houses(invented, np.random.default_rng(0)).save(out)
 
 
 if __name__ == "__main__":

@@ -5,69 +5,94 @@ from collections.abc import Sequence
 import numpy as np
 
 from ...kernels.hsmm import ForwardFilter, Hsmm
-from ...kernels.mfcc import project
+from ...kernels.products import row_products, unit_rows
 from .model import SceneModel
 from .priors import ScenePriors
-from .space import Space, lengths, unit
+from .space import Space, lengths
 
 _N_AGES = 16
 _USUAL_RATIO = 10  # log likelihood ratios beyond this count ever less, so that no hop decides alone
+_STRANGERS = 4  # what the taught scenes share is taken to be the house's own once there are more than this many
+# The log odds of any one taught scene against all untaught ones, before anything is heard.
+_PRIOR_LOG_ODDS = -0.7
 
 
 class Witness:
     """Turns hops into observations, and means of observations into evidence for a Verdict.
 
-    An observation is a hop's direction, its log radius, and its log likelihood ratio under each scene's HSMM.
+    An observation is a hop's direction, its log radius, its log likelihood ratio under each scene's HSMM, and its
+    ripples. Counts enter the evidence through bounded functions, so a Verdict never meets one far from those it knows.
     """
 
     def __init__(self, models: Sequence[SceneModel], space: Space, anywhere: Hsmm) -> None:
-        self._space = space
-        self.n_dims = space.basis.shape[1]
+        self._space, self._n_scenes, self._n_dims = space, len(models), len(space.basis)
         self._filter = ForwardFilter(anywhere, *models, n_ages=_N_AGES)
         centres = np.array([model.centre for model in models])
-        self._aims = np.asfortranarray(unit(np.concatenate([centres, *(model.means for model in models)])).T, "f4")
+        self._aims = unit_rows(np.concatenate([centres, *(model.means for model in models)], dtype=np.float32))
         self._first_states = np.cumsum([len(models), *(len(model.means) for model in models[:-1])])
-        self._traits = np.array([(lengths(m.centre), m.log_radius, np.log(m.n_hops)) for m in models], np.float32)
+        self._centres = _Peculiarities(centres)
+        self._ripples = _Peculiarities(np.array([model.ripples for model in models]))
+        own = [(lengths(model.centre), model.log_radius, model.n_hops**-0.5, 1 / len(models)) for model in models]
+        self._traits = np.column_stack([own, self._centres.sizes, self._ripples.sizes])
 
     def reset(self) -> None:
         self._filter.reset()
 
-    def observe(self, textures: np.ndarray) -> np.ndarray:
-        """The next hops of a stream, (n_hops, n_measures) -> (n_hops, n_dims + 1 + n_scenes)."""
-        directions, log_radii = self._space.place(textures)
+    def observe(self, features: np.ndarray) -> np.ndarray:
+        """The next hops of a stream, (n_hops, n_features) -> (n_hops, n_dims + 1 + n_scenes + n_ripples)."""
+        directions, log_radii, ripples = self._space.place(features)
         likelihoods = self._filter.push(directions)
         ratios = np.arcsinh((likelihoods[:, 1:] - likelihoods[:, :1]) / _USUAL_RATIO)
-        return np.concatenate([directions, log_radii[:, None], ratios], 1, dtype=np.float32)
+        return np.concatenate([directions, log_radii[:, None], ratios, ripples], 1, dtype=np.float32)
 
     def evidence(self, means: np.ndarray, n_hops: np.ndarray) -> np.ndarray:
         """The mean observations of some stretches, and their lengths -> (n_stretches, n_scenes, n_evidence)."""
-        directions, log_radii, ratios = np.split(means, [self.n_dims, self.n_dims + 1], axis=1)
+        directions, log_radii, ratios, ripples = np.split(means, np.cumsum([self._n_dims, 1, self._n_scenes]), axis=1)
         steadiness = lengths(directions)[:, None]
-        cosines = project(directions / steadiness, self._aims)
-        out = np.empty((*ratios.shape, 9), np.float32)
-        out[..., 0] = ratios
-        out[..., 1] = cosines[:, : len(self._traits)]
-        out[..., 2] = np.maximum.reduceat(cosines, self._first_states, axis=1)
-        out[..., 3], out[..., 4], out[..., 5] = steadiness, log_radii, np.log(n_hops)[:, None]
-        out[..., 6:] = self._traits
+        cosines = row_products(directions / steadiness, self._aims)
+        columns = (
+            ratios,
+            cosines[:, : self._n_scenes],
+            np.maximum.reduceat(cosines, self._first_states, axis=1),
+            *self._centres.compare(directions),
+            *self._ripples.compare(ripples),
+            steadiness,
+            log_radii,
+            n_hops[:, None] ** -0.5,
+        )
+        out = np.empty((*ratios.shape, len(columns) + self._traits.shape[1]), np.float32)
+        for k, column in enumerate(columns):
+            out[..., k] = column
+        out[..., len(columns) :] = self._traits
         return out
 
     def evidence_of(self, recordings: Sequence[np.ndarray]) -> np.ndarray:
-        """The evidence of separate recordings' textures, each heard from its start."""
+        """The evidence of separate recordings' features, each heard from its start."""
         means = []
-        for textures in recordings:
+        for features in recordings:
             self.reset()
-            means.append(self.observe(textures).mean(0))
-        return self.evidence(np.array(means), np.array([len(textures) for textures in recordings]))
+            means.append(self.observe(features).mean(0))
+        return self.evidence(np.array(means), np.array([len(features) for features in recordings]))
+
+
+class _Peculiarities:
+    """One vector for each scene, less what they all share: the microphone, the room and its hum tell none apart."""
+
+    def __init__(self, vectors: np.ndarray) -> None:
+        self._shared = vectors.sum(0) / (len(vectors) + _STRANGERS)
+        self.sizes = lengths(vectors - self._shared)
+        self._aims = unit_rows(vectors - self._shared)
+
+    def compare(self, heard: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The cosines, (n_heard, n_scenes), and the sizes, (n_heard, 1), of what is peculiar in `heard`."""
+        peculiar = heard - self._shared
+        sizes = lengths(peculiar)[:, None]
+        return row_products(peculiar, self._aims) / sizes, sizes
 
 
 def log_ratios(models: Sequence[SceneModel], recordings: Sequence[np.ndarray], priors: ScenePriors) -> np.ndarray:
     """(n_recordings, n_scenes): how much likelier each recording is in each scene than in an untaught one."""
     return priors.verdict(Witness(models, priors.space, priors.anywhere).evidence_of(recordings))
-
-
-# The log odds of any one taught scene against all untaught ones, before anything is heard.
-_PRIOR_LOG_ODDS = -1.0
 
 
 def log_chances(ratios: np.ndarray) -> np.ndarray:

@@ -24,18 +24,20 @@ _TRANSITION_WEIGHT = (1.0, 0.25)
 class SceneModel(Hsmm):
     centre: np.ndarray  # (n_dims,), the mean direction; the shorter, the more varied the scene
     log_radius: np.ndarray  # (), how far from ordinary the scene sounds
+    ripples: np.ndarray  # (n_ripples,), their mean
     n_hops: np.ndarray  # (), how much of it was learnt from
 
 
 def learn_scene(examples: Sequence[np.ndarray], space: Space, spread: Spread) -> SceneModel:
-    """From the examples' textures, each (n_hops, n_measures). Deterministic."""
-    directions, log_radii = zip(*map(space.place, _fair_sample(examples)), strict=True)
+    """From the examples' features, each (n_hops, n_features). Deterministic."""
+    directions, log_radii, ripples = zip(*map(space.place, _fair_sample(examples)), strict=True)
     n_hops = sum(map(len, directions))
     hsmm = learn_directions(directions, spread, min(_MOST_STATES, 2 + round(n_hops / STRETCH_HOPS)))
     return SceneModel(
         **vars(hsmm),
         centre=np.concatenate(directions).mean(0),
         log_radius=np.array(np.concatenate(log_radii).mean()),
+        ripples=np.concatenate(ripples).mean(0),
         n_hops=np.array(n_hops),
     )
 
@@ -53,8 +55,8 @@ def learn_directions(sequences: Sequence[np.ndarray], spread: Spread, n_states: 
     return learn_hsmm(sequences, prior, _N_SWEEPS, np.random.default_rng(0))
 
 
-def stretches(textures: np.ndarray) -> list[np.ndarray]:
-    return np.array_split(textures, max(1, round(len(textures) / STRETCH_HOPS)))
+def stretches(features: np.ndarray) -> list[np.ndarray]:
+    return np.array_split(features, max(1, round(len(features) / STRETCH_HOPS)))
 
 
 def _fair_sample(examples: Sequence[np.ndarray]) -> list[np.ndarray]:

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from ...kernels.hsmm import Hsmm
-from ...kernels.mfcc import project
+from ...kernels.products import row_products
 from .space import Space
 
 SHIPPED = Path(__file__).with_name("priors.npz")
@@ -17,16 +17,18 @@ SHIPPED = Path(__file__).with_name("priors.npz")
 class Verdict:
     """A small network that turns evidence into the log likelihood ratio of "this scene" against "another"."""
 
-    hidden: np.ndarray  # (n_evidence, n_hidden)
+    hidden: np.ndarray  # (n_hidden, n_evidence)
     hidden_bias: np.ndarray  # (n_hidden,)
-    output: np.ndarray  # (n_evidence + n_hidden, 1)
+    output: np.ndarray  # (1, n_evidence + n_hidden)
     output_bias: np.ndarray  # ()
 
     def __call__(self, evidence: np.ndarray) -> np.ndarray:
         """(..., n_evidence) -> (...)."""
         rows = evidence.reshape(-1, evidence.shape[-1])
-        bends = np.tanh(project(rows, self.hidden) + self.hidden_bias)
-        return project(np.concatenate([rows, bends], 1), self.output).reshape(evidence.shape[:-1]) + self.output_bias
+        bends = np.tanh(row_products(rows, self.hidden) + self.hidden_bias)
+        return (
+            row_products(np.concatenate([rows, bends], 1), self.output).reshape(evidence.shape[:-1]) + self.output_bias
+        )
 
 
 @dataclass(frozen=True)

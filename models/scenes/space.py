@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...kernels.mel import MelBands
-from ...kernels.mfcc import project
+from ...kernels.products import row_products
+from ...kernels.ripple import ripples
 from ...kernels.spectrum import SpectrumStream
 from ...kernels.texture import TextureStream
 from ...kernels.timing import HOP
@@ -25,21 +26,28 @@ def band_levels(power: np.ndarray) -> np.ndarray:
     return np.log(bands, out=bands)
 
 
-def textures_of(samples: np.ndarray) -> np.ndarray:
-    """(n_samples,) at 16 kHz -> (n_hops, n_measures), exactly as a stream gives them."""
-    spectra, stream = SpectrumStream(), TextureStream(N_BANDS)
+class FeatureStream:
+    """Gives one row a hop: its texture, then its ripples."""
+
+    def __init__(self) -> None:
+        self._texture = TextureStream(N_BANDS)
+
+    def push(self, power: np.ndarray) -> np.ndarray:
+        """(n_hops * HOP_FRAMES, BINS) -> (n_hops, n_features)."""
+        return np.concatenate([self._texture.push(band_levels(power)), ripples(power)], 1)
+
+
+def features_of(samples: np.ndarray) -> np.ndarray:
+    """(n_samples,) at 16 kHz -> (n_hops, n_features), exactly as a stream gives them."""
+    spectra, stream = SpectrumStream(), FeatureStream()
     samples = samples[: len(samples) // HOP * HOP]
     pieces = np.split(samples, range(_PIECE, len(samples), _PIECE))
-    return np.concatenate([stream.push(band_levels(spectra.push(piece))) for piece in pieces])
+    return np.concatenate([stream.push(spectra.push(piece)) for piece in pieces])
 
 
-def is_silent(textures: np.ndarray) -> np.ndarray:
-    """(n_hops, n_measures) -> (n_hops,), true for digital silence."""
-    return textures[:, :N_BANDS].max(1) < np.log(2 * _SILENCE)
-
-
-def unit(vectors: np.ndarray) -> np.ndarray:
-    return vectors / lengths(vectors)[..., None]
+def is_silent(features: np.ndarray) -> np.ndarray:
+    """(n_hops, n_features) -> (n_hops,), true for digital silence."""
+    return features[:, :N_BANDS].max(1) < np.log(2 * _SILENCE)
 
 
 def lengths(vectors: np.ndarray) -> np.ndarray:
@@ -48,14 +56,14 @@ def lengths(vectors: np.ndarray) -> np.ndarray:
 
 @dataclass(frozen=True)
 class Space:
-    centre: np.ndarray  # (n_measures,)
-    basis: np.ndarray  # (n_measures, n_dims)
+    centre: np.ndarray  # (n_measures,), of textures
+    basis: np.ndarray  # (n_dims, n_measures)
 
-    def place(self, textures: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Each hop's direction, (n_hops, n_dims), and the logarithm of its distance from the centre, (n_hops,).
+    def place(self, features: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Each hop's direction, (n_hops, n_dims), the logarithm of its distance from the centre, and its ripples.
 
-        No hop outweighs another, however loud or strange.
+        No hop outweighs another, however loud or strange. Features that come from mel bands alone have no ripples.
         """
-        points = project(textures - self.centre, self.basis)
+        points = row_products(features[:, : len(self.centre)] - self.centre, self.basis)
         radii = lengths(points)
-        return points / radii[:, None], np.log(radii)
+        return points / radii[:, None], np.log(radii), features[:, len(self.centre) :]

@@ -1,0 +1,120 @@
+"""CPU time of the scene code beside its peers, on one thread. Needs librosa and hmmlearn."""
+
+import argparse
+import time
+from pathlib import Path
+
+import librosa
+import numpy as np
+from hmmlearn.hmm import GaussianHMM
+from scene_systems import N_SWEEPS, PaperHsmm
+from threadpoolctl import threadpool_limits
+
+from earmark.kernels.dtw import dtw_distance
+from earmark.kernels.hsmm import ForwardFilter
+from earmark.kernels.hsmm_gibbs import learn_hsmm
+from earmark.kernels.mel import MelBands
+from earmark.kernels.mfcc import N_MFCC, mfcc
+from earmark.kernels.spectrum import WINDOW, SpectrumStream
+from earmark.kernels.timing import FRAME, HOP, RATE
+from earmark.models.recordings import find_recordings, read_recording
+from earmark.models.scenes.fitting import fit_scene, study_scene
+from earmark.models.scenes.stage import SceneStage
+
+N_BANDS = 60
+
+
+def row(label, rounds, ours, peer=None, peer_name=""):
+    """The two take turns, and each one's best round counts."""
+    spent = []
+    for _ in range(rounds):
+        for job in filter(None, (ours, peer)):
+            start = time.process_time()
+            job()
+            spent.append(1000 * (time.process_time() - start))
+    best = np.reshape(spent, (rounds, -1)).min(0)
+    beside = f"{peer_name:>10}{best[1]:>10.2f} ms{best[1] / best[0]:>7.1f} times as fast" if peer else ""
+    print(f"{label:<52}{best[0]:>10.2f} ms{beside}", flush=True)
+
+
+def librosa_mfcc(samples):
+    mel = librosa.feature.melspectrogram(y=samples, sr=RATE, n_fft=WINDOW, hop_length=FRAME, n_mels=N_BANDS)
+    cepstra = librosa.feature.mfcc(S=librosa.power_to_db(mel, top_db=None), n_mfcc=N_MFCC)
+    return np.concatenate([cepstra, *(librosa.feature.delta(cepstra, order=n, mode="nearest") for n in (1, 2))])
+
+
+def our_mfcc(samples):
+    return mfcc(samples, MelBands(N_BANDS))
+
+
+def time_mfcc(label, samples, rounds):
+    row(f"MFCC with deltas, {label}", rounds, lambda: our_mfcc(samples), lambda: librosa_mfcc(samples), "librosa")
+
+
+def time_dtw(audio, seconds, rounds):
+    first, second = np.split(our_mfcc(np.resize(audio, 2 * seconds * RATE)), 2)
+    peer = lambda: librosa.sequence.dtw(first.T, second.T, backtrack=False)  # noqa: E731
+    row(
+        f"DTW with distances, {seconds} s against {seconds} s",
+        rounds,
+        lambda: dtw_distance(first, second),
+        peer,
+        "librosa",
+    )
+
+
+def time_likelihood(audio):
+    frames = our_mfcc(np.resize(audio, 20 * RATE))
+    taught, heard = np.split((frames - frames.mean(0)) / frames.std(0) * PaperHsmm.deviation, 2)
+    model = learn_hsmm([taught], PaperHsmm.prior, N_SWEEPS, np.random.default_rng(0))
+    forward, hmm = ForwardFilter(model), GaussianHMM(len(model.rates), "full")
+    hmm.means_, hmm.covars_ = model.means, np.linalg.inv(model.precisions)
+    hmm.startprob_, leaving = np.full(len(model.rates), 1 / len(model.rates)), 1 / (1 + model.rates)
+    hmm.transmat_ = np.diag(1 - leaving) + leaving[:, None] * model.transitions
+
+    def ours():
+        forward.reset()
+        forward.push(heard).sum()
+
+    row("Likelihood of 10 s, 20 full-covariance states", 50, ours, lambda: hmm.score(heard), "hmmlearn")
+
+
+def time_enrolment(audio, seconds, rounds):
+    samples = np.resize(audio, seconds * RATE)
+    row(f"Enrolling a scene from {seconds} s", rounds, lambda: fit_scene([study_scene(samples)]))
+
+
+def time_listening(audio, n_scenes):
+    examples = np.split(np.resize(audio, n_scenes * 10 * RATE), n_scenes)
+    stage = SceneStage({str(k): fit_scene([study_scene(example)]) for k, example in enumerate(examples)})
+    minute, spectra = np.resize(audio[::-1], 60 * RATE), SpectrumStream()
+    for how, n_pushes in (("from a file", 2), ("hop by hop", len(minute) // HOP)):
+        blocks = np.split(minute, n_pushes)
+        row(
+            f"Listening for 60 s {how}, scenes: {n_scenes}",
+            5,
+            lambda b=blocks: [stage.push(spectra.push(x)) for x in b],
+        )
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--places", type=Path, required=True, help="a folder of recordings of surroundings")
+    parser.add_argument("--short", action="store_true", help="leave out the large inputs")
+    options = parser.parse_args()
+    audio = np.concatenate([read_recording(path)[: 20 * RATE] for path in find_recordings([options.places])])
+    with threadpool_limits(1):
+        time_mfcc("10 s", np.resize(audio, 10 * RATE), 50)
+        time_dtw(audio, 10, 30)
+        time_likelihood(audio)
+        time_enrolment(audio, 10, 5)
+        time_listening(audio, 8)
+        if not options.short:
+            time_mfcc("1 h", np.resize(audio, 3600 * RATE), 2)
+            time_dtw(audio, 60, 3)
+            time_enrolment(audio, 600, 2)
+            time_listening(audio, 100)
+
+
+if __name__ == "__main__":
+    main()

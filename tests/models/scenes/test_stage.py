@@ -1,0 +1,137 @@
+import tracemalloc
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from numpy.testing import assert_array_equal
+
+from earmark.clients.demo_sounds import doorbell, fan, quiet_room, rain
+from earmark.kernels.spectrum import power_spectrum
+from earmark.kernels.timing import HOP, HOP_FRAMES, RATE
+from earmark.models.scenes.fitting import fit_scene, study_scene
+from earmark.models.scenes.space import features_of
+from earmark.models.scenes.stage import SceneStage
+
+
+def taught(place, seconds=10):
+    return fit_scene([study_scene(place(np.random.default_rng(0), seconds))])
+
+
+@pytest.fixture(scope="module")
+def models():
+    return {"rain": taught(rain), "fan": taught(fan)}
+
+
+@pytest.fixture(scope="module")
+def tour():
+    return spectra(visit((rain, 20), (fan, 20), (quiet_room, 20), (rain, 20)))
+
+
+def visit(*stays):
+    rng = np.random.default_rng(1)
+    return np.concatenate([place(rng, seconds) for place, seconds in stays])
+
+
+def spectra(samples):
+    return power_spectrum(samples[: len(samples) // HOP * HOP])
+
+
+def names(changes):
+    return [change.name for change in changes]
+
+
+def silence(rng, seconds):
+    return np.zeros(seconds * RATE, np.float32)
+
+
+def slam(rng):
+    return rng.normal(0, 0.4, RATE) * np.exp(-np.arange(RATE) / 2000)
+
+
+def sentence(rng, seconds=4):
+    t = np.arange(seconds * RATE) / RATE
+    phase = 2 * np.pi * np.cumsum(140 + 30 * np.sin(3 * t)) / RATE
+    return 0.1 * sum(np.sin(k * phase) / k for k in range(1, 25)) * np.sin(4 * np.pi * t) ** 2
+
+
+def test_it_follows_a_tour_within_five_seconds(models, tour):
+    changes = SceneStage(models).push(tour)
+    assert names(changes) == ["rain", "fan", "unknown", "rain"]
+    for change, start_s in zip(changes, (0, 20, 40, 60), strict=True):
+        assert change.at_sample / RATE == pytest.approx(start_s, abs=0.5)
+        assert change.decided_sample / RATE <= start_s + 5
+        assert 0.5 < change.confidence < 1
+
+
+def test_one_taught_scene_does_not_claim_every_place(models, tour):
+    assert names(SceneStage({"fan": models["fan"]}).push(tour)) == ["unknown", "fan", "unknown"]
+
+
+@pytest.mark.parametrize("sound", [slam, sentence, doorbell])
+@pytest.mark.parametrize(("name", "place"), [("rain", rain), ("fan", fan)])
+def test_a_passing_sound_changes_nothing(models, name, place, sound):
+    samples, rng = visit((place, 60)), np.random.default_rng(2)
+    for start_s in (8, 35):
+        passing = sound(rng)
+        samples[start_s * RATE :][: len(passing)] += passing
+    assert names(SceneStage(models).push(spectra(samples))) == [name]
+
+
+@pytest.mark.parametrize(("name", "place"), [("rain", rain), ("fan", fan)])
+def test_six_decibels_change_nothing(models, name, place):
+    samples = visit((place, 80)) * np.float32([1, 2, 1, 0.5]).repeat(20 * RATE)
+    assert names(SceneStage(models).push(spectra(samples))) == [name]
+
+
+def test_a_muted_microphone_is_no_scene(models):
+    changes = SceneStage(models).push(spectra(visit((fan, 12), (silence, 12), (fan, 12))))
+    assert names(changes) == ["fan", "unknown", "fan"]
+
+
+def test_a_stream_recovers_from_senseless_spectra(models, tour):
+    stage = SceneStage(models)
+    for value in (np.nan, np.inf):
+        stage.push(np.full((30 * HOP_FRAMES, tour.shape[1]), value, np.float32))
+        assert np.isfinite(stage.confidences).all()
+    assert names(stage.push(tour)) == ["rain", "fan", "unknown", "rain"]
+
+
+def test_two_scenes_that_sound_alike_share_the_confidence_and_do_not_flap(models):
+    twin = fit_scene([study_scene(rain(np.random.default_rng(5), 10))])
+    changes = SceneStage(models | {"shower": twin}).push(spectra(visit((rain, 120))))
+    assert len(changes) == 1
+    assert 0.3 < changes[0].confidence < 0.7
+
+
+@settings(max_examples=10)
+@given(cuts=st.lists(st.integers(0, 333), max_size=30))
+def test_cutting_the_stream_changes_nothing(models, tour, cuts):
+    whole, stage = SceneStage(models), SceneStage(models)
+    changes, confidences = [], []
+    for piece in np.split(tour, sorted(HOP_FRAMES * cut for cut in cuts)):
+        changes += stage.push(piece)
+        confidences.append(stage.confidences)
+    assert changes == whole.push(tour)
+    assert_array_equal(np.concatenate(confidences), whole.confidences)
+
+
+def test_a_new_scene_is_announced_soon_after_it_is_taught(models):
+    stage, power = SceneStage({"rain": models["rain"]}), spectra(visit((fan, 30)))
+    assert names(stage.push(power[: -4 * HOP_FRAMES])) == ["unknown"]
+    stage.rewatch(models)
+    assert names(stage.push(power[-4 * HOP_FRAMES :])) == ["fan"]
+
+
+def test_hours_of_listening_neither_drift_nor_grow(models):
+    stage, features = SceneStage(models), features_of(visit((rain, 24), (fan, 24)))
+    for _ in range(2):
+        stage.push_features(features)
+    early = stage.confidences
+    tracemalloc.start()
+    for _ in range(300):
+        assert names(stage.push_features(features)) == ["rain", "fan"]
+    held, _ = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert_array_equal(stage.confidences, early)
+    assert held < 2_000_000
