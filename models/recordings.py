@@ -36,10 +36,11 @@ _OPEN_OPTIONS = {
     # No playlists: whatever its name, one could make FFmpeg open other files or the network.
     "format_whitelist": "wav,w64,aiff,caf,au,flac,wv,mp3,aac,ogg,amr,asf,ac3,mov,matroska,avi,flv,mpeg,mpegts",
     "protocol_whitelist": "file",
-    "max_size": str(2**19),  # bytes in a WAV packet; with the default, Python's overhead outweighs the decoding
+    "max_size": str(2**18),  # bytes in a WAV packet; with the default, Python's overhead outweighs the decoding
     "max_probe_packets": "1",  # or FFmpeg spends a third of a second looking for DTS in 32 such packets
 }
-_BLOCK_SAMPLES = 2**17
+_DECODED_SAMPLES = 2**15  # at the file's rate; these stay in the processor's cache
+_BLOCK_SAMPLES = 2**18
 _LOWEST_RATE = 4000
 _PACKETS_FOR_A_SLIP = 1000
 
@@ -105,12 +106,11 @@ def stream_recording(path: Path, max_s: float = np.inf) -> Iterator[np.ndarray]:
     """The file as blocks of 16 kHz mono float32, in constant memory."""
     n_samples = 0
     with _opened(path) as container:
-        for block in _conditioned(_frames(container)):
+        for block in _joined(_conditioned(_frames(container)), _BLOCK_SAMPLES):
             n_samples += len(block)
             if n_samples > max_s * RATE:
                 raise RecordingError(f"{path} is longer than the limit of {max_s / 60:g} minutes. Cut it shorter.")
-            if len(block):
-                yield block
+            yield block
     if not n_samples:
         raise RecordingError(f"{path} is damaged: it holds no samples. Record it again, or remove it.")
 
@@ -157,16 +157,21 @@ def _conditioned(frames: Iterable["av.AudioFrame"]) -> Iterator[np.ndarray]:
         if rate < _LOWEST_RATE:
             raise ValueError(f"no recorder samples at {rate} Hz")
         conditioner = Conditioner(rate, channels)
-        pending, n_pending = [], 0
-        for frame in alike:
-            pending.append(frame_samples(frame))
-            n_pending += frame.samples
-            if n_pending >= _BLOCK_SAMPLES:
-                yield conditioner.push(pending[0] if len(pending) == 1 else np.concatenate(pending))
-                pending, n_pending = [], 0
-        if pending:
-            yield conditioner.push(np.concatenate(pending))
+        yield from map(conditioner.push, _joined(map(frame_samples, alike), _DECODED_SAMPLES))
         yield conditioner.flush()
+
+
+def _joined(blocks: Iterable[np.ndarray], least: int) -> Iterator[np.ndarray]:
+    """Blocks of at least this length, since each costs the same overhead. The last is shorter, but not empty."""
+    pending, n_pending = [], 0
+    for block in blocks:
+        pending.append(block)
+        n_pending += len(block)
+        if n_pending >= least:
+            yield block if len(pending) == 1 else np.concatenate(pending)
+            pending, n_pending = [], 0
+    if n_pending:
+        yield np.concatenate(pending)
 
 
 def frame_samples(frame: "av.AudioFrame") -> np.ndarray:
