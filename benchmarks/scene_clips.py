@@ -36,7 +36,7 @@ def _read_packed(path):
 
 
 def _read_folder(folder):
-    """Each line of meta.txt is a file, its scene and, since 2017, its recording. Earlier, a file's name starts with it."""
+    """A line of meta.txt is a file, its scene and perhaps its recording, which otherwise starts the file's name."""
     rows = [line.split("\t") for line in (folder / "meta.txt").read_text("utf-8-sig").splitlines() if line.strip()]
     bands, frames, scenes, recordings = MelBands(N_BANDS), [], [], []
     for name, scene, *rest in rows:

@@ -43,6 +43,10 @@ def listen(models, power):
     return np.column_stack([chances, 1 - chances.sum(1)]), names
 
 
+def claimed(model, power):
+    return np.mean(listen({"only": model}, power)[0][:, 0] > 0.5)
+
+
 def disturbances(visit, slams, speech, rng):
     def with_sound(sound):
         return visit + np.pad(sound / sound.std() * visit.std() * from_db(ABOVE_DB), (MIDDLE, MIDDLE - len(sound)))

@@ -2,6 +2,7 @@
 
 import argparse
 import time
+from functools import partial
 from pathlib import Path
 
 import librosa
@@ -88,12 +89,16 @@ def time_listening(audio, n_scenes):
     examples = np.split(np.resize(audio, n_scenes * 10 * RATE), n_scenes)
     stage = SceneStage({str(k): fit_scene([study_scene(example)]) for k, example in enumerate(examples)})
     minute, spectra = np.resize(audio[::-1], 60 * RATE), SpectrumStream()
+
+    def listen(n_pushes):
+        for block in np.split(minute, n_pushes):
+            stage.push(spectra.push(block))
+
     for how, n_pushes in (("from a file", 2), ("hop by hop", len(minute) // HOP)):
-        blocks = np.split(minute, n_pushes)
         row(
             f"Listening for 60 s {how}, scenes: {n_scenes}",
             5,
-            lambda b=blocks: [stage.push(spectra.push(x)) for x in b],
+            partial(listen, n_pushes),
         )
 
 

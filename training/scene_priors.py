@@ -13,7 +13,7 @@ from ..kernels.stays import LASTING_HOPS, MEMORY_HOPS
 from ..models.scenes.evidence import Witness
 from ..models.scenes.model import learn_directions, learn_scene
 from ..models.scenes.priors import SHIPPED, ScenePriors, Spread, Verdict
-from ..models.scenes.space import Space, features_of
+from ..models.scenes.space import N_BANDS, Space, features_of
 from .scene_places import Material, invent_house, read_material
 
 N_DIMS = 64
@@ -115,6 +115,8 @@ def _house_trial(places: Sequence[Clips], rng: np.random.Generator) -> Trial:
             brief = n_taught == 1 and rng.random() < 0.15
             taught[scene] += [places[k][0][: rng.integers(12, 40)]] if brief else list(places[k][:n_taught])
         rest = np.concatenate(places[k][n_taught:])
+        if rng.random() < 0.15:  # taught through a recorder with another gain
+            rest[:, :N_BANDS] += rng.uniform(-4, 4)
         for n_hops in np.minimum([LASTING_HOPS, rng.integers(LASTING_HOPS, MEMORY_HOPS), MEMORY_HOPS], len(rest)):
             heard.append(rest[rng.integers(len(rest) - n_hops + 1) :][:n_hops])
             answers.append(scene if scene < n_scenes else -1)

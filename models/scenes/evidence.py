@@ -8,24 +8,28 @@ from ...kernels.hsmm import ForwardFilter, Hsmm
 from ...kernels.products import row_products, unit_rows
 from .model import SceneModel
 from .priors import ScenePriors
-from .space import Space, lengths
+from .space import Space, lengths, loudness
 
 _N_AGES = 16
 _USUAL_RATIO = 10  # log likelihood ratios beyond this count ever less, so that no hop decides alone
+_SAME_DB, _OTHER_DB = 6, 14  # a smaller difference of level says nothing, and a larger one nothing more
 _STRANGERS = 4  # what the taught scenes share is taken to be the house's own once there are more than this many
-# The log odds of any one taught scene against all untaught ones, before anything is heard.
-_PRIOR_LOG_ODDS = -0.7
+# Before anything is heard, the odds of one taught scene against all untaught ones are 1 / n_scenes ** this.
+_CROWDING = 1 / 3
 
 
 class Witness:
     """Turns hops into observations, and means of observations into evidence for a Verdict.
 
-    An observation is a hop's direction, its log radius, its log likelihood ratio under each scene's HSMM, and its
-    ripples. Counts enter the evidence through bounded functions, so a Verdict never meets one far from those it knows.
+    An observation is a hop's direction, log radius and level, its log likelihood ratio under each scene's HSMM, and
+    its ripples. Counts enter the evidence through bounded functions, so none lies far from those a Verdict knows.
     """
 
     def __init__(self, models: Sequence[SceneModel], space: Space, anywhere: Hsmm) -> None:
-        self._space, self._n_scenes, self._n_dims = space, len(models), len(space.basis)
+        self._space, self._n_scenes = space, len(models)
+        edges = np.cumsum([0, len(space.basis), 1, 1, len(models)]).tolist()
+        self._parts = list(map(slice, edges, [*edges[1:], None]))
+        self._levels_db = np.array([model.level_db for model in models])
         self._filter = ForwardFilter(anywhere, *models, n_ages=_N_AGES)
         centres = np.array([model.centre for model in models])
         self._aims = unit_rows(np.concatenate([centres, *(model.means for model in models)], dtype=np.float32))
@@ -39,15 +43,16 @@ class Witness:
         self._filter.reset()
 
     def observe(self, features: np.ndarray) -> np.ndarray:
-        """The next hops of a stream, (n_hops, n_features) -> (n_hops, n_dims + 1 + n_scenes + n_ripples)."""
+        """The next hops of a stream, (n_hops, n_features) -> (n_hops, n_dims + 2 + n_scenes + n_ripples)."""
         directions, log_radii, ripples = self._space.place(features)
         likelihoods = self._filter.push(directions)
         ratios = np.arcsinh((likelihoods[:, 1:] - likelihoods[:, :1]) / _USUAL_RATIO)
-        return np.concatenate([directions, log_radii[:, None], ratios, ripples], 1, dtype=np.float32)
+        gauges = np.column_stack([log_radii, loudness(features)])
+        return np.concatenate([directions, gauges, ratios, ripples], 1, dtype=np.float32)
 
     def evidence(self, means: np.ndarray, n_hops: np.ndarray) -> np.ndarray:
         """The mean observations of some stretches, and their lengths -> (n_stretches, n_scenes, n_evidence)."""
-        directions, log_radii, ratios, ripples = np.split(means, np.cumsum([self._n_dims, 1, self._n_scenes]), axis=1)
+        directions, log_radii, levels_db, ratios, ripples = (means[:, part] for part in self._parts)
         steadiness = lengths(directions)[:, None]
         cosines = row_products(directions / steadiness, self._aims)
         columns = (
@@ -56,6 +61,7 @@ class Witness:
             np.maximum.reduceat(cosines, self._first_states, axis=1),
             *self._centres.compare(directions),
             *self._ripples.compare(ripples),
+            abs(levels_db - self._levels_db).clip(_SAME_DB, _OTHER_DB),
             steadiness,
             log_radii,
             n_hops[:, None] ** -0.5,
@@ -98,5 +104,5 @@ def log_ratios(models: Sequence[SceneModel], recordings: Sequence[np.ndarray], p
 def log_chances(ratios: np.ndarray) -> np.ndarray:
     """(n_stretches, n_scenes) log ratios -> (n_stretches, n_scenes + 1) log probabilities, "unknown" last."""
     odds = np.zeros((len(ratios), ratios.shape[1] + 1))
-    odds[:, :-1] = ratios + _PRIOR_LOG_ODDS
+    odds[:, :-1] = ratios - _CROWDING * np.log(ratios.shape[1])
     return odds - np.logaddexp.reduce(odds, axis=1, keepdims=True)

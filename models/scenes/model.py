@@ -8,7 +8,7 @@ import numpy as np
 from ...kernels.hsmm import Hsmm
 from ...kernels.hsmm_gibbs import HsmmPrior, learn_hsmm
 from .priors import Spread
-from .space import Space
+from .space import Space, loudness
 
 STRETCH_HOPS = 42  # about 10 s
 _MOST_STRETCHES = 60  # more than these teach nothing more
@@ -24,19 +24,22 @@ _TRANSITION_WEIGHT = (1.0, 0.25)
 class SceneModel(Hsmm):
     centre: np.ndarray  # (n_dims,), the mean direction; the shorter, the more varied the scene
     log_radius: np.ndarray  # (), how far from ordinary the scene sounds
+    level_db: np.ndarray  # ()
     ripples: np.ndarray  # (n_ripples,), their mean
     n_hops: np.ndarray  # (), how much of it was learnt from
 
 
 def learn_scene(examples: Sequence[np.ndarray], space: Space, spread: Spread) -> SceneModel:
     """From the examples' features, each (n_hops, n_features). Deterministic."""
-    directions, log_radii, ripples = zip(*map(space.place, _fair_sample(examples)), strict=True)
+    sample = _fair_sample(examples)
+    directions, log_radii, ripples = zip(*map(space.place, sample), strict=True)
     n_hops = sum(map(len, directions))
     hsmm = learn_directions(directions, spread, min(_MOST_STATES, 2 + round(n_hops / STRETCH_HOPS)))
     return SceneModel(
         **vars(hsmm),
         centre=np.concatenate(directions).mean(0),
         log_radius=np.array(np.concatenate(log_radii).mean()),
+        level_db=np.array(loudness(np.concatenate(sample)).mean()),
         ripples=np.concatenate(ripples).mean(0),
         n_hops=np.array(n_hops),
     )

@@ -50,6 +50,11 @@ def is_silent(features: np.ndarray) -> np.ndarray:
     return features[:, :N_BANDS].max(1) < np.log(2 * _SILENCE)
 
 
+def loudness(features: np.ndarray) -> np.ndarray:
+    """(n_hops, n_features) -> (n_hops,), the mean band's level in decibels."""
+    return features[:, :N_BANDS].mean(1) * np.float32(10 / np.log(10))
+
+
 def lengths(vectors: np.ndarray) -> np.ndarray:
     return np.sqrt((vectors * vectors).sum(-1) + 1e-12)
 
