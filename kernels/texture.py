@@ -47,6 +47,13 @@ def textures(frames: np.ndarray) -> np.ndarray:
     return TextureStream(frames.shape[1]).push(frames[: len(frames) // HOP_FRAMES * HOP_FRAMES])
 
 
+def floors(rows: np.ndarray, n_bands: int) -> np.ndarray:
+    """(n_hops, n_groups): the level of each narrow group of bands at its quietest."""
+    n_groups = n_bands // _NARROW
+    dips = np.exp(rows[:, n_bands + n_groups : n_bands + 2 * n_groups]) - np.float32(_STILL)
+    return rows[:, :n_bands].reshape(len(rows), n_groups, _NARROW).mean(2) - dips
+
+
 @kernel
 def _measure(context: np.ndarray, n_hops: int) -> np.ndarray:
     n_bands = context.shape[1]

@@ -5,17 +5,19 @@ from collections.abc import Mapping
 import numpy as np
 
 from ...kernels.stays import HISTORY_HOPS, LASTING_HOPS, Stays
+from ...kernels.texture import floors
 from ...kernels.timing import HOP, HOP_FRAMES
 from ..decisions import SceneChange
 from .evidence import Witness, log_chances
 from .fitting import UNKNOWN
 from .model import SceneModel
 from .priors import shipped_priors
-from .space import FeatureStream, is_silent
+from .space import N_BANDS, FeatureStream, is_silent
 
-# The log odds by which another scene must beat the current one within a stay. At the start of a new stay it is
-# less, in proportion to how much the sound changed.
+# The log odds by which another scene must beat the current one within a stay.
 _LOYALTY = 3.0
+# At the start of a stay a slight lead is enough. Later, what a lead exceeds it by adds up, second by second.
+_SLIGHT, _PATIENCE = 0.7, 12.0
 _MOSTLY = 0.9  # a stay with this share of digital silence is no scene
 
 
@@ -69,25 +71,29 @@ class SceneStage:
         self._witness.reset()
         self._stays = Stays(len(self._priors.space.basis))
         self._current: int | None = None
+        self._doubt = 0.0
         self._announced: int | None = None
         self._chances = np.zeros(len(self._names) - 1, np.float32)
         self.confidences = np.empty((0, len(self._chances)), np.float32)
 
     def _decide(self, features: np.ndarray, first_hop: int) -> list[SceneChange]:
         self.confidences = self._chances[None].repeat(len(features), 0)
-        reports = self._stays.push(np.column_stack([self._witness.observe(features), is_silent(features)]))
+        rows = np.column_stack([self._witness.observe(features), is_silent(features)])
+        reports = self._stays.push(rows, floors(features, N_BANDS))
         if not len(reports.hops):
             return []
         ratios = self._priors.verdict(self._witness.evidence(reports.means[:, :-1], reports.counts))
         ratios[reports.means[:, -1] > _MOSTLY] = -np.inf
         logs = log_chances(ratios)
         changes = []
-        for hop, likeness, log, chances in zip(
-            reports.hops.tolist(), reports.likeness, logs.tolist(), np.exp(logs), strict=True
+        for hop, fresh, log, chances in zip(
+            reports.hops.tolist(), reports.fresh, logs.tolist(), np.exp(logs), strict=True
         ):
             best = log.index(max(log))
-            if self._current is None or log[best] > log[self._current] + _LOYALTY * max(0, likeness):
-                self._current = best
+            lead = np.inf if self._current is None else log[best] - log[self._current]
+            self._doubt = max(0.0, self._doubt + lead - _SLIGHT)
+            if lead > (_SLIGHT if fresh else _LOYALTY) or self._doubt > _PATIENCE:
+                self._current, self._doubt = best, 0.0
             self.confidences[hop:] = self._chances = chances[:-1].astype(np.float32)
             if self._current != self._announced:
                 self._announced, heard = self._current, first_hop + hop + 1

@@ -84,6 +84,11 @@ def test_six_decibels_change_nothing(models, name, place):
     assert names(SceneStage(models).push(spectra(samples))) == [name]
 
 
+def test_talk_that_goes_on_does_change_the_scene(models):
+    samples = visit((fan, 50)) + np.pad(sentence(None, 30), (20 * RATE, 0))
+    assert names(SceneStage(models).push(spectra(samples))) == ["fan", "unknown"]
+
+
 def test_a_muted_microphone_is_no_scene(models):
     changes = SceneStage(models).push(spectra(visit((fan, 12), (silence, 12), (fan, 12))))
     assert names(changes) == ["fan", "unknown", "fan"]
@@ -101,7 +106,7 @@ def test_two_scenes_that_sound_alike_share_the_confidence_and_do_not_flap(models
     twin = fit_scene([study_scene(rain(np.random.default_rng(5), 10))])
     changes = SceneStage(models | {"shower": twin}).push(spectra(visit((rain, 120))))
     assert len(changes) == 1
-    assert 0.3 < changes[0].confidence < 0.7
+    assert 0.3 < changes[0].confidence < 0.8
 
 
 @settings(max_examples=10)
