@@ -113,7 +113,7 @@ class EncoderStream:
 
 
 class Encoders:
-    """The config's encoders. A row of features is each one's embedding, of unit length; the pitch profile; the bustle."""
+    """The config's encoders. A row of features is each one's unit embedding, the pitch profile and the bustle."""
 
     def __init__(self, specs: Sequence[str | Path]) -> None:
         self.members = [Encoder(BUILTIN if spec == "builtin" else Path(spec)) for spec in specs]
