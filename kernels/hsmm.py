@@ -36,7 +36,7 @@ def duration_hazards(rates: np.ndarray, n_ages: int | None = None) -> np.ndarray
 
 
 class ForwardFilter:
-    """Follows a stream under several HSMMs of one size, at a fixed cost per frame and in fixed memory.
+    """Follows a stream under several HSMMs, at a fixed cost per frame and in fixed memory.
 
     It keeps the probability of each (state, age), scaled to sum to one, so nothing underflows or drifts.
     """
@@ -57,7 +57,7 @@ class ForwardFilter:
     def reset(self) -> None:
         sizes = np.diff(self._bounds)
         self._belief = np.zeros_like(self._hazards)
-        self._belief[:, 0] = 1 / sizes.repeat(sizes)
+        self._belief[:, 0] = self._masses = 1 / sizes.repeat(sizes)
 
     def push(self, frames: np.ndarray) -> np.ndarray:
         """(n_frames, n_dims) -> (n_frames, n_models): log p(frame | all the frames before it)."""
@@ -77,14 +77,19 @@ class ForwardFilter:
 
     def _forward(self, frames: np.ndarray) -> tuple[np.ndarray, ...]:
         log_densities = self._gaussians.log_densities(frames)
-        return _forward(log_densities, self._bounds, self._hazards, self._transitions, self._belief)
+        return _forward(log_densities, self._bounds, self._hazards, self._transitions, self._belief, self._masses)
 
 
 @kernel(fastmath={"reassoc", "contract"}, error_model="numpy")
 def _forward(
-    log_densities: np.ndarray, bounds: np.ndarray, hazards: np.ndarray, transitions: np.ndarray, belief: np.ndarray
+    log_densities: np.ndarray,
+    bounds: np.ndarray,
+    hazards: np.ndarray,
+    transitions: np.ndarray,
+    belief: np.ndarray,
+    masses: np.ndarray,
 ) -> tuple[np.ndarray, ...]:
-    """Advance belief, the (n_states, n_ages) probabilities for the coming frame, in place.
+    """Advance belief, the (n_states, n_ages) probabilities for the coming frame, and masses, their sums, in place.
 
     Model m owns the states from bounds[m] to bounds[m + 1]. Returns each frame's log likelihoods, and for sampling:
     entries : (n_frames, n_states), probability that a segment starts here, before the frame is heard
@@ -95,12 +100,9 @@ def _forward(
     n_frames, n_states = log_densities.shape
     oldest = belief.shape[1] - 1
     log_likelihoods = np.empty((n_frames, len(bounds) - 1))
-    entries, gains, exits = (
-        np.empty((n_frames, n_states)),
-        np.empty((n_frames, n_states)),
-        np.empty((n_frames, n_states)),
-    )
-    masses, staying = np.empty(n_states), np.empty(oldest + 1)
+    shape = (n_frames, n_states)
+    entries, gains, exits = np.empty(shape), np.empty(shape), np.empty(shape)
+    final, staying, entering = np.empty(n_states), np.empty(oldest + 1), np.zeros(transitions.shape[1])
     for t in range(n_frames):
         for model in range(len(bounds) - 1):
             first, stop = np.uint64(bounds[model]), np.uint64(bounds[model + 1])
@@ -108,32 +110,33 @@ def _forward(
             for s in range(first, stop):
                 best = max(best, log_densities[t, s])
             for s in range(first, stop):
-                mass = 0.0
-                for age in range(oldest + 1):
-                    mass += belief[s, age]
-                masses[s] = mass
                 gains[t, s] = np.exp(log_densities[t, s] - best)
-                evidence += mass * gains[t, s]
+                evidence += masses[s] * gains[t, s]
             log_likelihoods[t, model] = best + np.log(evidence)
             for s in range(first, stop):
-                gain, leaving = gains[t, s] / evidence, 0.0
-                masses[s] *= gain
-                if masses[s] < _NEGLIGIBLE:
-                    gain = 0.0
+                gain, leaving, left = gains[t, s] / evidence, 0.0, 0.0
+                final[s], entries[t, s] = masses[s] * gain, belief[s, 0]
+                if final[s] < _NEGLIGIBLE:
+                    gains[t, s] = exits[t, s] = masses[s] = 0
+                    for age in range(oldest + 1):
+                        belief[s, age] = 0
+                    continue
                 for age in range(oldest + 1):
                     heard = belief[s, age] * gain
                     leaving += heard * hazards[s, age]
-                    staying[age] = heard * (1 - hazards[s, age]) if heard > _NEGLIGIBLE else 0.0
-                entries[t, s], gains[t, s], exits[t, s] = belief[s, 0], gain, leaving
+                    staying[age] = rest = heard * (1 - hazards[s, age]) if heard > _NEGLIGIBLE else 0.0
+                    left += rest
+                gains[t, s], exits[t, s], masses[s] = gain, leaving, left
                 for age in range(oldest):
                     belief[s, age + 1] = staying[age]
                 belief[s, oldest] += staying[oldest]
-                belief[s, 0] = 0
+                for to in range(len(entering)):
+                    entering[to] += leaving * transitions[s, to]
             for s in range(first, stop):
-                if exits[t, s] > 0:
-                    for to in range(first, stop):
-                        belief[to, 0] += exits[t, s] * transitions[s, to - first]
-    return log_likelihoods, entries, gains, exits, masses
+                belief[s, 0] = entering[s - first]
+                masses[s] += entering[s - first]
+                entering[s - first] = 0
+    return log_likelihoods, entries, gains, exits, final
 
 
 @kernel

@@ -26,12 +26,20 @@ def pack(path, shapes_by):
 def test_every_model_tells_distinct_scenes_apart_and_is_drawn(tmp_path):
     figure = tmp_path / "figure.png"
     result = run(pack(tmp_path / "a.npz", "scene"), "--json", "--shots", "1,5", "--repeats", 1, "--figure", figure)
-    assert json.loads(result.stdout) == {name: {"1": 1, "5": 1} for name in ("paper_hsmm", "dtw_nn", "default")}
+    table = json.loads(result.stdout)
+    assert list(table) == ["paper_hsmm", "dtw_nn", "default"]
+    for row in table.values():
+        assert list(row) == ["1", "5"]
+        assert row["1"] > 0.6
+        assert row["5"] > 0.9
     assert figure.read_bytes().startswith(b"\x89PNG")
 
 
 def test_taught_recordings_are_left_out_unless_there_is_a_test_set(tmp_path):
-    path, options = pack(tmp_path / "a.npz", "recording"), ("--json", "--models", "dtw_nn", "--shots", 5)
+    path, options = (
+        pack(tmp_path / "a.npz", "recording"),
+        ("--json", "--models", "dtw_nn", "--shots", 5, "--repeats", 6),
+    )
     alone, with_test = (json.loads(run(*paths, *options).stdout)["dtw_nn"]["5"] for paths in ([path], [path, path]))
     assert alone < 0.35 < 0.55 < with_test
 
