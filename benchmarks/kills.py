@@ -6,16 +6,16 @@ At the end, what the surviving cache decides must equal what an empty one does. 
 
 import argparse
 import random
-import shutil
 import signal
 import subprocess
 import sys
 import tempfile
 import time
 from collections import Counter
+from contextlib import suppress
 from pathlib import Path
 
-from processes import EARMARK, family, is_listening, receive, report, running, subscribed
+from processes import EARMARK, family, family_cpu_s, is_listening, receive, report, running, subscribed
 
 from earmark.clients.demo_sounds import write_household
 from earmark.daemon.messages import decode
@@ -34,19 +34,42 @@ def wait_until_well(socket):
 
 def forget_some(cache, rng):
     """Enough that an enrolment follows."""
-    for entry in cache.rglob("*.npz"):
-        if rng.random() < 0.6:
-            entry.unlink()
+    entries = sorted(cache.rglob("*.npz"))
+    for entry in rng.sample(entries, max(0, len(entries) - rng.randrange(4))):  # fewer than the four models stay
+        entry.unlink()
+
+
+def enrolment_of(daemon):
+    with suppress(OSError):
+        return next((pid for pid in family(daemon.pid) if b"enroller" in Path(f"/proc/{pid}/cmdline").read_bytes()), 0)
+
+
+class Moments:
+    """Draws moments by the CPU time of the enrolment's process, so that they fall within it on any machine."""
+
+    def __init__(self, rng):
+        self._rng, self._usual_s = rng, 1000.0
+
+    def wait(self, daemon):
+        child = wait_until(lambda: enrolment_of(daemon), "an enrolment")
+        chosen_s, used_s = self._rng.uniform(0, 1.1 * self._usual_s), 0.0
+        while used_s < chosen_s:
+            if not is_alive(child):  # it has finished, and the daemon is taking over what it learnt
+                self._usual_s = used_s
+                return
+            with suppress(OSError):
+                used_s = max(used_s, family_cpu_s(child))
+            time.sleep(0.005)
 
 
 def kill(daemon, microphone):
     """Returns whether an enrolment was under way."""
     daemon.send_signal(signal.SIGSTOP)  # so that the list of its children is complete
-    children = family(daemon.pid)[1:]
+    children, learning = family(daemon.pid)[1:], bool(enrolment_of(daemon))
     daemon.kill()
     daemon.wait()
     wait_until(lambda: not any(map(is_alive, children)) and not microphone.recorders(), "the children to exit", 30)
-    return len(children) > 1
+    return learning
 
 
 def decisions(home):
@@ -58,30 +81,19 @@ def main(n_kills, rng, folder, microphone):
     def daemon():
         return running(EARMARK, "run", "-c", home.config, env=microphone.environ, stderr=subprocess.DEVNULL)
 
-    def wait_for_enrolment(process):
-        """Returns when its child has started, or after a while if the cache was enough."""
-        deadline = time.monotonic() + 2 * enrolment_s
-        while len(family(process.pid)) < 3 and time.monotonic() < deadline:
-            time.sleep(0.01)
-
     home, cache, caught = write_household(folder, publish={"endpoint": free_endpoint()}), folder / "state", Counter()
     expected = decisions(home)  # also compiles the kernels
-    shutil.rmtree(cache)
-    began = time.monotonic()
-    decisions(home)
-    enrolment_s = time.monotonic() - began
+    moments = Moments(rng)
     for _ in range(n_kills // 2):
         forget_some(cache, rng)
         with daemon() as process:
-            wait_for_enrolment(process)
-            time.sleep(rng.uniform(0, enrolment_s))
+            moments.wait(process)
             caught["start"] += kill(process, microphone)
         with subscribed(home.config) as socket, daemon() as process:
             wait_until_well(socket)
             forget_some(cache, rng)
             process.send_signal(signal.SIGHUP)
-            wait_for_enrolment(process)
-            time.sleep(rng.uniform(0, enrolment_s))
+            moments.wait(process)
             caught["reload"] += kill(process, microphone)
         with subscribed(home.config) as socket, daemon():
             wait_until_well(socket)

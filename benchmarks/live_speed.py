@@ -61,13 +61,13 @@ def delay(load, config, microphone, options):
         "parec",
         "--device=room.monitor",
         "--format=float32le",
-        "--rate=48000",
         "--channels=1",
+        "--rate=48000",
         "--latency-msec=5",
     ]
     arrivals, recorded, deliveries = [], bytearray(), []
     with (
-        running(*record.split(), env=microphone.environ, stdout=subprocess.PIPE) as recorder,
+        running(*record, env=microphone.environ, stdout=subprocess.PIPE) as recorder,
         subscribed(config) as socket,
         daemon(config, microphone),
     ):

@@ -14,7 +14,7 @@ from .ring import Ring
 
 _EARLY_S = 0.002
 _FIRST_PAUSE_S, _LONGEST_PAUSE_S = 0.001, 0.004
-_STEP_DOUBT = 0.2  # steps vary, and looking one too early costs less than one too late
+_STEP_DOUBT = 0.1  # steps vary, and looking one too early costs less than one too late
 
 
 def copy_hops(stream: Any, ring: Ring, until: threading.Event) -> None:
