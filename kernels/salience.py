@@ -13,9 +13,9 @@ _GUARD = 2  # the width of the window's own main lobe
 PITCH_LOW_BIN = 10
 PITCH_BINS = 304
 PITCH_HOPS = 4
-BUSTLE_HOPS = 26  # 6 s: longer than most single sounds
-_BREATH_HOPS = 5  # a talker's pause
-_CALM_HEIGHT, _BUSY_HEIGHT = 0.23, 0.33
+BUSTLE_HOPS = 40  # 10 s: longer than most single sounds
+_BREATH_HOPS = 7  # a talker's pause
+_CALM_SWING, _BUSY_SWING = 0.15, 0.26  # above the quietest hop: a room that has only become louder does not swing
 
 
 @kernel
@@ -118,12 +118,14 @@ def bustle(heights: np.ndarray, wanted: np.ndarray, recent: np.ndarray) -> np.nd
                 total += height
         recent[0] = total / (HOP_FRAMES * heights.shape[1])
         if wanted[hop]:
-            calmest = _BUSY_HEIGHT
+            calmest, lowest = np.inf, np.inf
+            for height in recent:
+                lowest = min(lowest, height)
             for first in range(BUSTLE_HOPS - _BREATH_HOPS + 1):
-                highest = _CALM_HEIGHT
+                highest = lowest
                 for height in recent[first : first + _BREATH_HOPS]:
                     highest = max(highest, height)
                 calmest = min(calmest, highest)
-            out[count, 0] = (calmest - _CALM_HEIGHT) / (_BUSY_HEIGHT - _CALM_HEIGHT)
+            out[count, 0] = min(max((calmest - lowest - _CALM_SWING) / (_BUSY_SWING - _CALM_SWING), 0), 1)
             count += 1
     return out[:count]

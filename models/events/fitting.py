@@ -8,7 +8,7 @@ import numpy as np
 from ...kernels.logistic import fit_logistic
 from ...kernels.products import unit_rows
 from ...kernels.salience import PITCH_BINS
-from .detector import Detector, confidence_of, margins_of
+from .detector import Detector, Panel
 from .encoders import Encoder, Encoders
 from .study import Study
 
@@ -16,19 +16,21 @@ from .study import Study
 _BANK_COST, _BANK_ROWS = 1e-3, 2000
 _OWN_COST, _OWN_ROWS = 2e-3, 660
 _COUNTER_COST = 0.15  # of all the counter-examples together
-_PENALTY, _PITCH_PENALTY = 0.1, 0.3
-_VETO_PENALTY = 0.02
+_PENALTY, _PITCH_PENALTY, _VETO_PENALTY = 0.1, 0.3, 0.02
 
 # Shares of the bank's sounds, from the top. The very top is left out: it may well hold the taught kind of sound.
 _RARE, _COMMON = (0.008, 0.02), (0.056, 0.112)
-_LOG_ODDS = 1.8  # from the rare sounds to the common ones
-_LOWEST_BAR = 0.9  # log-odds above the rare sounds
+_LOG_ODDS = 1.8  # from the common sounds to the rare ones
+_LOWEST_BAR = 0.4  # log-odds above the rare sounds
 _JOINED_RELIEF = 1.0  # encoders err on different sounds, so their mean needs a lower bar
-# How far the bar then climbs towards the takes' own score. In a calm room one and the same sound matches closely,
-# and a high bar keeps its look-alikes out. Under a television it cannot match so well.
-_LOOSE_CLIMB, _CALM_CLIMB, _BUSY_CLIMB = 0.3, 0.64, 0.2
-_FLATTERY = 0.6  # the share of a loose class's climb that one take forgoes, since it is scored against itself
-_VETO_BAR = 0.15  # of the way from the counter-examples' score to the class's own
+
+# How far the bar then climbs towards the takes' own score. Heard alone, one and the same sound matches closely, and a
+# high bar keeps its look-alikes out. Mixed with another it cannot match so well.
+_LOOSE_CLIMB, _CROWDED_CLIMB = 0.42, 0.35
+_ALONE_CLIMBS = (0.55, 0.74)  # without and with a steady pitch: beeps vary least, and have the most look-alikes
+_FLATTERY = 0.15  # the share of a loose class's climb that one take forgoes, since it is scored against itself
+_VETO_CLIMB = 0.15  # from the score of what is vetoed
+_VETO_GAP = 0.3  # any nearer to the takes' score, it is the very same sound
 
 
 @dataclass(frozen=True)
@@ -44,29 +46,39 @@ def fit_detector(
     other_classes: Sequence[Sequence[Study]],
     encoders: Encoders,
 ) -> Detector:
-    edges = encoders.edges
-    positives, tightness = _positives(takes, edges[-1])
+    """Throughout, a head is its weights and then its bias."""
+    edges, no_rows = encoders.edges, takes[0].features[:0]
+    positives, counters = _weighed(takes, no_rows), _weighed(counter_examples, no_rows)
+    tonality = float(np.interp(np.linalg.norm(positives.costs @ positives.rows[:, edges[-1] : -1]), [0.7, 0.9], [0, 1]))
+    # With nothing to compare one take with, a steady pitch is the best sign of a machine.
+    positives, tightness = _compared(positives, takes, edges[-1]) if len(takes) > 1 else (positives, tonality)
     others = [*background, *(study for studies in other_classes for study in studies)]
-    own = np.concatenate([positives.rows[:0], *(study.features[::3] for study in others)], dtype=np.float32)
-    counters = _weighed(counter_examples, positives.rows[:0])
-    head = np.zeros(positives.rows.shape[1] + 1, np.float32)
+    own = np.concatenate([no_rows, *(study.features[::3] for study in others)], dtype=np.float32)
+
+    head = np.zeros(no_rows.shape[1] + 1, np.float32)
     for k, encoder in enumerate(encoders.members):
         columns = np.r_[edges[k] : edges[k + 1], edges[-1] : edges[-1] + PITCH_BINS]
-        parts = (_Windows(part.rows[:, columns], part.costs) for part in (positives, counters))
-        head[np.append(columns, -1)] += _fit_head(*parts, own[:, columns], encoder, tightness) / len(encoders.members)
+        wanted, unwanted = (_Windows(part.rows[:, columns], part.costs) for part in (positives, counters))
+        head[np.append(columns, -1)] += _fit_head(wanted, unwanted, own[:, columns], encoder, tightness)
+    head /= len(encoders.members)
     head[-1] -= _LOWEST_BAR - _JOINED_RELIEF * (len(encoders.members) > 1)
-    typical = max(0, np.median(_peaks(head[:-1], takes)) + head[-1])
-    loose = _LOOSE_CLIMB * (1 - _FLATTERY / len(takes))
-    calm, busy = (loose + tightness * (tight - loose) for tight in (_CALM_CLIMB, _BUSY_CLIMB))
-    head[-2:] += typical * (calm - busy), -typical * calm  # the bustle's weight, and the bias
-    heads = np.stack([head, _fit_veto(head, positives, counter_examples, takes)])
-    bands = np.sqrt(np.mean([take.bands for take in takes], 0))
-    return Detector(heads[:, :-1], heads[:, -1], np.array(max(take.pause_s for take in takes)), bands)
+
+    alone, crowded = _bars(head, takes, tightness, tonality)
+    rivals = [studies[0] for studies in other_classes] if tightness > 0.5 else []
+    head[-1] -= crowded
+    heads = np.stack([head, _fit_veto(head, positives, [*counter_examples, *rivals], takes)])
+    return Detector(
+        weights=heads[:, :-1],
+        biases=heads[:, -1] - [alone - crowded, 0],
+        relief=np.array(alone - crowded),
+        pause_s=np.array(max(take.pause_s for take in takes)),
+        bands=np.sqrt(np.mean([take.bands for take in takes], 0)),
+    )
 
 
 def rate_study(detector: Detector, study: Study) -> np.ndarray:
     """The highest confidence in each replay."""
-    return confidence_of(study.peaks(margins_of(study.features, detector.weights, detector.biases)[:, 0]))
+    return study.peaks(Panel([detector]).confidences(study.features)[:, 0])
 
 
 def _weighed(studies: Sequence[Study], no_rows: np.ndarray) -> _Windows:
@@ -76,13 +88,8 @@ def _weighed(studies: Sequence[Study], no_rows: np.ndarray) -> _Windows:
     return _Windows(rows, np.concatenate([np.empty(0), *costs]))
 
 
-def _positives(takes: Sequence[Study], width: int) -> tuple[_Windows, float]:
-    """The takes' windows, and how tight the class is: 1 for one and the same sound, 0 for a kind of sound."""
-    windows = _weighed(takes, takes[0].features[:0])
-    if len(takes) == 1:
-        # With nothing to compare it with, a steady pitch is the best sign of a machine.
-        tonality = np.linalg.norm(windows.costs @ windows.rows[:, width:-1])
-        return windows, float(np.interp(tonality, [0.7, 0.9], [0.15, 1]))
+def _compared(windows: _Windows, takes: Sequence[Study], width: int) -> tuple[_Windows, float]:
+    """The takes' windows weighed anew, and the class's tightness: 1 for one and the same sound, 0 for a kind."""
     means = unit_rows(np.stack([take.shares @ take.features[:, :width].astype(np.float32) for take in takes]))
     others = np.repeat((means.sum(0) - means) / (len(takes) - 1), [len(take.shares) for take in takes], 0)
     # What a take shares with the others is the class. The rest is whatever else was recorded.
@@ -101,7 +108,7 @@ def _separate(positives: _Windows, negatives: Sequence[_Windows], penalties: np.
 def _fit_head(
     positives: _Windows, counters: _Windows, own: np.ndarray, encoder: Encoder, tightness: float
 ) -> np.ndarray:
-    """Weights and then a bias, scaled by the bank: 0 for its rare sounds, and in units of log-odds."""
+    """Scaled by the bank: 0 for its rare sounds, and in units of log-odds."""
     bank, firsts = encoder.bank
     # A kind of sound must not be learnt by heart; one sound may be.
     penalties = np.repeat([_PENALTY, _PITCH_PENALTY], [encoder.width, PITCH_BINS]) * 0.1**tightness
@@ -116,12 +123,22 @@ def _fit_head(
     return np.append(weights, -rare) * (_LOG_ODDS / (rare - common + 1e-6))
 
 
-def _peaks(weights: np.ndarray, studies: Sequence[Study]) -> np.ndarray:
-    return np.concatenate([study.peaks(study.features @ weights) for study in studies])
+def _score(head: np.ndarray, studies: Sequence[Study], quantile: float = 0.5) -> float:
+    """Of the studies' replays, each at its peak."""
+    peaks = [study.peaks(study.features.astype(np.float32) @ head[:-1]) for study in studies]
+    return float(np.quantile(np.concatenate(peaks), quantile) + head[-1])
+
+
+def _bars(head: np.ndarray, takes: Sequence[Study], tightness: float, tonality: float) -> tuple[float, float]:
+    """The score that a sound needs when it is heard alone, and when it is mixed with others."""
+    typical, loose = max(0, _score(head, takes)), _LOOSE_CLIMB * (1 - _FLATTERY / len(takes))
+    climbs = np.interp(tonality, [0, 1], _ALONE_CLIMBS), _CROWDED_CLIMB
+    alone, crowded = (typical * (loose + tightness * (climb - loose)) for climb in climbs)
+    return float(alone), float(min(alone, crowded))
 
 
 def _fit_veto(head: np.ndarray, positives: _Windows, counters: Sequence[Study], takes: Sequence[Study]) -> np.ndarray:
-    """A second head that only tells the class from the counter-examples that the first would let through.
+    """A second head that only tells the class from the known other sounds that the first would let through.
 
     Pushing the first head away from them would cost the class the sounds that lie between.
     """
@@ -129,11 +146,11 @@ def _fit_veto(head: np.ndarray, positives: _Windows, counters: Sequence[Study], 
     passers = [replace(study, shares=np.ones_like(study.shares)) for study in passing if len(study.shares)]
     if not passers:
         return head
-    weights = _separate(positives, [_weighed(passers, positives.rows[:0])], np.full(len(head) - 1, _VETO_PENALTY))
-    weights[-1] = 0  # how busy the room happened to be says nothing of the sound
-    low, high = np.quantile(_peaks(weights, passers), 0.8), np.median(_peaks(weights, takes))
-    if high <= low:  # they are the very same sound
+    penalties = np.full(len(head) - 1, _VETO_PENALTY)
+    veto = np.append(_separate(positives, [_weighed(passers, positives.rows[:0])], penalties), np.float32(0))
+    veto[-2] = 0  # how busy the room happened to be says nothing of the sound
+    low, high = _score(veto, passers, 0.8), _score(veto, takes)
+    if high - low < _VETO_GAP:
         return head
-    bar = low + _VETO_BAR * (high - low)
-    height = max(1, np.median(_peaks(head[:-1], takes)) + head[-1])  # so that it does not cap the confidence
-    return (np.append(weights, -bar) * height / (high - bar)).astype(np.float32)
+    veto[-1] = -(low + _VETO_CLIMB * (high - low))
+    return veto * np.float32(max(1, _score(head, takes)) / (high + veto[-1]))  # so that it does not cap the confidence

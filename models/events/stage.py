@@ -6,7 +6,7 @@ import numpy as np
 
 from ...kernels.products import row_products
 from ..decisions import EndReason, EventEnd, EventStart
-from .detector import Watch, confidence_of, margins_of
+from .detector import Panel, Watch
 from .encoders import Encoders, features
 from .hearing import N_BANDS, Hearing, Tail
 from .occurrences import LOOK_BACK, Occurrences
@@ -30,8 +30,7 @@ class EventStage:
         detectors = [watch.detector for watch in watches.values()]
         self._watches = watches
         self._classes = [Occurrences(name, watch) for name, watch in watches.items()]
-        self._weights = np.array([head for detector in detectors for head in detector.weights], np.float32)
-        self._biases = np.array([bias for detector in detectors for bias in detector.biases], np.float32)
+        self._panel = Panel(detectors)
         self._bands = np.array([detector.bands for detector in detectors], np.float32)
         self._thresholds = np.array([one.threshold for one in self._classes])
         self._busy: set[int] = set()
@@ -54,8 +53,7 @@ class EventStage:
         heard = self._hearing.push(samples, power)
         self.confidences = np.zeros((len(heard.levels), len(self._classes)), np.float32)
         if len(heard.awake):
-            margins = margins_of(features(heard, self._streams), self._weights, self._biases)
-            self.confidences[heard.awake] = confidence_of(margins)
+            self.confidences[heard.awake] = self._panel.confidences(features(heard, self._streams))
         else:
             for stream in self._streams:
                 stream.push(heard)
