@@ -73,9 +73,8 @@ def family(pid):
 
 
 def family_cpu_s(pid):
-    """Of the threads that are alive now, to the nanosecond."""
-    threads = (thread for member in family(pid) for thread in Path(f"/proc/{member}/task").glob("*/schedstat"))
-    return sum(int(thread.read_text().split()[0]) for thread in threads) / 1e9
+    """To the nanosecond: ~pid << 3 | 2 is the clock that clock_getcpuclockid(3) gives."""
+    return sum(time.clock_gettime(~member << 3 | 2) for member in family(pid))
 
 
 def family_pss_mib(pid):

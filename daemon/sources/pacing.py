@@ -14,6 +14,7 @@ from .ring import Ring
 
 _EARLY_S = 0.002
 _FIRST_PAUSE_S, _LONGEST_PAUSE_S = 0.001, 0.004
+_LEAST_STEP_S = 0.01  # beyond the pause itself, which is long on a busy machine
 _STEP_DOUBT = 0.1  # steps vary, and looking one too early costs less than one too late
 
 
@@ -30,11 +31,13 @@ def copy_hops(stream: Any, ring: Ring, until: threading.Event) -> None:
             steps.append(1)  # too late: if that keeps happening, the steps have shrunk
         pause_s = _FIRST_PAUSE_S
         while (earlier := available) < hop:
+            paused_at = time.monotonic()
             time.sleep(pause_s)
             pause_s = min(1.5 * pause_s, _LONGEST_PAUSE_S)
             available, complete_at = stream.read_available, time.monotonic()
             if available > earlier:
-                steps.append(available - earlier)
+                is_step = (available - earlier) / rate > complete_at - paused_at + _LEAST_STEP_S
+                steps.append(available - earlier if is_step else 1)
         frames, overflowed = stream.read(hop)
         available, before, read_at = available - hop, read_at, time.monotonic()
         if overflowed:  # PortAudio does not say how much was lost
