@@ -77,7 +77,8 @@ class Encoder:
         if embeddings.shape[1] != self.width:
             raise ConfigError(f"encoders: {self.folder / BANK} was made for another model. {REMAKE}")
         rows = np.concatenate([embeddings, pitches], 1, dtype=np.float32)
-        rows[:, : self.width] = unit_rows(rows[:, : self.width])
+        own = rows[:, : self.width]  # scaled in place: the bank is most of enrolment's memory
+        own /= np.sqrt(np.einsum("ij,ij->i", own, own) + 1e-12)[:, None]
         rows[:, self.width :] /= BANK_STEPS
         return rows, np.flatnonzero(np.diff(sounds, prepend=-1))
 

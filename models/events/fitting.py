@@ -15,7 +15,7 @@ from .study import Study
 # The cost of one negative window, where all the positives together cost 1, and how many of the nearest are used.
 _BANK_COST, _BANK_ROWS = 1e-3, 2000
 _OWN_COST, _OWN_ROWS = 2e-3, 660
-_COUNTER_COST = 0.15  # of all the counter-examples together
+_COUNTER_COST = 0.1  # of all the counter-examples together
 _PENALTY, _PITCH_PENALTY, _VETO_PENALTY = 0.1, 0.3, 0.02
 
 # Shares of the bank's sounds, from the top. The very top is left out: it may well hold the taught kind of sound.
@@ -29,7 +29,7 @@ _JOINED_RELIEF = 1.0  # encoders err on different sounds, so their mean needs a 
 _LOOSE_CLIMB, _CROWDED_CLIMB = 0.42, 0.35
 _ALONE_CLIMBS = (0.55, 0.74)  # without and with a steady pitch: beeps vary least, and have the most look-alikes
 _FLATTERY = 0.15  # the share of a loose class's climb that one take forgoes, since it is scored against itself
-_VETO_CLIMB = 0.15  # from the score of what is vetoed
+_VETO_CLIMB = 0.3  # from the score of what is vetoed
 _VETO_GAP = 0.3  # any nearer to the takes' score, it is the very same sound
 
 
