@@ -15,7 +15,7 @@ _USUAL_RATIO = 10  # log likelihood ratios beyond this count ever less, so that 
 _SAME_DB, _OTHER_DB = 6, 14  # a smaller difference of level says nothing, and a larger one nothing more
 _STRANGERS = 4  # what the taught scenes share is taken to be the house's own once there are more than this many
 # Before anything is heard, the odds of one taught scene against all untaught ones are 1 / n_scenes ** this.
-_CROWDING = 1 / 3
+_CROWDING = 0.6
 
 
 class Witness:
