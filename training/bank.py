@@ -25,7 +25,7 @@ def in_rooms(
     """For each sound, the features of the hops that hear it, and how much of it they hold."""
     rng, waiting = np.random.default_rng(seed), iter(sounds)
     while some := list(islice(waiting, _SOUNDS_A_ROOM)):
-        bed = beds[rng.integers(len(beds))] if beds and rng.random() < 0.5 else None
+        bed = beds[int(rng.integers(len(beds)))] if beds and rng.random() < 0.5 else None
         bed = None if bed is None else np.roll(bed, rng.integers(len(bed)))
         rows, which, shares = replay(some, rng.uniform(3, 28, len(some)), encoders, rng, bed)
         yield from ((rows[which == k], shares[which == k]) for k in range(len(some)))

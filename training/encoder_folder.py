@@ -81,7 +81,8 @@ def _fill(folder: Path, audio: Sequence[Path], n_synthesised: int, progress: Pro
     for plays in zip(*(in_rooms(playing(some), raw, seed) for seed in (1, 2)), strict=True):
         if all(shares.any() for _, shares in plays):
             pairs.append([rng.choice(rows[:, :width], _PAIRS_A_SOUND, p=s / s.sum()) for rows, s in plays])
-    mean, axes = fit_whitening(*np.concatenate(pairs, 1), _WIDEST, shrink=1)
+    first, second = np.concatenate(pairs, 1)
+    mean, axes = fit_whitening(first, second, _WIDEST, shrink=1)
     np.savez(folder / WHITENING, mean=mean, axes=axes)
     write_bank(folder, playing(sounds), most=4)
 

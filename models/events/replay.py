@@ -33,7 +33,7 @@ def replay(
     as a share of the most that any hop has.
     """
     played = [
-        np.pad(at_unit_level(reverberate(sound, rng)) * from_db(level), (_GAP_HOPS * HOP - rng.integers(HOP), 0))
+        np.pad(at_unit_level(reverberate(sound, rng)) * from_db(level), (_GAP_HOPS * HOP - int(rng.integers(HOP)), 0))
         for sound, level in zip(sounds, above_db, strict=True)
     ]
     played = [np.pad(sound, (0, -len(sound) % HOP)) for sound in played]

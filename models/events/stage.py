@@ -68,7 +68,7 @@ class EventStage:
         self, first: int, firing: np.ndarray, levels: np.ndarray, floors: np.ndarray
     ) -> list[EventStart | EventEnd]:
         decisions = []
-        for hop, any_fires in enumerate(firing.any(1).tolist()):
+        for hop, any_fires in enumerate(firing.sum(1).tolist()):
             for k in sorted(self._busy.union(firing[hop].nonzero()[0].tolist()) if any_fires else self._busy):
                 one, recent = self._classes[k], levels[hop : hop + LOOK_BACK + 1, k]
                 # A floor is a minimum: the room's mean power lies about half as high again.

@@ -33,7 +33,7 @@ class Dice:
         return bool(self.family.random() < probability)
 
     def pick(self, options: Sequence[T]) -> T:
-        return options[self.family.integers(len(options))]
+        return options[int(self.family.integers(len(options)))]
 
     def noise(self, n_samples: int) -> np.ndarray:
         return self.take.standard_normal(n_samples, np.float32)

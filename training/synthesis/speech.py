@@ -1,4 +1,4 @@
-"""Nonsense sentences from text-to-speech voices whose recordings are in the public domain."""
+"""Nonsense sentences from text-to-speech voices."""
 
 import json
 from collections.abc import Iterator
