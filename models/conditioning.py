@@ -26,7 +26,7 @@ _LARGEST_SAMPLE = 1e5  # far beyond full scale, yet its power fits in float32
 def without_nonsense(samples: np.ndarray) -> np.ndarray:
     """Float32 samples, with NaN, infinite and absurd values turned to silence."""
     samples = np.asarray(samples, np.float32)
-    if samples.size == 0 or -_LARGEST_SAMPLE <= samples.min() <= samples.max() <= _LARGEST_SAMPLE:
+    if np.vdot(samples, samples) <= _LARGEST_SAMPLE**2:  # one quick pass, which any NaN fails
         return samples
     return np.where(np.abs(samples) <= _LARGEST_SAMPLE, samples, np.float32(0))
 
