@@ -81,7 +81,9 @@ def enrolment(load, options):
             runs.append(_own_and_childrens_cpu_s() - before)
         return min(runs)
 
-    configs = {f"one event from {n} takes": load.config(f"takes-{n}", events=1, takes=n) for n in (1, 5, 50)}
+    configs = {
+        f"one event from {n} take{'s' * (n > 1)}": load.config(f"takes-{n}", events=1, takes=n) for n in (1, 5, 50)
+    }
     for name, path in (configs | {"one scene from 10 s": load.config("scene", events=0, scenes=1)}).items():
         config = load_config(path)
         here, in_child = least(lambda config: enrol(config, config.state_dir), config), least(enrol_in_child, config)
