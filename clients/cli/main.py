@@ -67,8 +67,6 @@ def main() -> None:
     except EarmarkError as error:
         click.echo(f"Error: {error}", err=True)
         sys.exit(error.exit_code)
-    finally:
-        gc.freeze()  # spares the exit a search of everything for garbage
 
 
 if __name__ == "__main__":

@@ -89,9 +89,12 @@ def test_classes_come_and_go_while_it_listens(house):
     assert start.at_sample / RATE == pytest.approx(house.events[0].start_s, abs=0.7)
     peaks = dict(zip(pipeline.names, pipeline.confidences.max(axis=0), strict=True))
     assert peaks["doorbell"] >= pipeline.thresholds["doorbell"] > peaks["microwave"]
-    end, scene = pipeline.retrain(Taught())
-    assert (end.name, end.reason, scene.name) == ("doorbell", "reload", "unknown")
-    assert pipeline.push(house.samples[RINGING:]) + pipeline.finish() == []
+    (end,) = pipeline.retrain(Taught(scenes=household.taught().scenes))
+    assert (end.name, end.reason) == ("doorbell", "reload")
+    later = pipeline.push(house.samples[RINGING:])
+    assert (names(later, EventStart), names(later, SceneChange)[-1]) == ([], "fan")
+    assert names(pipeline.retrain(Taught()), SceneChange) == ["unknown"]
+    assert pipeline.push(house.samples) + pipeline.finish() == []
 
 
 def test_a_reload_between_events_changes_no_event(house):
