@@ -24,7 +24,7 @@ echo '{"name": "flapping", "rate": 48000, "channels": 2}'
 
 class Flapping(child.ChildSource):
     first_retry_s = last_retry_s = 0.001
-    connections = turns = 0
+    connections = hurried_turns = 0
 
     def on_audio(self, name):
         self.connections += 1
@@ -36,9 +36,9 @@ def test_a_thousand_disconnects_leave_nothing_behind_and_do_not_flood_the_log(mo
 
     def footprint_after(connections):
         while source.connections < connections or not source.problem:
-            select.select(source.filenos(), [], [], source.wait_s())
+            ready, _, _ = select.select(source.filenos(), [], [], wait_s := source.wait_s())
+            source.hurried_turns += bool(ready) or not wait_s
             listener.turn()
-            source.turns += 1
         gc.collect()
         with open("/proc/self/maps") as maps:  # noqa: PTH123
             rings = maps.read().count("earmark-ring")
@@ -54,7 +54,7 @@ def test_a_thousand_disconnects_leave_nothing_behind_and_do_not_flood_the_log(mo
     assert all(now <= then for now, then in zip(after, before, strict=True))
     assert bytes_after - bytes_before < 100_000
     assert set(children_of(os.getpid())) <= set(others)
-    assert source.turns < 10 * source.connections  # no busy loop
+    assert source.hurried_turns < 10 * source.connections  # no busy loop
     assert 2 <= len(caplog.records) <= 20
 
 
