@@ -8,7 +8,7 @@ from collections import deque
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal, Self
+from typing import TYPE_CHECKING, Any, Literal, Self
 
 import msgspec
 import zmq
@@ -145,7 +145,7 @@ class _Link:
             socket.close(linger=0)
 
     def _connect(self) -> None:
-        self._socket: zmq.Socket[bytes] = zmq.Context.instance().socket(zmq.SUB)
+        self._socket: Any = zmq.Context.instance().socket(zmq.SUB)
         self._socket.linger, self._socket.reconnect_ivl_max = 0, 1000
         self._socket.ipv6 = self._endpoint.startswith("tcp://[")
         if key := self._key:
@@ -153,7 +153,8 @@ class _Link:
             self._socket.curve_publickey = key.public_key.encode()
             self._socket.curve_secretkey = key.secret_key.encode()
         address = f"inproc://earmark-{os.urandom(8).hex()}"
-        self._monitor = self._socket.get_monitor_socket(_REFUSALS | zmq.EVENT_HANDSHAKE_FAILED_NO_DETAIL, address)
+        failures = _REFUSALS | zmq.EVENT_HANDSHAKE_FAILED_NO_DETAIL
+        self._monitor = self._socket.get_monitor_socket(failures, address)
         self.sockets = [self._socket, self._monitor]
         self._socket.subscribe(b"")
         self.silent_at = time.monotonic() + SILENT_S

@@ -52,7 +52,7 @@ class _Capture:
             self._close_descriptors()
             raise
         self.process: Any = process  # mypy cannot know that its pipes exist
-        os.set_blocking(self.process.stdout.fileno(), False)
+        os.set_blocking(self.filenos()[0], False)
         self.tell(json.dumps(request | {"ring": self._descriptors}))
 
     def filenos(self) -> list[int]:
@@ -131,6 +131,7 @@ class ChildSource(Source):
         self._capture: _Capture | None = None
         self._dying: subprocess.Popen | None = None
         self._retry_s = self.first_retry_s
+        self._started = self._due = 0.0
         self._start()
 
     def filenos(self) -> Sequence[int]:
@@ -178,7 +179,7 @@ class ChildSource(Source):
 
     def _start(self) -> None:
         self._started = time.monotonic()
-        self._due: float = self._started + self.open_s
+        self._due = self._started + self.open_s
         if self._dying and self._dying.poll() is None:  # stuck in the driver, and still holding the device
             self._fail(self.problem)
             return

@@ -17,8 +17,8 @@ from earmark.models.taught import Taught
 # A capture process that starts in a millisecond: it opens, counts 16,128 frames into the ring, and dies.
 FLAPPING = r"""
 read -r request; [[ $request =~ ([0-9]+)\]\} ]]
-printf '\0\77\0\0\0\0\0\0' >&"${BASH_REMATCH[1]}"
 echo '{"name": "flapping", "rate": 48000, "channels": 2}'
+printf '\0\77\0\0\0\0\0\0' >&"${BASH_REMATCH[1]}"
 """
 
 
