@@ -5,10 +5,10 @@ import os
 import sys
 import time
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, Self
+from typing import TYPE_CHECKING, Literal, Self
 
 import msgspec
 import zmq
@@ -126,7 +126,7 @@ class _Link:
         self._trouble: str | None = None  # already reported
         self._connect()
 
-    def turn(self, ready: set[object]) -> None:
+    def turn(self, ready: Container[object]) -> None:
         if self._monitor in ready:
             self._on_handshake_failure(int.from_bytes(self._monitor.recv_multipart()[0][:2], sys.byteorder))
         if self._socket in ready:
@@ -145,7 +145,8 @@ class _Link:
             socket.close(linger=0)
 
     def _connect(self) -> None:
-        self._socket: Any = zmq.Context.instance().socket(zmq.SUB)
+        context: zmq.Context[zmq.Socket[bytes]] = zmq.Context.instance()
+        self._socket = context.socket(zmq.SUB)
         self._socket.linger, self._socket.reconnect_ivl_max = 0, 1000
         self._socket.ipv6 = self._endpoint.startswith("tcp://[")
         if key := self._key:
