@@ -56,7 +56,7 @@ _RANKINGS = [
 
 
 def claims(tests):
-    """Yields each claim with its gaps at 1 and 5 shots. `tests` is {test: {system: a value for each number of shots}}."""
+    """Yields each claim with its gaps at 1 and 5 shots. `tests` is {test: {system: a value for each of those}}."""
 
     def gaps(first, second):
         return [one - other for one, other in zip(first, second, strict=True)]
