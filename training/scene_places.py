@@ -36,7 +36,8 @@ def read_material(ambience_folder: Path, esc50_folder: Path) -> Material:
         for row in sorted(csv.DictReader(index), key=lambda row: row["file"]):
             if row["split"] == "base-train" and row["licence"] in _ALLOWED_LICENCES:
                 sources[row["class"], row["source"]].append(read_recording(esc50_folder / row["file"]))
-    textures, kinds = [], defaultdict(list)
+    textures = []
+    kinds: dict[str, list[np.ndarray]] = defaultdict(list)
     for (kind, _), clips in sources.items():
         kinds[kind] += clips
         if steady := [clip for clip in clips if _frame_powers(clip).min() > _frame_powers(clip).mean() / 1000]:
@@ -65,7 +66,7 @@ def invent_house(material: Material, n_places: int, rng: np.random.Generator) ->
         if rng.random() < hum_chance:
             layers.append(hum * from_db(rng.uniform(-20, -3)))
         unrest_db = rng.uniform(0, 1.7) ** 2
-        mixed = sum(layer * _drift(rng, unrest_db) for layer in layers)
+        mixed = np.sum([layer * _drift(rng, unrest_db) for layer in layers], axis=0)
         level_db, change_db = rng.normal(-40, 8), rng.uniform(0, 1.2) ** 2
         colours = microphone_db + _colour_db(rng, 2) + np.array([_colour_db(rng, change_db) for _ in mixed])
         if rng.random() < 0.25:  # taught from another spot, or its sources move

@@ -117,9 +117,9 @@ def _house_trial(places: Sequence[Clips], rng: np.random.Generator) -> Trial:
         rest = np.concatenate(places[k][n_taught:])
         if rng.random() < 0.15:  # taught through a recorder with another gain
             rest[:, :N_BANDS] += rng.uniform(-4, 4)
-        for n_hops in np.minimum([LASTING_HOPS, rng.integers(LASTING_HOPS, MEMORY_HOPS), MEMORY_HOPS], len(rest)):
-            heard.append(rest[rng.integers(len(rest) - n_hops + 1) :][:n_hops])
-            answers.append(scene if scene < n_scenes else -1)
+        for n_hops in (LASTING_HOPS, int(rng.integers(LASTING_HOPS, MEMORY_HOPS)), MEMORY_HOPS):
+            heard.append(rest[rng.integers(max(0, len(rest) - n_hops) + 1) :][:n_hops])
+            answers.append(int(scene) if scene < n_scenes else -1)
     return Trial(taught, heard, answers)
 
 

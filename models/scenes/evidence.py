@@ -37,7 +37,7 @@ class Witness:
         self._centres = _Peculiarities(centres)
         self._ripples = _Peculiarities(np.array([model.ripples for model in models]))
         own = [(lengths(model.centre), model.log_radius, model.n_hops**-0.5, 1 / len(models)) for model in models]
-        self._traits = np.column_stack([own, self._centres.sizes, self._ripples.sizes])
+        self._traits = np.column_stack([np.array(own), self._centres.sizes, self._ripples.sizes])
 
     def reset(self) -> None:
         self._filter.reset()

@@ -45,7 +45,7 @@ class SceneStage:
         self._forget()
         for features in self._recent:
             self._decide(features, first_hop=0)
-        self._announced = None
+        self._announced: int | None = None
 
     def push(self, power: np.ndarray) -> list[SceneChange]:
         """Whole hops of spectra, (n_hops * HOP_FRAMES, BINS)."""
@@ -72,7 +72,7 @@ class SceneStage:
         self._stays = Stays(len(self._priors.space.basis))
         self._current: int | None = None
         self._doubt = 0.0
-        self._announced: int | None = None
+        self._announced = None
         self._chances = np.zeros(len(self._names) - 1, np.float32)
         self.confidences = np.empty((0, len(self._chances)), np.float32)
 
