@@ -8,12 +8,11 @@ from pathlib import Path
 import librosa
 import numpy as np
 from hmmlearn.hmm import GaussianHMM
-from scene_systems import N_SWEEPS, PaperHsmm
+from scene_systems import PaperHsmm
 from threadpoolctl import threadpool_limits
 
 from earmark.kernels.dtw import dtw_distance
 from earmark.kernels.hsmm import ForwardFilter
-from earmark.kernels.hsmm_gibbs import learn_hsmm
 from earmark.kernels.mel import MelBands
 from earmark.kernels.mfcc import N_MFCC, mfcc
 from earmark.kernels.spectrum import WINDOW, SpectrumStream
@@ -67,7 +66,7 @@ def time_dtw(audio, seconds, rounds):
 def time_likelihood(audio):
     frames = our_mfcc(np.resize(audio, 20 * RATE))
     taught, heard = np.split((frames - frames.mean(0)) / frames.std(0) * PaperHsmm.deviation, 2)
-    model = learn_hsmm([taught], PaperHsmm.prior, N_SWEEPS, np.random.default_rng(0))
+    model = PaperHsmm.learn([taught])
     forward, hmm = ForwardFilter(model), GaussianHMM(len(model.rates), "full")
     hmm.means_, hmm.covars_ = model.means, np.linalg.inv(model.precisions)
     hmm.startprob_, leaving = np.full(len(model.rates), 1 / len(model.rates)), 1 / (1 + model.rates)

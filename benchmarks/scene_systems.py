@@ -47,13 +47,17 @@ class PaperHsmm(System):
 
     name = "paper_hsmm"
     prior = HsmmPrior(**PAPER_PRIORS, scale=0.25 * np.eye(N_DIMS), mean_variance=100)
-    deviation = 0.05
+    deviation = 0.1
+
+    @classmethod
+    def learn(cls, sequences):
+        return learn_hsmm(sequences, cls.prior, N_SWEEPS, np.random.default_rng(0), of_precisions=True)
 
     def classify(self, taught, tests):
         frames = np.concatenate([self.train[k] for k in taught.ravel()])
         centre, gain = frames.mean(0), self.deviation / (frames.std(0) + 1e-6)
         examples = [[(self.train[k] - centre) * gain for k in row] for row in taught]
-        forward = ForwardFilter(*(learn_hsmm(x, self.prior, N_SWEEPS, np.random.default_rng(0)) for x in examples))
+        forward = ForwardFilter(*(self.learn(sequences) for sequences in examples))
         choices = []
         for k in tests:
             forward.reset()
@@ -66,7 +70,7 @@ class ConjugateHsmm(PaperHsmm):
 
     name = "paper_hsmm_niw"
     prior = HsmmPrior(**PAPER_PRIORS, scale=np.eye(N_DIMS), mean_strength=0.25)
-    deviation = 0.1
+    deviation = 0.2
 
 
 class NearestUnderDtw(System):

@@ -24,12 +24,19 @@ class HsmmPrior:
     transition_weight: tuple[float, float]  # each weight of the Dirichlet that all rows of transitions share
 
 
-def learn_hsmm(sequences: Sequence[np.ndarray], prior: HsmmPrior, n_sweeps: int, rng: np.random.Generator) -> Hsmm:
+def learn_hsmm(
+    sequences: Sequence[np.ndarray],
+    prior: HsmmPrior,
+    n_sweeps: int,
+    rng: np.random.Generator,
+    *,
+    of_precisions: bool = False,
+) -> Hsmm:
     """The expected parameters, given the last sweep's segmentation of the (n_frames, n_dims) sequences."""
     sampler = GibbsSampler(sequences, prior, rng)
     for _ in range(n_sweeps):
         sampler.sweep()
-    return sampler.expected_model()
+    return sampler.expected_model(of_precisions)
 
 
 class GibbsSampler:
@@ -53,10 +60,14 @@ class GibbsSampler:
         forward = ForwardFilter(model)
         self._adopt([forward.sample_segments(frames, self._rng) for frames in self._sequences])
 
-    def expected_model(self) -> Hsmm:
+    def expected_model(self, of_precisions: bool = False) -> Hsmm:
+        """Takes each covariance's expectation, or its inverse's. Under a weak prior, the first is far too wide for a
+        state with few frames.
+        """
         prior = self._prior
         scales = self._scales(self._centres)
-        precisions = np.linalg.inv(scales / (prior.freedom + self._counts - len(prior.mean) - 1)[:, None, None])
+        freedoms = prior.freedom + self._counts - (0 if of_precisions else len(prior.mean) + 1)
+        precisions = np.linalg.inv(scales / freedoms[:, None, None])
         shape, rate = self._rate_posterior(with_last=False)
         rows = (self.weights + self._moves) * self._others
         return Hsmm(self._mean_posterior(precisions)[0], precisions, shape / rate, rows / rows.sum(1, keepdims=True))

@@ -95,12 +95,12 @@ class SceneStage:
             if lead > (_SLIGHT if fresh else _LOYALTY) or self._doubt > _PATIENCE:
                 self._current, self._doubt = best, 0.0
             self.confidences[hop:] = self._chances = chances[:-1].astype(np.float32)
-            if self._current != self._announced:
-                self._announced, heard = self._current, first_hop + hop + 1
+            if (current := self._current) is not None and current != self._announced:
+                self._announced, heard = current, first_hop + hop + 1
                 changes.append(
                     SceneChange(
-                        name=self._names[self._current],
-                        confidence=float(chances[self._current]),
+                        name=self._names[current],
+                        confidence=float(chances[current]),
                         at_sample=(heard - LASTING_HOPS) * HOP,
                         decided_sample=heard * HOP,
                     )

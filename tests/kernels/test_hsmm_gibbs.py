@@ -38,7 +38,7 @@ def play(model, n_frames, rng):
 @pytest.mark.parametrize("prior", [PRIOR, CONJUGATE], ids=["independent", "conjugate"])
 def test_a_known_model_is_recovered(prior):
     rng = np.random.default_rng(0)
-    learnt = learn_hsmm([play(TRUTH, 1000, rng) for _ in range(8)], prior, 30, rng)
+    learnt = learn_hsmm([play(TRUTH, 1000, rng) for _ in range(8)], prior, 30, rng, of_precisions=prior is PRIOR)
     order = learnt.means[:, 0].argsort()
     assert_allclose(learnt.means[order], TRUTH.means, atol=0.1)
     assert_allclose(np.linalg.inv(learnt.precisions[order]), COVARIANCES, atol=0.15)
