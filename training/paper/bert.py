@@ -35,7 +35,7 @@ class Bert(nn.Module):
         )
         with torch.no_grad():
             for parameter in (*self.codewords.parameters(), self.mask, self.positions):
-                parameter *= 0.02
+                parameter.mul_(0.02)
 
     def tokenise(self, waveforms: Tensor) -> Tensor:
         """(batch, n_samples) -> (batch, n_tokens, groups), from every second frame."""
