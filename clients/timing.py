@@ -13,7 +13,7 @@ import soxr
 
 from ..daemon.config import Config
 from ..daemon.pipeline import Pipeline
-from ..kernels.timing import HOP, RATE
+from ..kernels.timing import RATE, TICK
 from ..models.conditioning import Conditioner
 from ..models.decisions import EventStart
 from ..models.recordings import find_recordings, stream_recording
@@ -27,7 +27,7 @@ _FAST_S = 1.0  # of CPU, for the speed on files
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Timing:
     cpu_percent: dict[str, float]  # of one core while listening, by stage, and "total"
-    decision_ms_median: float  # from a hop's last sample to its decisions
+    decision_ms_median: float  # from a tick's last sample to its decisions
     decision_ms_worst: float
     event_delay_s: float | None  # median from a sound's start to its decision; None if none was heard
     memory_mib: float
@@ -41,8 +41,8 @@ def _resident_mib() -> float:
 def time_listening(config: Config, taught: Taught, seconds: float, progress: Progress = no_progress) -> Timing:
     """Plays the config's own examples in real time, since a core that sleeps between hops is slower than a busy one."""
     pipeline = Pipeline(taught)
-    for hop in _hops(take(doorbell, np.random.default_rng(0)), HOP):  # loads the kernels
-        pipeline.push(hop)
+    for tick in _ticks(take(doorbell, np.random.default_rng(0)), TICK):  # loads the kernels
+        pipeline.push(tick)
     pipeline.skip(0)
     memory_mib = _resident_mib()  # before PyAV is loaded, as it never is in the listener
     audio = _examples_in_turn(config, round(seconds * RATE))
@@ -59,17 +59,17 @@ def time_listening(config: Config, taught: Taught, seconds: float, progress: Pro
             stage.push = _timed(stage.push, cpu_s, name)
     hear = _timed(lambda block: pipeline.push(conditioner.push(block)), cpu_s, "total")
     captured = np.repeat(soxr.resample(audio, RATE, _MICROPHONE_RATE)[:, None], _MICROPHONE_CHANNELS, axis=1)
-    blocks = _hops(captured, HOP * _MICROPHONE_RATE // RATE)
+    blocks = _ticks(captured, TICK * _MICROPHONE_RATE // RATE)
     decision_s, delays, began = [], [], time.monotonic()
     for k, block in enumerate(blocks):
         progress(k, len(blocks), "")
-        time.sleep(max(0, began + (k + 1) * HOP / RATE - time.monotonic()))
+        time.sleep(max(0, began + (k + 1) * TICK / RATE - time.monotonic()))
         captured_at = time.monotonic()
         decisions = hear(block)
         decision_s.append(time.monotonic() - captured_at)
         delays += [(d.decided_sample - d.at_sample) / RATE for d in decisions if isinstance(d, EventStart)]
     return Timing(
-        cpu_percent={name: 100 * cpu_s[name] * RATE / (len(blocks) * HOP) for name in (*stages, "total")},
+        cpu_percent={name: 100 * cpu_s[name] * RATE / (len(blocks) * TICK) for name in (*stages, "total")},
         decision_ms_median=1000 * float(np.median(decision_s)),
         decision_ms_worst=1000 * max(decision_s),
         event_delay_s=float(np.median(delays)) if delays else None,
@@ -78,7 +78,7 @@ def time_listening(config: Config, taught: Taught, seconds: float, progress: Pro
     )
 
 
-def _hops(samples: np.ndarray, size: int) -> list[np.ndarray]:
+def _ticks(samples: np.ndarray, size: int) -> list[np.ndarray]:
     return [samples[first : first + size] for first in range(0, len(samples) - size + 1, size)]
 
 

@@ -21,7 +21,7 @@ from .sources.source import Block, Source
 if TYPE_CHECKING:
     from .pipeline import Pipeline
 
-_PUSHES_KEPT = 40  # about ten seconds
+_PUSHES_KEPT = 20  # about ten seconds
 
 log = logging.getLogger(__name__)
 log.addFilter(RepeatLimit())

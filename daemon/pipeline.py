@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ..kernels.spectrum import SpectrumStream
-from ..kernels.timing import HOP
+from ..kernels.timing import HOP, TICK
 from ..models.conditioning import without_nonsense
 from ..models.decisions import Decision, EndReason, EventEnd, SceneChange
 from ..models.taught import Taught
@@ -17,8 +17,8 @@ if TYPE_CHECKING:
     from ..models.events.stage import EventStage
     from ..models.scenes.stage import SceneStage
 
-_BATCH = 128 * HOP  # spreads Python's overhead, and bounds memory
-_RUN_OUT = 6 * HOP  # silence after which every detector has seen the whole of a last sound
+_BATCH = 64 * TICK  # spreads Python's overhead, and bounds memory
+_RUN_OUT = 3 * TICK  # silence after which every detector has seen the whole of a last sound
 
 
 class Pipeline:
@@ -35,7 +35,7 @@ class Pipeline:
         self.events: EventStage | None = None
         self.scenes: SceneStage | None = None
         self._events_origin = self._scenes_origin = 0  # where each stage's own count began
-        self._unfinished_hop = np.empty(0, np.float32)
+        self._unfinished_tick = np.empty(0, np.float32)
         self.retrain(taught)
 
     @property
@@ -47,16 +47,12 @@ class Pipeline:
         """The confidence at which each event fires."""
         return {name: watch.threshold for name, watch in self.taught.watches.items()}
 
-    @property
-    def samples_to_next_hop(self) -> int:
-        return HOP - len(self._unfinished_hop)
-
     def push(self, samples: np.ndarray) -> list[Decision]:
         """Any number of 16 kHz mono samples."""
         self.position += len(samples)
-        audio = np.concatenate([self._unfinished_hop, without_nonsense(samples)])
-        n_whole = len(audio) // HOP * HOP
-        self._unfinished_hop = audio[n_whole:].copy()
+        audio = np.concatenate([self._unfinished_tick, without_nonsense(samples)])
+        n_whole = len(audio) // TICK * TICK
+        self._unfinished_tick = audio[n_whole:].copy()
         self.confidences = np.empty((n_whole // HOP, len(self.taught.watches) + len(self.taught.scenes)), np.float32)
         decisions = []
         for first in range(0, n_whole, _BATCH):
@@ -69,7 +65,7 @@ class Pipeline:
         ends = self.close("input_lost")
         self.position += n_samples
         self._events_origin = self._scenes_origin = self.position
-        self._unfinished_hop = np.empty(0, np.float32)
+        self._unfinished_tick = np.empty(0, np.float32)
         for stage in (self.spectrum, self.events, self.scenes):
             if stage:
                 stage.reset()
@@ -83,13 +79,13 @@ class Pipeline:
         """The input is over: hear out a sound at its very end, and end the open events. Push nothing afterwards."""
         if not self.events:
             return []
-        audio = np.pad(self._unfinished_hop, (0, self.samples_to_next_hop + _RUN_OUT))
+        audio = np.pad(self._unfinished_tick, (0, TICK - len(self._unfinished_tick) + _RUN_OUT))
         last = _shifted(self.events.push(audio, self.spectrum.push(audio)), self._events_origin)
         return [_cut_at(decision, self.position) for decision in last + self.close("stopped")]
 
     def retrain(self, taught: Taught) -> list[Decision]:
         """Go on with other classes, from the next sample."""
-        now = self.position - len(self._unfinished_hop)
+        now = self.position - len(self._unfinished_tick)
         decisions = self._retrain_events(taught, now) + self._retrain_scenes(taught, now)
         self.taught = taught
         self.confidences = np.empty((0, len(self.names)), np.float32)
@@ -145,7 +141,11 @@ class Pipeline:
 
 
 def _shifted(decisions: Iterable[Decision], origin: int) -> list[Decision]:
-    return [replace(d, at_sample=d.at_sample + origin, decided_sample=d.decided_sample + origin) for d in decisions]
+    """From a stage's count to the pipeline's. What a stage decides within a tick is known only at its end."""
+    return [
+        replace(d, at_sample=origin + d.at_sample, decided_sample=origin + -(-d.decided_sample // TICK) * TICK)
+        for d in decisions
+    ]
 
 
 def _cut_at(decision: Decision, end: int) -> Decision:

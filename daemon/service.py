@@ -1,4 +1,4 @@
-"""The daemon's loop. It sleeps until a hop of audio, a subscriber, a request or a signal arrives."""
+"""The daemon's loop. It sleeps until a tick of audio, a subscriber, a request or a signal arrives."""
 
 import gc
 import logging
@@ -33,7 +33,7 @@ from .teacher import Outcome, ProgressBar, no_bar, release_memory, start_teachin
 from .views import held_audio, live_view
 
 HEARTBEAT_S = 3.0
-_HEARTBEAT_SLACK_S = 0.3  # more than a hop, so that a heartbeat needs no wake-up of its own
+_HEARTBEAT_SLACK_S = 0.55  # more than a tick, so that a heartbeat needs no wake-up of its own
 _FIRST_RETRY_S = 15.0  # after enrolment has failed at the start
 
 log = logging.getLogger(__name__)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from .jit import kernel
-from .timing import HOP_FRAMES
+from .timing import HOP, HOP_FRAMES, TICK_HOPS
 
 _BURST_BANDS = 16
 _BURST_HEIGHT = 0.36  # in the units of contrast's first picture, where steady noise lies near 0.17
@@ -16,6 +16,9 @@ PITCH_HOPS = 4
 BUSTLE_HOPS = 40  # 10 s: longer than most single sounds
 _BREATH_HOPS = 7  # a talker's pause
 _CALM_SWING, _BUSY_SWING = 0.15, 0.26  # above the quietest hop: a room that has only become louder does not swing
+_FRESH_HOPS = 10
+_FULL_SCALE = np.float32(0.95)
+_CALM_HEIGHT, _NOISY_HEIGHT = 0.3, 0.5
 
 
 @kernel
@@ -41,12 +44,15 @@ def sounding_hops(heights: np.ndarray) -> np.ndarray:
 
 
 @kernel
-def awake_hops(sounding: np.ndarray, left: int, span: int) -> tuple[np.ndarray, int]:
-    """Which hops are among the `span` from a sounding one on. `left` is what the previous call returned, or 0."""
+def awake_hops(sounding: np.ndarray, first: int, left: int, span: int) -> tuple[np.ndarray, int]:
+    """Which hops end a tick and are among the `span` from a sounding one on.
+
+    `first` is the first hop's number in the stream, and `left` what the previous call returned, or 0.
+    """
     awake = np.empty_like(sounding)
     for hop in range(len(sounding)):
         left = span if sounding[hop] else max(0, left - 1)
-        awake[hop] = left > 0
+        awake[hop] = left > 0 and (first + hop + 1) % TICK_HOPS == 0
     return awake, left
 
 
@@ -101,24 +107,33 @@ def pitch_profiles(peaks: np.ndarray, wanted: np.ndarray, recent: np.ndarray) ->
 
 
 @kernel
-def bustle(heights: np.ndarray, wanted: np.ndarray, recent: np.ndarray) -> np.ndarray:
+def bustle(heights: np.ndarray, samples: np.ndarray, wanted: np.ndarray, past: np.ndarray) -> np.ndarray:
     """(n_wanted, 1): 1 if talk or music has filled the last BUSTLE_HOPS hops, and 0 if the room was calm at times.
 
+    It is a half while a tap or a fan has just started, and the floor has not caught up with it.
+    It is 1 just after the input has clipped, which mixes in tones of its own.
+
     heights : (n_frames, n_bands) above the floor
+    samples : (n_hops * HOP,)
     wanted : (n_hops,) bool
-    recent : (BUSTLE_HOPS,), updated; zeros at the start
+    past : (2, BUSTLE_HOPS), heights and counts of clipped samples, updated; zeros at the start
     """
     out, count = np.empty((len(wanted), 1), np.float32), 0
+    recent, clipped = past[0], past[1]
     for hop in range(len(wanted)):
         for age in range(BUSTLE_HOPS - 1, 0, -1):
-            recent[age] = recent[age - 1]
+            recent[age], clipped[age] = recent[age - 1], clipped[age - 1]
+        n_clipped, own = 0, samples[hop * HOP : (hop + 1) * HOP]
+        for i in range(len(own)):
+            n_clipped += abs(own[i]) > _FULL_SCALE
+        clipped[0] = n_clipped
         total = np.float32(0)
         for row in heights[hop * HOP_FRAMES : (hop + 1) * HOP_FRAMES]:
             for height in row:
                 total += height
         recent[0] = total / (HOP_FRAMES * heights.shape[1])
         if wanted[hop]:
-            calmest, lowest = np.inf, np.inf
+            calmest = lowest = lately = np.inf
             for height in recent:
                 lowest = min(lowest, height)
             for first in range(BUSTLE_HOPS - _BREATH_HOPS + 1):
@@ -126,6 +141,13 @@ def bustle(heights: np.ndarray, wanted: np.ndarray, recent: np.ndarray) -> np.nd
                 for height in recent[first : first + _BREATH_HOPS]:
                     highest = max(highest, height)
                 calmest = min(calmest, highest)
-            out[count, 0] = min(max((calmest - lowest - _CALM_SWING) / (_BUSY_SWING - _CALM_SWING), 0), 1)
+            talk = (calmest - lowest - _CALM_SWING) / (_BUSY_SWING - _CALM_SWING)
+            for height in recent[:_FRESH_HOPS]:
+                lately = min(lately, height)
+            fresh_noise = (lately - _CALM_HEIGHT) / (_NOISY_HEIGHT - _CALM_HEIGHT)
+            out[count, 0] = max(min(talk, 1), min(fresh_noise, 1) / 2, 0)
+            for n in clipped[:_BREATH_HOPS]:
+                if n > HOP / 50:
+                    out[count, 0] = 1
             count += 1
     return out[:count]

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ..kernels.timing import HOP, RATE
+from ..kernels.timing import RATE, TICK
 from ..models.errors import ConfigError, EarmarkError
 from ..models.events.encoders import Encoders
 from ..models.events.manifest import WHITENING, Manifest, write_manifest
@@ -53,16 +53,14 @@ def _bring_model(model: Path, folder: Path) -> Manifest:
             version=1,
             input=exported.input,
             window_samples=exported.window_samples,
-            hop_samples=2 * HOP,
+            hop_samples=TICK,
             model="model.onnx",
             n_bands=exported.n_bands or 64,
         )
     if model.suffix != ".tflite":
         raise ConfigError(f"{model} is no model. Give YAMNet's .tflite file, or a folder that `earmark train` made.")
     shutil.copyfile(model, folder / "yamnet.tflite")
-    return Manifest(
-        version=1, input="waveform", window_samples=YAMNET_WINDOW, hop_samples=2 * HOP, model="yamnet.tflite"
-    )
+    return Manifest(version=1, input="waveform", window_samples=YAMNET_WINDOW, hop_samples=TICK, model="yamnet.tflite")
 
 
 def _fill(folder: Path, audio: Sequence[Path], n_synthesised: int, progress: Progress) -> None:

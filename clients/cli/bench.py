@@ -6,7 +6,7 @@ import click
 import msgspec
 
 from ...daemon.config import find_config, load_config
-from ...kernels.timing import HOP, RATE
+from ...kernels.timing import RATE, TICK
 from ..timing import time_listening
 from .options import config_option, json_option
 from .progress import enrol_or_fail, progress_bar
@@ -35,7 +35,7 @@ def command(config_path: Path | None, as_json: bool, seconds: int) -> None:
         f"\nMemory       {timing.memory_mib:.0f} MiB resident, without the capture process and the audio history"
     )
     click.echo(
-        f"Delay        a decision every {1000 * HOP // RATE} ms, which takes {timing.decision_ms_median:.1f} ms "
+        f"Delay        a decision every {1000 * TICK // RATE} ms, which takes {timing.decision_ms_median:.1f} ms "
         f"(at worst {timing.decision_ms_worst:.1f})"
     )
     if timing.event_delay_s is not None:

@@ -79,7 +79,7 @@ class _Capture:
             self._broken = False
             dropped = max(0, self._n_frames * RATE // rate - self._n_samples)
             self.conditioner = Conditioner(rate, channels)
-            # With this lead, each hop of input completes a hop of output at once, not when the next one arrives.
+            # With this lead, each tick of input completes a tick of output at once, not when the next one arrives.
             lead = RESAMPLER_LAG if rate != RATE else 0
         frames = np.frombuffer(data, np.float32).reshape(-1, channels)
         samples = self.conditioner.push(frames)

@@ -11,20 +11,20 @@ import threading
 from collections.abc import Callable
 from typing import Any
 
-from ...kernels.timing import HOP, RATE
+from ...kernels.timing import RATE, TICK
 from ...models.errors import EarmarkError
 from .ring import Ring
 
-RING_HOPS = 21  # 5 s: the longest that a decision can be late
+RING_TICKS = 11  # 5 s: the longest that a decision can be late
 
 
-def hop_frames(rate: int) -> int:
-    return round(HOP * rate / RATE)
+def tick_frames(rate: int) -> int:
+    return round(TICK * rate / RATE)
 
 
 def audio_ring(descriptors: tuple[int, int], rate: int, channels: int) -> Ring:
     """Its frames are interleaved float32."""
-    return Ring(*descriptors, 4 * channels, RING_HOPS * hop_frames(rate), hop_frames(rate))
+    return Ring(*descriptors, 4 * channels, RING_TICKS * tick_frames(rate), tick_frames(rate))
 
 
 class Feed:
@@ -33,7 +33,7 @@ class Feed:
         self.reopen_asked = threading.Event()
 
     def open(self, name: str, rate: int, channels: int) -> Ring:
-        """Call once, then write to the ring. Each write wakes the daemon: `hop_frames(rate)` at a time is best."""
+        """Call once, then write to the ring. Each write wakes the daemon: `tick_frames(rate)` at a time is best."""
         ring = audio_ring(self.request["ring"], rate, channels)
         self.report(name=name, rate=rate, channels=channels)
         return ring

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ...kernels.timing import HOP, RATE
+from ...kernels.timing import RATE, TICK
 from ...models.recordings import stream_recording
 from .source import Block, Source
 
@@ -22,12 +22,12 @@ class FileSource(Source):
         return max(0.0, self._due - time.monotonic()) if self._due else 0.0
 
     def read(self) -> Block | None:
-        self._due = self._due or time.monotonic() + HOP / RATE
+        self._due = self._due or time.monotonic() + TICK / RATE
         if self.wait_s():
             return None
-        while len(self._decoded) <= HOP and (more := next(self._blocks, None)) is not None:
+        while len(self._decoded) <= TICK and (more := next(self._blocks, None)) is not None:
             self._decoded = np.concatenate([self._decoded, more])
-        hop, self._decoded = self._decoded[:HOP], self._decoded[HOP:]
-        self._due += HOP / RATE
+        tick, self._decoded = self._decoded[:TICK], self._decoded[TICK:]
+        self._due += TICK / RATE
         self.ended = not len(self._decoded)
-        return Block(hop)
+        return Block(tick)

@@ -2,16 +2,16 @@
 
 from typing import Any
 
-from ...kernels.timing import HOP, RATE
+from ...kernels.timing import RATE, TICK
 from ...models.errors import EarmarkError
 from .devices import Device, busy, pick_device
-from .feed import Feed, hop_frames, serve
-from .pacing import copy_hops
+from .feed import Feed, serve, tick_frames
+from .pacing import copy_ticks
 
 _MAX_CHANNELS = 8
 _ANY_CHANNELS = 32  # ALSA's plugins claim this many or more, and copy or pad to fill them
 _DEVICE_UNAVAILABLE = -9985
-_LATENCY_S = 3 * HOP / RATE  # PortAudio then makes four periods of one hop each
+_LATENCY_S = 3 * TICK / RATE  # PortAudio then makes four periods of one tick each
 
 
 def _capture(feed: Feed) -> None:
@@ -26,10 +26,10 @@ def _capture(feed: Feed) -> None:
     try:
         rate = _own_rate(sounddevice, device, settings)
         ring = feed.open(device.name, rate, channels)
-        settings |= {"samplerate": rate, "blocksize": hop_frames(rate), "latency": _LATENCY_S}
+        settings |= {"samplerate": rate, "blocksize": tick_frames(rate), "latency": _LATENCY_S}
         while True:
             with sounddevice.RawInputStream(**settings) as stream:
-                copy_hops(stream, ring, until=feed.reopen_asked)
+                copy_ticks(stream, ring, until=feed.reopen_asked)
             feed.reopen_asked.clear()
     except sounddevice.PortAudioError as error:
         if _DEVICE_UNAVAILABLE in error.args:

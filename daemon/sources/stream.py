@@ -11,7 +11,7 @@ import av
 from ...models.errors import EarmarkError
 from ...models.recordings import frame_samples
 from .address import without_secrets
-from .feed import Feed, hop_frames, serve
+from .feed import Feed, serve, tick_frames
 from .url import LOGIN_REFUSED, UrlSource
 
 _OPEN_S = 12.0
@@ -60,17 +60,17 @@ def _copy(frames: Iterator[av.AudioFrame], feed: Feed, name: str, started: float
     if not (first := next(frames, None)):
         return
     rate, channels = first.sample_rate, first.layout.nb_channels
-    ring, hop = feed.open(name, rate, channels), hop_frames(rate)
+    ring, tick = feed.open(name, rate, channels), tick_frames(rate)
     pending, n_written = bytearray(), 0
     for frame in chain([first], frames):
         if (frame.sample_rate, frame.layout.nb_channels) != (rate, channels):
             break
         pending += frame_samples(frame).tobytes()
-        while len(pending) >= (hop_bytes := 4 * channels * hop):
+        while len(pending) >= (tick_bytes := 4 * channels * tick):
             time.sleep(max(0.0, started - _LEAD_S + n_written / rate / _FASTEST - time.monotonic()))
-            ring.write(bytes(pending[:hop_bytes]))
-            del pending[:hop_bytes]
-            n_written += hop
+            ring.write(bytes(pending[:tick_bytes]))
+            del pending[:tick_bytes]
+            n_written += tick
     ring.write(bytes(pending))
 
 

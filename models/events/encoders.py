@@ -10,7 +10,7 @@ import numpy as np
 
 from ...kernels.products import row_products, unit_rows
 from ...kernels.spectrum import SpectrumStream
-from ...kernels.timing import HOP, HOP_FRAMES
+from ...kernels.timing import HOP, HOP_FRAMES, TICK
 from ..errors import ConfigError
 from .hearing import N_BANDS, Heard, Hearing
 from .manifest import BANK, BUILTIN, MANIFEST, REMAKE, WHITENING, read_manifest
@@ -84,7 +84,7 @@ class Encoder:
 
 
 class EncoderStream:
-    """One encoder on one stream. Between its own hops, a slower encoder's last embedding stands."""
+    """One encoder on one stream. Between its own hops, its last embedding stands."""
 
     def __init__(self, encoder: Encoder) -> None:
         self._encoder, self._windows = encoder, encoder.windows()
@@ -93,24 +93,19 @@ class EncoderStream:
         self._next_due = 0  # in hops from the start of the next push
 
     def push(self, heard: Heard) -> np.ndarray:
-        """(len(heard.awake), width), not yet of unit length."""
-        due = heard.awake if self._stride == 1 else self._due(heard)
-        windows = self._windows.push(heard, due)
-        fresh = self._encoder.embed(windows) if len(due) else self._last[:0]
-        if self._stride == 1:
-            return fresh
-        embeddings = np.concatenate([self._last, fresh])
-        self._last = embeddings[-1:]
-        return embeddings[np.searchsorted(due, heard.awake, "right")]
-
-    def _due(self, heard: Heard) -> np.ndarray:
-        due = []
-        for hop in heard.awake:
+        """(len(heard.awake), width), of unit length."""
+        due, which = [], []  # the hops to embed, and the embedding that stands at each awake hop
+        for hop in heard.awake.tolist():
             if hop >= self._next_due:
                 due.append(hop)
                 self._next_due = hop + self._stride
+            which.append(len(due))
         self._next_due -= len(heard.levels)
-        return np.array(due, np.int64)
+        windows, embeddings = self._windows.push(heard, np.array(due, np.int64)), self._last
+        if due:
+            embeddings = np.concatenate([embeddings, unit_rows(self._encoder.embed(windows))])
+            self._last = embeddings[-1:]
+        return embeddings[which]
 
 
 class Encoders:
@@ -146,13 +141,13 @@ class Encoders:
 
     def embed_clip(self, samples: np.ndarray) -> np.ndarray:
         """One embedding for a clip that starts and ends in silence: the mean over the hops that hold its sound."""
-        _, rows = self.describe(np.pad(samples, (HOP, HOP)))
+        _, rows = self.describe(np.pad(samples, (HOP, TICK)))
         return rows[:, : self.edges[-1]].sum(0) / max(1, len(rows))
 
 
 def features(heard: Heard, streams: Sequence[EncoderStream]) -> np.ndarray:
     """(len(heard.awake), n_features)."""
-    return np.concatenate([*(unit_rows(stream.push(heard)) for stream in streams), heard.pitches, heard.bustle], 1)
+    return np.concatenate([*(stream.push(heard) for stream in streams), heard.pitches, heard.bustle], 1)
 
 
 def _hear(samples: np.ndarray) -> Iterator[tuple[Heard, int]]:

@@ -21,16 +21,15 @@ _PENALTY, _PITCH_PENALTY, _VETO_PENALTY = 0.1, 0.3, 0.02
 # Shares of the bank's sounds, from the top. The very top is left out: it may well hold the taught kind of sound.
 _RARE, _COMMON = (0.008, 0.02), (0.056, 0.112)
 _LOG_ODDS = 1.8  # from the common sounds to the rare ones
-_LOWEST_BAR = 0.4  # log-odds above the rare sounds
+_LOWEST_BAR = 0.28  # log-odds above the rare sounds
 _JOINED_RELIEF = 1.1  # encoders err on different sounds, so their mean needs a lower bar
 
 # How far the bar then climbs towards the takes' own score. Heard alone, one and the same sound matches closely, and a
 # high bar keeps its look-alikes out. Mixed with another it cannot match so well.
-_LOOSE_CLIMB, _CROWDED_CLIMB = 0.42, 0.35
-_ALONE_CLIMBS = (0.55, 0.74)  # without and with a steady pitch: beeps vary least, and have the most look-alikes
-_FLATTERY = 0.15  # the share of a loose class's climb that one take forgoes, since it is scored against itself
+_LOOSE_CLIMB, _CROWDED_CLIMB = 0.41, 0.35
+_ALONE_CLIMBS = (0.56, 0.75)  # without and with a steady pitch: beeps vary least, and have the most look-alikes
 # No one window matches the whole of a long, varied sound, so a loose class's bar falls as its takes get longer.
-_USUAL_HOPS, _FALL_A_DOUBLING = 7, 0.4
+_USUAL_TICKS, _FALL_A_DOUBLING = 3.7, 0.4
 _VETO_CLIMB = 0.3  # from the score of what is vetoed
 _VETO_GAP = 0.3  # any nearer to the takes' score, it is the very same sound
 
@@ -55,7 +54,7 @@ def fit_detector(
     # With nothing to compare one take with, a steady pitch is the best sign of a machine.
     positives, tightness = _compared(positives, takes, edges[-1]) if len(takes) > 1 else (positives, tonality)
     others = [*background, *(study for studies in other_classes for study in studies)]
-    own = np.concatenate([no_rows, *(study.features[::3] for study in others)], dtype=np.float32)
+    own = np.concatenate([no_rows, *(study.features[::2] for study in others)], dtype=np.float32)
 
     head = np.zeros(no_rows.shape[1] + 1, np.float32)
     for k, encoder in enumerate(encoders.members):
@@ -133,10 +132,10 @@ def _score(head: np.ndarray, studies: Sequence[Study], quantile: float = 0.5) ->
 
 def _bars(head: np.ndarray, takes: Sequence[Study], tightness: float, tonality: float) -> tuple[float, float]:
     """The score that a sound needs when it is heard alone, and when it is mixed with others."""
-    typical, loose = max(0, _score(head, takes)), _LOOSE_CLIMB * (1 - _FLATTERY / len(takes))
+    typical = max(0, _score(head, takes))
     climbs = np.interp(tonality, [0, 1], _ALONE_CLIMBS), _CROWDED_CLIMB
-    hops = np.mean([len(take.replays) / len(set(take.replays)) for take in takes])
-    loose_bar = typical * loose - _FALL_A_DOUBLING * np.log2(np.clip(hops / _USUAL_HOPS, 0.5, 2.5))
+    ticks = np.mean([len(take.replays) / len(set(take.replays)) for take in takes])
+    loose_bar = typical * _LOOSE_CLIMB - _FALL_A_DOUBLING * np.log2(np.clip(ticks / _USUAL_TICKS, 0.5, 2.5))
     alone, crowded = (loose_bar + tightness * (typical * climb - loose_bar) for climb in climbs)
     return float(alone), float(min(alone, crowded))
 

@@ -11,7 +11,7 @@ from ...kernels.spectrum import BINS
 from ...kernels.timing import RATE
 
 N_BANDS = 64
-AWAKE_HOPS = 3  # how long after a sound the encoders keep running
+AWAKE_HOPS = 4  # how long after a sound the encoders keep running
 _MEL = MelBands(N_BANDS, low_hz=50)  # a DC offset leaks no higher than 25 Hz
 _WIDTHS = 1 / _MEL.weights.max(1)
 
@@ -57,9 +57,9 @@ class Heard:
 class Hearing:
     def __init__(self) -> None:
         self._band_floor, self._bin_floor = band_floor(), NoiseFloor(QUIET_ROOM)
-        self._peak, self._awake_for = 0.0, 0
+        self._peak, self._hops, self._awake_for = 0.0, 0, 0
         self._recent_peaks = np.zeros((salience.PITCH_HOPS, salience.PITCH_BINS), np.float32)
-        self._recent_heights = np.zeros(salience.BUSTLE_HOPS, np.float32)
+        self._recent_bustle = np.zeros((2, salience.BUSTLE_HOPS), np.float32)
 
     def push(self, samples: np.ndarray, power: np.ndarray) -> Heard:
         bands = band_power(power)
@@ -67,8 +67,10 @@ class Hearing:
         floors = self._band_floor.push(levels)
         pictures, self._peak = contrast(bands, floors, self._peak)
         heights = pictures[0]
-        awake, self._awake_for = salience.awake_hops(salience.sounding_hops(heights), self._awake_for, AWAKE_HOPS)
+        sounding = salience.sounding_hops(heights)
+        awake, self._awake_for = salience.awake_hops(sounding, self._hops, self._awake_for, AWAKE_HOPS)
+        self._hops += len(levels)
         peaks = salience.pitch_peaks(fine_levels, self._bin_floor.push(fine_levels))
         pitches = salience.pitch_profiles(peaks, awake, self._recent_peaks)
-        bustle = salience.bustle(heights, awake, self._recent_heights)
+        bustle = salience.bustle(heights, samples, awake, self._recent_bustle)
         return Heard(samples, power, pictures, levels, floors, awake.nonzero()[0], pitches, bustle)

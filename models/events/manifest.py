@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 import msgspec
 
-from ...kernels.timing import FRAME, HOP, RATE
+from ...kernels.timing import FRAME, HOP, RATE, TICK
 from ..errors import ConfigError
 
 BUILTIN = Path(__file__).parents[1] / "builtin"
@@ -17,7 +17,7 @@ class Manifest(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     version: Literal[1]
     input: Literal["waveform", "log_mel", "contrast"]
     window_samples: Annotated[int, msgspec.Meta(ge=HOP, le=10 * RATE)]
-    hop_samples: Annotated[int, msgspec.Meta(ge=HOP, le=4 * HOP, multiple_of=HOP)]
+    hop_samples: Annotated[int, msgspec.Meta(ge=TICK, le=2 * TICK, multiple_of=TICK)]
     model: str  # an ONNX file, or YAMNet's .tflite
     stem: str = ""  # for contrast: the ONNX file that turns a hop's pictures into the model's tokens
     n_bands: Annotated[int, msgspec.Meta(ge=1, le=128)] = 64  # for log_mel

@@ -6,7 +6,7 @@ from functools import cache
 import numpy as np
 
 from ...kernels.filtering import from_db
-from ...kernels.timing import HOP
+from ...kernels.timing import HOP, TICK
 from .encoders import Encoders
 from .rooms import at_unit_level, reverberate, room_tone
 
@@ -33,11 +33,14 @@ def replay(
     as a share of the most that any hop has.
     """
     played = [
-        np.pad(at_unit_level(reverberate(sound, rng)) * from_db(level), (_GAP_HOPS * HOP - int(rng.integers(HOP)), 0))
+        np.pad(
+            at_unit_level(reverberate(sound, rng)) * from_db(level),
+            ((_GAP_HOPS - 1) * HOP + int(rng.integers(TICK)), 0),
+        )
         for sound, level in zip(sounds, above_db, strict=True)
     ]
     played = [np.pad(sound, (0, -len(sound) % HOP)) for sound in played]
-    foreground = np.concatenate([*played, np.zeros(2 * HOP, np.float32)])
+    foreground = np.concatenate([*played, np.zeros(3 * HOP, np.float32)])
     noise = np.resize(_made_up_bed(int(rng.integers(_BEDS))) if bed is None else bed, len(foreground))
     hops, rows = encoders.describe((foreground + noise) * from_db(_ROOM_DBFS))
     firsts = np.cumsum([0, *map(len, played[:-1])]) // HOP + _GAP_HOPS - 1

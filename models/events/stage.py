@@ -1,4 +1,4 @@
-"""The streaming stage: whole hops in, starts and ends out."""
+"""The streaming stage: whole ticks in, starts and ends out."""
 
 from collections.abc import Mapping
 
@@ -33,17 +33,20 @@ class EventStage:
         self._panel = Panel(detectors)
         self._bands = np.array([detector.bands for detector in detectors], np.float32)
         self._thresholds = np.array([one.threshold for one in self._classes])
+        self._standing = np.zeros(len(watches), np.float32)
         self._busy: set[int] = set()
         self.confidences = np.zeros((0, len(watches)), np.float32)
 
     def rewatch(self, watches: Mapping[str, Watch]) -> list[EventEnd]:
         """Change the classes without forgetting the recent audio."""
         ends, old = self.close("reload"), {one.name: one for one in self._classes}
+        standing = dict(zip(old, self._standing, strict=True))
         self._watch(watches)
         for k, one in enumerate(self._classes):
             if one.name in old:
                 one.carry_on_from(old[one.name], float(self._bands[k] @ self._last_levels))
                 self._busy.add(k)
+                self._standing[k] = standing[one.name]
         return ends
 
     def close(self, reason: EndReason) -> list[EventEnd]:
@@ -57,6 +60,9 @@ class EventStage:
         else:
             for stream in self._streams:
                 stream.push(heard)
+        # A tick's verdict stands until the next one's.
+        self.confidences[0], self.confidences[2::2] = self._standing, self.confidences[1:-1:2]
+        self._standing = self.confidences[-1]
         levels = self._levels.push(heard.levels)
         first, self._hops, self._last_levels = self._hops, self._hops + len(heard.levels), levels[-1]
         firing = self.confidences >= self._thresholds

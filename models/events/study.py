@@ -12,7 +12,7 @@ from .finding import isolate
 from .hearing import N_BANDS, band_power
 from .replay import replay
 
-_REPLAYS = 12
+_REPLAYS = 14
 _REPLAYED_S = 60  # a long sound is replayed fewer times
 _LONGEST_S = 30  # of one sound; what follows teaches little that is new
 _HEARD_SHARE = 0.15  # a window that holds less of the sound than this is no example of it

@@ -40,7 +40,7 @@ def test_it_hears_the_household(house):
     assert [start.at_sample / RATE for start in starts] == pytest.approx([e.start_s for e in house.events], abs=0.7)
     assert [name for name in names(decisions, SceneChange) if name != "unknown"] == ["rain", "fan"]
     assert all(decision.at_sample <= decision.decided_sample for decision in decisions)
-    assert confidences.shape == (75, 4)
+    assert confidences.shape == (74, 4)
 
 
 @settings(max_examples=15)

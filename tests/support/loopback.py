@@ -1,15 +1,28 @@
 """What the tests' own servers on loopback need."""
 
+import contextlib
+import itertools
+import os
 import socket
 import subprocess
 
 import needs
 
 
+def _candidates():
+    """Below the ports that the kernel hands out, in a range of each pytest worker's own: none comes twice."""
+    worker = int(os.environ.get("PYTEST_XDIST_WORKER", "gw0")[2:])
+    return (15_000 + 2000 * (worker % 8) + (os.getpid() * 37 + k) % 2000 for k in itertools.count())
+
+
+_PORTS = _candidates()
+
+
 def free_port():
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
+    for port in _PORTS:
+        with socket.socket() as probe, contextlib.suppress(OSError):
+            probe.bind(("127.0.0.1", port))
+            return port
 
 
 def listens(port):

@@ -1,12 +1,13 @@
 """The real `earmark run` in a process of its own, with a real subscriber."""
 
 import os
-import socket
 import subprocess
 import sys
 import tempfile
 import time
 from pathlib import Path
+
+from loopback import free_port
 
 from earmark.clients import Event, Scene, Status, subscribe
 from earmark.clients.control import Control
@@ -18,9 +19,7 @@ EARMARK = [sys.executable, "-m", "earmark.clients.cli.main"]
 
 
 def free_endpoint():
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return f"tcp://127.0.0.1:{probe.getsockname()[1]}"
+    return f"tcp://127.0.0.1:{free_port()}"
 
 
 def wait_until(condition, what="the condition", patience_s=PATIENCE_S):

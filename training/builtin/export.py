@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from ...kernels.timing import FRAME, HOP, HOP_FRAMES
+from ...kernels.timing import FRAME, HOP_FRAMES, TICK
 from ...models.events.hearing import N_BANDS
 from ...models.events.manifest import Manifest, write_manifest
 from ...models.events.windows import CONTEXT_FRAMES
@@ -58,7 +58,7 @@ def export(pupil: Pupil, corpus: Corpus, folder: Path, n_batches: int = 120) -> 
         version=1,
         input="contrast",
         window_samples=TOKENS * TOKEN_FRAMES * FRAME,
-        hop_samples=HOP,
+        hop_samples=TICK,
         model="bert.onnx",
         stem="stem.onnx",
     )
