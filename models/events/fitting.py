@@ -21,7 +21,7 @@ _PENALTY, _PITCH_PENALTY, _VETO_PENALTY = 0.1, 0.3, 0.02
 # Shares of the bank's sounds, from the top. The very top is left out: it may well hold the taught kind of sound.
 _RARE, _COMMON = (0.008, 0.02), (0.056, 0.112)
 _LOG_ODDS = 1.8  # from the common sounds to the rare ones
-_LOWEST_BAR = 0.28  # log-odds above the rare sounds
+_LOWEST_BAR = 0.38  # log-odds above the rare sounds
 _JOINED_RELIEF = 1.1  # encoders err on different sounds, so their mean needs a lower bar
 
 # How far the bar then climbs towards the takes' own score. Heard alone, one and the same sound matches closely, and a
@@ -135,7 +135,9 @@ def _bars(head: np.ndarray, takes: Sequence[Study], tightness: float, tonality: 
     typical = max(0, _score(head, takes))
     climbs = np.interp(tonality, [0, 1], _ALONE_CLIMBS), _CROWDED_CLIMB
     ticks = np.mean([len(take.replays) / len(set(take.replays)) for take in takes])
-    loose_bar = typical * _LOOSE_CLIMB - _FALL_A_DOUBLING * np.log2(np.clip(ticks / _USUAL_TICKS, 0.5, 2.5))
+    loose_bar = typical * _LOOSE_CLIMB - _FALL_A_DOUBLING * np.log2(
+        np.clip(ticks / _USUAL_TICKS, 0.5, min(len(takes), 2.5))
+    )
     alone, crowded = (loose_bar + tightness * (typical * climb - loose_bar) for climb in climbs)
     return float(alone), float(min(alone, crowded))
 

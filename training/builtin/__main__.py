@@ -29,16 +29,25 @@ def write_builtin_bank(data: Path, run: Path, folder: Path, n_synthesised: int) 
 @click.argument("data", type=click.Path(exists=True, file_okay=False, path_type=Path))
 @click.argument("run", type=click.Path(file_okay=False, path_type=Path))
 @click.argument("folder", type=click.Path(file_okay=False, path_type=Path))
-@click.option("--steps", type=click.IntRange(min=1), default=11_000, show_default=True)
+@click.option(
+    "--steps",
+    type=click.IntRange(min=1),
+    multiple=True,
+    default=(11_000, 20_000),
+    show_default=True,
+    help="Where each fall of the learning rate ends.",
+)
 @click.option("--families", type=click.IntRange(min=32), default=16_000, show_default=True, help="Synthesised ones.")
-def main(data: Path, run: Path, folder: Path, steps: int, families: int) -> None:
+def main(data: Path, run: Path, folder: Path, steps: tuple[int, ...], families: int) -> None:
     """Train on DATA, keeping the corpus and checkpoints in RUN, and write the encoder to FOLDER. Repeat to resume."""
     torch.set_flush_denormal(True)  # they slow a CPU many times over
     run.mkdir(parents=True, exist_ok=True)
     if not Corpus.is_saved(run):
         render_corpus(data, run, families).save(run)
     corpus = Corpus.load(run)
-    export(learn(corpus, run / "checkpoint.pt", steps), corpus, folder, n_batches=min(120, 4 + steps))
+    for total in sorted(steps):
+        pupil = learn(corpus, run / "checkpoint.pt", total)
+    export(pupil, corpus, folder, n_batches=min(120, 4 + total))
     write_builtin_bank(data, run, folder, min(families, _BANK_SYNTHESISED))
     write_credits(data, folder / "CREDITS.csv")
 
