@@ -16,7 +16,7 @@ PITCH_HOPS = 4
 BUSTLE_HOPS = 40  # 10 s: longer than most single sounds
 _BREATH_HOPS = 7  # a talker's pause
 _CALM_SWING, _BUSY_SWING = 0.15, 0.26  # above the quietest hop: a room that has only become louder does not swing
-_FRESH_HOPS = 10
+_OWN_HOPS, _FRESH_HOPS = 5, 10  # the latest hops are left out, since a loud sound in them hides the noise
 _FULL_SCALE = np.float32(0.95)
 _CALM_HEIGHT, _NOISY_HEIGHT = 0.3, 0.5
 
@@ -142,7 +142,7 @@ def bustle(heights: np.ndarray, samples: np.ndarray, wanted: np.ndarray, past: n
                     highest = max(highest, height)
                 calmest = min(calmest, highest)
             talk = (calmest - lowest - _CALM_SWING) / (_BUSY_SWING - _CALM_SWING)
-            for height in recent[:_FRESH_HOPS]:
+            for height in recent[_OWN_HOPS:_FRESH_HOPS]:
                 lately = min(lately, height)
             fresh_noise = (lately - _CALM_HEIGHT) / (_NOISY_HEIGHT - _CALM_HEIGHT)
             out[count, 0] = max(min(talk, 1), min(fresh_noise, 1) / 2, 0)

@@ -2,7 +2,6 @@
 
 import json
 import re
-import signal
 import subprocess
 import sys
 import time
@@ -154,7 +153,7 @@ def test_listen_joins_daemons_and_goes_on_from_its_cursor_and_the_manuals_exampl
                     lines.append(process.stdout.readline())
                 return lines
             finally:
-                process.send_signal(signal.SIGINT)
+                process.terminate()
 
     hall = household.make(tmp_path, host="hall", publish={"endpoint": free_endpoint()})
     (porch := tmp_path / "porch.yaml").write_text(f"host: porch\npublish: {{endpoint: '{free_endpoint()}'}}")
