@@ -15,7 +15,7 @@ from .study import Study
 # The cost of one negative window, where all the positives together cost 1, and how many of the nearest are used.
 _BANK_COST, _BANK_ROWS = 1e-3, 2000
 _OWN_COST, _OWN_ROWS = 2e-3, 660
-_COUNTER_COST = 0.1  # of all the counter-examples together
+_COUNTER_COST = 0.5  # of all the counter-examples together
 _PENALTY, _PITCH_PENALTY, _VETO_PENALTY = 0.1, 0.3, 0.02
 
 # Shares of the bank's sounds, from the top. The very top is left out: it may well hold the taught kind of sound.
