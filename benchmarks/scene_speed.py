@@ -16,7 +16,7 @@ from earmark.kernels.hsmm import ForwardFilter
 from earmark.kernels.mel import MelBands
 from earmark.kernels.mfcc import N_MFCC, mfcc
 from earmark.kernels.spectrum import WINDOW, SpectrumStream
-from earmark.kernels.timing import FRAME, HOP, RATE
+from earmark.kernels.timing import FRAME, RATE, TICK
 from earmark.models.recordings import find_recordings, read_recording
 from earmark.models.scenes.fitting import fit_scene, study_scene
 from earmark.models.scenes.stage import SceneStage
@@ -93,7 +93,7 @@ def time_listening(audio, n_scenes):
         for block in np.split(minute, n_pushes):
             stage.push(spectra.push(block))
 
-    for how, n_pushes in (("from a file", 2), ("hop by hop", len(minute) // HOP)):
+    for how, n_pushes in (("from a file", 2), ("tick by tick", len(minute) // TICK)):
         row(
             f"Listening for 60 s {how}, scenes: {n_scenes}",
             5,
