@@ -4,22 +4,21 @@ A place is a few layers of sound. Its first clip draws on the first part of each
 rest, so that what they share is the kind of sound, never the same samples.
 """
 
-import csv
 from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-import soxr
 
 from ..kernels.filtering import convolve, from_db
 from ..kernels.timing import FRAME, RATE
+from ..models.events.rooms import at_speed
 from ..models.recordings import find_recordings, read_recording
+from .builtin.sources import esc50_rows
 
 CLIP = 10 * RATE
 CLIPS_PER_PLACE = 4
 _FADE = RATE // 20
-_ALLOWED_LICENCES = ("CC0", "CC-BY")
 
 
 @dataclass(frozen=True)
@@ -32,10 +31,8 @@ class Material:
 def read_material(ambience_folder: Path, esc50_folder: Path) -> Material:
     """Of ESC-50, only the training split's freely licensed clips."""
     sources = defaultdict(list)
-    with (esc50_folder / "index.csv").open(newline="") as index:
-        for row in sorted(csv.DictReader(index), key=lambda row: row["file"]):
-            if row["split"] == "base-train" and row["licence"] in _ALLOWED_LICENCES:
-                sources[row["class"], row["source"]].append(read_recording(esc50_folder / row["file"]))
+    for row in sorted(esc50_rows(esc50_folder), key=lambda row: row["file"]):
+        sources[row["class"], row["source"]].append(read_recording(esc50_folder / row["file"]))
     textures = []
     kinds: dict[str, list[np.ndarray]] = defaultdict(list)
     for (kind, _), clips in sources.items():
@@ -131,7 +128,7 @@ def _bed(recording: np.ndarray, rng: np.random.Generator) -> np.ndarray:
 
 
 def _at_speed(samples: np.ndarray, speed: float, rng: np.random.Generator) -> np.ndarray:
-    return soxr.resample(_excerpt(samples, round(CLIP * speed) + _FADE, rng), RATE * speed, RATE, "LQ")[:CLIP]
+    return at_speed(_excerpt(samples, round(CLIP * speed) + _FADE, rng), speed)[:CLIP]
 
 
 def _excerpt(samples: np.ndarray, n: int, rng: np.random.Generator) -> np.ndarray:

@@ -23,8 +23,9 @@ class Clip:
     samples: np.ndarray
 
 
-def esc50_rows(data: Path) -> list[dict[str, str]]:
-    with (data / "esc50/index.csv").open(encoding="utf-8") as index:
+def esc50_rows(folder: Path) -> list[dict[str, str]]:
+    """The clips that shipped weights may learn from."""
+    with (folder / "index.csv").open(encoding="utf-8") as index:
         return [
             row for row in csv.DictReader(index) if row["split"] == "base-train" and row["licence"] in OPEN_LICENCES
         ]
@@ -32,7 +33,7 @@ def esc50_rows(data: Path) -> list[dict[str, str]]:
 
 def write_credits(data: Path, path: Path) -> None:
     """The recordings behind the ESC-50 clips that are learnt from, which CC-BY asks to be named."""
-    recordings = sorted({(row["author"], row["licence"], row["url"]) for row in esc50_rows(data)})
+    recordings = sorted({(row["author"], row["licence"], row["url"]) for row in esc50_rows(data / "esc50")})
     with path.open("w", encoding="utf-8", newline="") as file:
         csv.writer(file, lineterminator="\n").writerows([("author", "licence", "url"), *recordings])
 
@@ -56,7 +57,7 @@ def _speech(run: Path) -> list[Clip]:
 
 def recorded_clips(data: Path, run: Path) -> Iterator[Clip]:
     """Every clip that is not made by `synthesise`. Speech is kept in `run`, since it is slow to make."""
-    for row in esc50_rows(data):
+    for row in esc50_rows(data / "esc50"):
         yield Clip(row["class"], row["source"], read_recording(data / "esc50" / row["file"]))
     for name, samples in ambiences(data).items():
         for start in range(0, min(len(samples) - RATE, 12 * _CLIP), _CLIP):
