@@ -161,7 +161,7 @@ build_release() {
     as_listener "$release/bin/earmark" demo || fail "the demo failed, for the reason above. Nothing was replaced."
 }
 
-set_in_config() { as_service "$release/bin/python" -m earmark.clients.first_config "$DATA/config.yaml" "$@"; }
+set_in_config() { as_service "$release/bin/python" -m earmark.cli.first_config "$DATA/config.yaml" "$@"; }
 
 configure() {
     if [[ ! -e $DATA/config.yaml ]]; then

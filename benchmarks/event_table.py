@@ -11,8 +11,8 @@ from pathlib import Path
 import event_claims
 import numpy as np
 
-from earmark.clients.cli.train import StepLog
-from earmark.models.errors import ConfigError, EarmarkError
+from earmark.cli.train import StepLog
+from earmark.errors import ConfigError, EarmarkError
 from earmark.models.events.encoders import Encoders
 from earmark.training.dataset import apart_from, class_names, read_dataset, split_for_training, with_classes
 from earmark.training.paper.decoded import Decoded

@@ -13,10 +13,10 @@ import workload
 import yamnet_listener
 from processes import EARMARK, cost, report
 
-from earmark.daemon.config import load_config
 from earmark.daemon.enroller import enrol_in_child
 from earmark.kernels.timing import RATE
-from earmark.models.enrolment import enrol
+from earmark.store.config import load_config
+from earmark.store.enrolment import enrol
 
 
 def analyze(config, file, *options, repeats=1):

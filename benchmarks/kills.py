@@ -17,8 +17,8 @@ from pathlib import Path
 
 from processes import EARMARK, family, family_cpu_s, is_listening, receive, report, running, subscribed
 
-from earmark.clients.demo_sounds import write_household
 from earmark.daemon.messages import decode
+from earmark.evaluation.demo_sounds import write_household
 
 sys.path.append(str(Path(__file__).parents[1] / "tests/support"))
 from running_daemon import free_endpoint, is_alive, wait_until

@@ -20,10 +20,10 @@ import zmq
 from processes import EARMARK, cost, family_cpu_s, family_pss_mib, is_listening, receive, report, running, subscribed
 
 from earmark.clients.control import Control
-from earmark.daemon.config import load_config
 from earmark.daemon.messages import Event, Scene
 from earmark.daemon.sources.child import RESAMPLER_LAG
 from earmark.kernels.timing import RATE
+from earmark.store.config import load_config
 
 sys.path.append(str(Path(__file__).parents[1] / "tests/support"))
 from virtual_microphone import VirtualMicrophone

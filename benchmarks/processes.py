@@ -10,8 +10,8 @@ from pathlib import Path
 
 import zmq
 
-from earmark.daemon.config import load_config
 from earmark.daemon.messages import Status, decode
+from earmark.store.config import load_config
 
 EARMARK = Path(sys.executable).with_name("earmark")
 os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = "1"

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from earmark.audio.decoding import read_recording
+from earmark.errors import EarmarkError
 from earmark.kernels.mel import MelBands
 from earmark.kernels.mfcc import log_mel
 from earmark.kernels.spectrum import power_spectrum
 from earmark.kernels.timing import RATE
-from earmark.models.errors import EarmarkError
-from earmark.models.recordings import read_recording
 
 N_BANDS = 60
 CLIP = 10 * RATE

@@ -8,12 +8,13 @@ from pathlib import Path
 
 import numpy as np
 
+from earmark.audio.decoding import read_recording
 from earmark.kernels.filtering import from_db
 from earmark.kernels.spectrum import power_spectrum
 from earmark.kernels.timing import HOP, RATE
-from earmark.models.recordings import find_recordings, read_recording
 from earmark.models.scenes.fitting import UNKNOWN, fit_scene, study_scene
 from earmark.models.scenes.stage import SceneStage
+from earmark.store.recordings import find_recordings
 
 TAUGHT, VISIT, MIDDLE = 10 * RATE, 100 * HOP, 50 * HOP
 JUDGED_HOPS = range(21, 100, 8)  # from 5 s into a visit

@@ -11,15 +11,16 @@ from hmmlearn.hmm import GaussianHMM
 from scene_systems import PaperHsmm
 from threadpoolctl import threadpool_limits
 
+from earmark.audio.decoding import read_recording
 from earmark.kernels.dtw import dtw_distance
 from earmark.kernels.hsmm import ForwardFilter
 from earmark.kernels.mel import MelBands
 from earmark.kernels.mfcc import N_MFCC, mfcc
 from earmark.kernels.spectrum import WINDOW, SpectrumStream
 from earmark.kernels.timing import FRAME, RATE, TICK
-from earmark.models.recordings import find_recordings, read_recording
 from earmark.models.scenes.fitting import fit_scene, study_scene
 from earmark.models.scenes.stage import SceneStage
+from earmark.store.recordings import find_recordings
 
 N_BANDS = 60
 

@@ -8,12 +8,12 @@ import functools
 
 import numpy as np
 
+from earmark.errors import EarmarkError
 from earmark.kernels.dtw import dtw_distance
 from earmark.kernels.hsmm import ForwardFilter
 from earmark.kernels.hsmm_gibbs import HsmmPrior, learn_hsmm
 from earmark.kernels.mfcc import N_MFCC, mfcc_of_log_mel
 from earmark.kernels.texture import textures
-from earmark.models.errors import EarmarkError
 from earmark.models.scenes.evidence import log_ratios
 from earmark.models.scenes.model import learn_scene
 from earmark.training.scene_priors import Trial, learn_priors

@@ -14,9 +14,9 @@ from pathlib import Path
 import workload
 from processes import EARMARK, family_pss_mib, receive, report, running, subscribed
 
+from earmark.audio.wav import to_pcm16
 from earmark.daemon.messages import Event, Status
 from earmark.kernels.timing import RATE
-from earmark.models.recordings import to_pcm16
 
 HOUR = 3600 * RATE
 MAX_GROWTH_MIB = 5

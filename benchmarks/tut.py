@@ -16,7 +16,7 @@ from rich.progress import track
 from scene_clips import read_clips
 from scene_systems import SYSTEMS
 
-from earmark.models.errors import EarmarkError
+from earmark.errors import EarmarkError
 
 N_SCENES, MOST_SHOTS = 4, 5
 USUAL_MODELS = "paper_hsmm,dtw_nn,default"

@@ -10,8 +10,10 @@ import numpy as np
 import soxr
 import yaml
 
+from earmark.audio.decoding import AUDIO_SUFFIXES, read_recording
+from earmark.audio.wav import to_pcm16
 from earmark.kernels.timing import RATE
-from earmark.models.recordings import AUDIO_SUFFIXES, read_recording, to_pcm16, write_wav
+from earmark.store.recordings import write_wav
 
 VISIT_S = 60  # to each place
 

@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, Any
 
 import msgspec
 
-from ..daemon import paths
 from ..daemon.messages import Event
 from ..daemon.reports import Health, Live, Reply, Request
-from ..models.errors import ConfigError, EarmarkError
+from ..errors import ConfigError, EarmarkError
+from ..store import paths
 
 if TYPE_CHECKING:
     import numpy as np
@@ -76,3 +76,14 @@ class Control:
         if reply.error:
             raise (ConfigError if reply.exit_code == ConfigError.exit_code else EarmarkError)(reply.error)
         return reply.result
+
+
+def apply_changes(config_path: Path) -> str:
+    """Have the daemon learn what was saved, and say how that went."""
+    try:
+        problems = Control(config_path).reload().status.problems
+    except DaemonNotRunning:
+        return "No daemon is running: it takes effect when one starts."
+    except EarmarkError as error:
+        raise EarmarkError(f"It is saved, but the daemon did not take it up. {error}") from None
+    return " ".join(["The daemon has reloaded, but reports:", *problems]) if problems else "It is in effect now."

@@ -10,10 +10,10 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from ..daemon.config import Config, Input, find_config, load_config
 from ..daemon.reports import Health
+from ..errors import EarmarkError
 from ..kernels.timing import RATE
-from ..models.errors import EarmarkError
+from ..store.config import Config, Input, find_config, load_config
 from .control import Control, DaemonNotRunning
 
 _LISTEN_S = 3.2  # enough for the channels to be judged, and for zeros to count as no signal
@@ -84,10 +84,11 @@ def _storage(config: Config) -> Iterator[Finding]:
 
 def _recordings(config: Config) -> Iterator[Finding]:
     """Only that each can be opened: `earmark check` listens to them."""
-    from ..models.recordings import find_recordings, stated_duration_s
+    from ..audio.decoding import stated_duration_s
+    from ..store.recordings import find_recordings
 
-    lists = [config.background, *(lesson.examples for lesson in config.scenes.values())]
-    lists += [lesson.examples + lesson.counter_examples for lesson in config.events.values()]
+    lists = [config.background, *(class_spec.examples for class_spec in config.scenes.values())]
+    lists += [class_spec.examples + class_spec.counter_examples for class_spec in config.events.values()]
     for pattern in dict.fromkeys(pattern for patterns in lists for pattern in patterns):
         try:
             for path in find_recordings([pattern]):

@@ -7,8 +7,8 @@ from typing import Literal
 import msgspec
 from msgspec.structs import replace
 
+from ..daemon.backlog import Backlog
 from ..daemon.messages import Event, Message, Status
-from ..daemon.replay import Replay
 
 
 class Notice(msgspec.Struct, frozen=True, kw_only=True, tag_field="type", tag="notice"):
@@ -41,7 +41,7 @@ class Follower:
         self._saw_stop = False
 
     @property
-    def wants_replay(self) -> bool:
+    def wants_backlog(self) -> bool:
         return bool(self._held)
 
     def on_message(self, message: Message) -> None:
@@ -55,13 +55,13 @@ class Follower:
         else:
             self._release([], settled=0)
 
-    def on_replay(self, replay: Replay, subscribed_for_s: float) -> None:
-        if replay.run != self._place.run or not self._held:
+    def on_backlog(self, backlog: Backlog, subscribed_for_s: float) -> None:
+        if backlog.run != self._place.run or not self._held:
             return
         if self._is_new:
-            before = [e.seq for e, age in zip(replay.events, replay.ages_s, strict=True) if age > subscribed_for_s]
+            before = [e.seq for e, age in zip(backlog.events, backlog.ages_s, strict=True) if age > subscribed_for_s]
             self._begin(max(before, default=0))
-        self._release(replay.events, settled=replay.events[-1].seq if replay.events else 0)
+        self._release(backlog.events, settled=backlog.events[-1].seq if backlog.events else 0)
 
     def on_trouble(self, kind: Literal["silent", "refused"], text: str) -> None:
         self._give_up_waiting()
@@ -88,14 +88,14 @@ class Follower:
         received = [_events_before(message) for message in self._held if isinstance(message, Event | Status)]
         self._place, self._is_new = replace(self._place, seq=min([seq, *received])), False
 
-    def _release(self, replayed: list[Event], settled: int) -> None:
-        """Pass on the held messages. An event up to `settled` is among `replayed`, or else is lost."""
+    def _release(self, backlog: list[Event], settled: int) -> None:
+        """Pass on the held messages. An event up to `settled` is among `backlog`, or else is lost."""
         while self._held:
             message = self._held[0]
             if (needed := _events_before(message)) > self._place.seq:
                 if needed > settled:
                     return
-                for event in replayed:
+                for event in backlog:
                     if self._place.seq < event.seq <= needed:
                         self._pass_event(event)
                 self._lose_events(needed)

@@ -13,14 +13,14 @@ from typing import TYPE_CHECKING, Literal, Self
 import msgspec
 import zmq
 
-from ..daemon.config import DEFAULT_ENDPOINT
+from ..daemon.backlog import BACKLOG_PREFIX, Backlog
 from ..daemon.messages import Event, Scene, Status, decode
-from ..daemon.replay import REPLAY_PREFIX, Replay
-from ..models.errors import ConfigError
+from ..errors import ConfigError
+from ..store.config import DEFAULT_ENDPOINT
 from .follower import Follower, Notice, Place
 
 if TYPE_CHECKING:
-    from ..daemon.keys import ClientKey
+    from ..store.keys import ClientKey
 
 Item = Event | Scene | Status | Notice
 KeyFile = str | os.PathLike[str]
@@ -41,7 +41,7 @@ def subscribe(
     """
     keys: list[ClientKey | None] = []
     if key:
-        from ..daemon.keys import read_client_key
+        from ..store.keys import read_client_key
 
         found = [read_client_key(Path(file)) for file in ([key] if isinstance(key, str | os.PathLike) else key)]
         endpoints = endpoints or tuple(one.endpoint for one in found)
@@ -121,7 +121,7 @@ class _Link:
 
     def __init__(self, endpoint: str, key: "ClientKey | None", follower: Follower) -> None:
         self._endpoint, self._key, self._follower = endpoint, key, follower
-        self._replay_topic = REPLAY_PREFIX + os.urandom(8).hex().encode()
+        self._backlog_topic = BACKLOG_PREFIX + os.urandom(8).hex().encode()
         self._subscribed = time.monotonic()
         self._trouble: str | None = None  # already reported
         self._connect()
@@ -132,7 +132,7 @@ class _Link:
         if self._socket in ready:
             with suppress(ValueError):  # not a message of ours
                 self._receive(*self._socket.recv_multipart()[:2])
-            self._ask_for_replay()
+            self._ask_for_backlog()
         elif time.monotonic() >= self.silent_at:
             if not self._trouble:
                 self._report("silent", f"No word from {self._endpoint} for {SILENT_S:g} s. Is the daemon running?")
@@ -168,21 +168,21 @@ class _Link:
             raise ConfigError(f"{self._endpoint!r} is not an endpoint. Write it like {DEFAULT_ENDPOINT}") from None
 
     def _receive(self, topic: bytes, payload: bytes = b"") -> None:
-        if topic == self._replay_topic:
+        if topic == self._backlog_topic:
             # When in doubt, an event from just before the subscription is better than missing one from just after.
             answered = min(time.monotonic(), (self._asked or math.inf) + _ASK_AGAIN_S)
-            self._follower.on_replay(msgspec.json.decode(payload, type=Replay), answered - self._subscribed)
+            self._follower.on_backlog(msgspec.json.decode(payload, type=Backlog), answered - self._subscribed)
         elif message := decode(payload):
             self._follower.on_message(message)
         self.silent_at, self._trouble, self._hang_ups = time.monotonic() + SILENT_S, None, 0
 
-    def _ask_for_replay(self) -> None:
+    def _ask_for_backlog(self) -> None:
         """Again after a while, since the answer is dropped if our queue is full."""
-        if self._asked and (not self._follower.wants_replay or time.monotonic() > self._asked + _ASK_AGAIN_S):
-            self._socket.unsubscribe(self._replay_topic)
+        if self._asked and (not self._follower.wants_backlog or time.monotonic() > self._asked + _ASK_AGAIN_S):
+            self._socket.unsubscribe(self._backlog_topic)
             self._asked = None
-        if not self._asked and self._follower.wants_replay:
-            self._socket.subscribe(self._replay_topic)
+        if not self._asked and self._follower.wants_backlog:
+            self._socket.subscribe(self._backlog_topic)
             self._asked = time.monotonic()
 
     def _on_handshake_failure(self, event: int) -> None:

@@ -10,8 +10,8 @@ from typing import Any
 
 import msgspec
 
-from ..models.errors import EarmarkError
-from . import paths
+from ..errors import EarmarkError
+from ..store import paths
 from .mailbox import Mailbox
 from .pid_file import PidFile
 from .reports import Reply, Request

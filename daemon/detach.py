@@ -8,7 +8,7 @@ from pathlib import Path
 
 from daemon import DaemonContext
 
-from ..models.errors import EarmarkError
+from ..errors import EarmarkError
 from .pid_file import PidFile
 
 

@@ -11,13 +11,13 @@ from contextlib import suppress
 from io import BufferedIOBase
 from typing import IO, Any
 
-from ..models.enrolment import Enrolment, enrol
-from ..models.errors import EarmarkError
-from ..models.taught import Progress, Taught, no_progress
-from .config import Config
+from ..errors import EarmarkError
+from ..models.model_set import ModelSet, Progress, no_progress
+from ..store.config import Config
+from ..store.enrolment import Enrolment, enrol
 
 
-def enrol_in_child(config: Config, progress: Progress = no_progress) -> Taught:
+def enrol_in_child(config: Config, progress: Progress = no_progress) -> ModelSet:
     """Blocks, in any thread. No child is started if every class is cached. Raises EarmarkError.
 
     The result comes back through a pipe, so a full or read-only cache changes nothing.
@@ -25,12 +25,14 @@ def enrol_in_child(config: Config, progress: Progress = no_progress) -> Taught:
     """
     cached = Enrolment(config, config.state_dir)
     if cached.is_done:
-        return cached.taught()
-    taught = _ask_child(config, progress)
-    return dataclasses.replace(taught, encoders=cached.events.encoders if cached.events and taught.watches else None)
+        return cached.model_set()
+    model_set = _ask_child(config, progress)
+    return dataclasses.replace(
+        model_set, encoders=cached.events.encoders if cached.events and model_set.events else None
+    )
 
 
-def _ask_child(config: Config, progress: Progress) -> Taught:
+def _ask_child(config: Config, progress: Progress) -> ModelSet:
     command = [sys.executable, "-P", "-m", __name__]  # -P: import nothing from the working folder
     try:
         # In its own session, the child does not see the terminal's Ctrl-C.
@@ -72,8 +74,8 @@ def _serve() -> None:
         config = pickle.load(sys.stdin.buffer)
         threading.Thread(target=_exit_with_parent, daemon=True).start()
         try:
-            taught = enrol(config, config.state_dir, lambda *step: _send(replies, step))
-            _send(replies, dataclasses.replace(taught, encoders=None))
+            model_set = enrol(config, config.state_dir, lambda *step: _send(replies, step))
+            _send(replies, dataclasses.replace(model_set, encoders=None))
         except EarmarkError as error:
             _send(replies, error)
     os._exit(0)  # tearing down the libraries would only keep the parent waiting

@@ -4,10 +4,10 @@ from collections import deque
 
 import numpy as np
 
+from ..audio.wav import to_pcm16
+from ..errors import EarmarkError
 from ..kernels.timing import RATE
 from ..models.decisions import Decision, EventEnd, EventStart
-from ..models.errors import EarmarkError
-from ..models.recordings import to_pcm16
 
 MIN_S = 10  # kept even with `history_s: 0`, so that `record` can work through the daemon
 MAX_CLIPS = 20

@@ -11,7 +11,7 @@ import numpy as np
 
 from ..kernels.timing import RATE
 from ..models.decisions import Decision
-from ..models.taught import Taught
+from ..models.model_set import ModelSet
 from .history import History
 from .logs import RepeatLimit
 from .messages import SILENCE_DBFS
@@ -19,7 +19,7 @@ from .signal_watch import SignalWatch, only_zeros
 from .sources.source import Block, Source
 
 if TYPE_CHECKING:
-    from .pipeline import Pipeline
+    from ..models.pipeline import Pipeline
 
 _PUSHES_KEPT = 20  # about ten seconds
 
@@ -54,12 +54,12 @@ class Listener:
             self._interrupt()
             self._enter("no_input", self.source.problem)
 
-    def retrain(self, taught: Taught) -> None:
-        old = self.pipeline.taught.encoders
-        if old and taught.encoders and old.fingerprint == taught.encoders.fingerprint:
-            taught = replace(taught, encoders=old)  # so that one copy stays in memory, not two
+    def retrain(self, model_set: ModelSet) -> None:
+        old = self.pipeline.model_set.encoders
+        if old and model_set.encoders and old.fingerprint == model_set.encoders.fingerprint:
+            model_set = replace(model_set, encoders=old)  # so that one copy stays in memory, not two
         self._confidences.clear()
-        self._decide(self.pipeline.retrain(taught))
+        self._decide(self.pipeline.retrain(model_set))
 
     def switch(self, source: Source) -> None:
         self.source.close()

@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Self
 
-from ..models.errors import EarmarkError
+from ..errors import EarmarkError
 
 
 class AlreadyRunning(EarmarkError):

@@ -10,15 +10,15 @@ import msgspec
 import zmq
 from zmq.utils import z85
 
-from ..models.errors import EarmarkError
-from . import keys
-from .config import Config
+from ..errors import EarmarkError
+from ..store import keys
+from ..store.config import Config
+from .backlog import BACKLOG_PREFIX, Backlog, RecentEvents
 from .messages import Event, Message, encode
-from .replay import REPLAY_PREFIX, RecentEvents, Replay
 
 _LINGER_MS = 500  # for the last messages to leave
 _MAX_SUBSCRIPTION_BYTES = 4096
-_EVERYTHING = (b"e", b"s")  # event, scene and status: all but the replays of other subscribers
+_EVERYTHING = (b"e", b"s")  # event, scene and status: all but the backlogs of other subscribers
 _MAX_AT_ONCE = 100  # so that a crowd of subscribers cannot keep the loop from listening
 
 
@@ -56,7 +56,7 @@ class Outlet:
         self._socket.send(topic, zmq.SNDMORE)
         self._socket.send(payload)
 
-    def serve(self, replay: Callable[[], Replay]) -> bool:
+    def serve(self, backlog: Callable[[], Backlog]) -> bool:
         """Admit clients, and take their subscriptions. Returns whether anybody subscribed."""
         if self.secret and self._gate.poll(0):
             version, request_id, *_, public_key = self._gate.recv_multipart()
@@ -73,8 +73,8 @@ class Outlet:
                 continue
             for prefix in [topic] if topic else _EVERYTHING:
                 self._socket.setsockopt(action, prefix)
-            if action == zmq.SUBSCRIBE and topic.startswith(REPLAY_PREFIX):
-                self.send(topic, msgspec.json.encode(replay()))
+            if action == zmq.SUBSCRIBE and topic.startswith(BACKLOG_PREFIX):
+                self.send(topic, msgspec.json.encode(backlog()))
             elif action == zmq.SUBSCRIBE:
                 subscribed = True
         return subscribed

@@ -14,12 +14,13 @@ from typing import Any
 import zmq
 from msgspec.structs import replace
 
+from ..errors import ConfigError, EarmarkError
 from ..kernels.timing import RATE
 from ..models.decisions import Decision, EventStart
-from ..models.errors import ConfigError, EarmarkError
-from ..models.taught import Taught
-from .config import Config
+from ..models.model_set import ModelSet
+from ..store.config import Config
 from .control_server import Answer, ControlServer
+from .enrolment_thread import Outcome, ProgressBar, no_bar, release_memory, start_enrolment
 from .listener import Listener
 from .mailbox import Mailbox
 from .messages import SILENCE_DBFS, Classes, Stamper, Status
@@ -29,7 +30,6 @@ from .publisher import Publisher
 from .reports import Health, Request
 from .sources.choice import open_source
 from .sources.source import Source
-from .teacher import Outcome, ProgressBar, no_bar, release_memory, start_teaching
 from .views import held_audio, live_view
 
 HEARTBEAT_S = 3.0
@@ -77,7 +77,7 @@ class Service:
             on_ready()
             log.info("Publishing on %s.", " and ".join(self._endpoints()))
             self._awaiting = []
-            start_teaching(self._config, self._bar, self._mailbox, self._on_taught)
+            start_enrolment(self._config, self._bar, self._mailbox, self._on_taught)
             while not self._stopping and not self._source.ended:
                 self._turn()
 
@@ -94,7 +94,7 @@ class Service:
     def _turn(self) -> None:
         ready = self._wait()
         for outlet in self._publisher.outlets:
-            if not ready.isdisjoint(outlet.sockets) and outlet.serve(self._publisher.recent.replay):
+            if not ready.isdisjoint(outlet.sockets) and outlet.serve(self._publisher.recent.backlog):
                 self._published = {}
         if self._listener:
             self._listener.turn()
@@ -159,7 +159,7 @@ class Service:
         if self._listener:
             self._listener.stop()
         for outlet in self._publisher.outlets:
-            outlet.serve(self._publisher.recent.replay)
+            outlet.serve(self._publisher.recent.backlog)
         self._publish_status("stopped")
 
     def _reload(self, answer: Answer = lambda outcome: None) -> None:
@@ -170,7 +170,7 @@ class Service:
     def _teach_for_queued(self) -> None:
         if self._queued and self._awaiting is None:
             self._awaiting, self._queued = self._queued, []
-            start_teaching(self._config.path, self._bar, self._mailbox, self._on_taught)
+            start_enrolment(self._config.path, self._bar, self._mailbox, self._on_taught)
 
     def _on_taught(self, outcome: Outcome) -> None:
         failure = outcome if isinstance(outcome, EarmarkError) else None
@@ -187,7 +187,7 @@ class Service:
         self._mailbox.post(release_memory)
         self._teach_for_queued()
 
-    def _apply(self, config: Config, taught: Taught) -> None:
+    def _apply(self, config: Config, model_set: ModelSet) -> None:
         if self._listener:
             self._publisher.configure(config)
             # Starting a lost input afresh lets another microphone of the same description take its place.
@@ -195,15 +195,15 @@ class Service:
                 self._source = open_source(config.input)
                 self._listener.switch(self._source)
             self._listener.history.resize(config.history_s)
-            self._listener.retrain(taught)
+            self._listener.retrain(model_set)
             log.info("Reloaded %s.", config.path)
         else:
-            self._start_listening(self._source, taught)
+            self._start_listening(self._source, model_set)
         self._config, self._stamper.host = config, config.host
-        self._classes = Classes(events=tuple(taught.watches), scenes=tuple(taught.scenes))
-        self._teaching_problems = list(taught.problems)
+        self._classes = Classes(events=tuple(model_set.events), scenes=tuple(model_set.scenes))
+        self._teaching_problems = list(model_set.problems)
         self._retry_s = math.inf
-        for problem in (*taught.problems, *self._publisher.problems):
+        for problem in (*model_set.problems, *self._publisher.problems):
             log.warning(problem)
         if not config.events and not config.scenes:
             log.info("Nothing is taught yet. Teach a sound with: earmark record event doorbell")
@@ -212,17 +212,17 @@ class Service:
         if not self._listener:
             if isinstance(error, ConfigError):
                 raise error
-            self._start_listening(self._source, Taught())
+            self._start_listening(self._source, ModelSet())
         problem = f"The config was not applied. {error}"
         log.error(problem)
-        self._teaching_problems = [problem, *(self._listener.pipeline.taught.problems if self._listener else ())]
+        self._teaching_problems = [problem, *(self._listener.pipeline.model_set.problems if self._listener else ())]
         # Only until something has been taught: nobody may be there to ask again.
         self._retry_due, self._retry_s = time.monotonic() + self._retry_s, 2 * self._retry_s
 
-    def _start_listening(self, source: Source, taught: Taught) -> None:
-        from .pipeline import Pipeline  # the teacher has loaded it
+    def _start_listening(self, source: Source, model_set: ModelSet) -> None:
+        from ..models.pipeline import Pipeline  # the enrolment thread has loaded it
 
-        self._listener = Listener(source, Pipeline(taught), self._config.history_s, self._announce)
+        self._listener = Listener(source, Pipeline(model_set), self._config.history_s, self._announce)
         gc.freeze()  # or each full collection would stall the loop to walk the libraries' objects
 
     def _on_request(self, request: Request, answer: Answer) -> None:

@@ -2,8 +2,8 @@
 
 import math
 
+from ..errors import EarmarkError
 from ..kernels.timing import RATE
-from ..models.errors import EarmarkError
 from .listener import Listener
 from .reports import Live
 

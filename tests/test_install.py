@@ -15,7 +15,7 @@ import needs
 import pytest
 from packaging.requirements import Requirement
 
-from earmark.clients.cli.main import COMMANDS
+from earmark.cli.main import COMMANDS
 
 ROOT = Path(__file__).parents[1]
 PIP = [sys.executable, "-m", "pip", "--disable-pip-version-check"]

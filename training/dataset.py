@@ -10,8 +10,8 @@ from dataclasses import dataclass, replace
 from itertools import chain
 from pathlib import Path
 
-from ..models.errors import ConfigError
-from ..models.recordings import AUDIO_SUFFIXES
+from ..audio.decoding import AUDIO_SUFFIXES
+from ..errors import ConfigError
 
 _TRAINING_SPLITS = {"", "train", "base-train"}
 _VALIDATION_SHARE = 0.2

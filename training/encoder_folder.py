@@ -8,13 +8,14 @@ from pathlib import Path
 
 import numpy as np
 
+from ..audio.decoding import stream_recording
+from ..errors import ConfigError, EarmarkError
 from ..kernels.timing import RATE, TICK
-from ..models.errors import ConfigError, EarmarkError
 from ..models.events.encoders import Encoders
 from ..models.events.manifest import WHITENING, Manifest, write_manifest
 from ..models.events.runtime import YAMNET_WINDOW
-from ..models.recordings import find_recordings, stream_recording
-from ..models.taught import Progress, no_progress
+from ..models.model_set import Progress, no_progress
+from ..store.recordings import find_recordings
 from .bank import in_rooms, synthesised_sounds, write_bank
 from .whitening import fit_whitening
 

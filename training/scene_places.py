@@ -10,10 +10,11 @@ from pathlib import Path
 
 import numpy as np
 
+from ..audio.decoding import read_recording
 from ..kernels.filtering import convolve, from_db
 from ..kernels.timing import FRAME, RATE
 from ..models.events.rooms import at_speed
-from ..models.recordings import find_recordings, read_recording
+from ..store.recordings import find_recordings
 from .builtin.sources import esc50_rows
 
 CLIP = 10 * RATE

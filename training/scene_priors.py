@@ -7,12 +7,12 @@ from pathlib import Path
 import click
 import numpy as np
 
+from ..kernels.change_points import LASTING_HOPS, MEMORY_HOPS
 from ..kernels.hsmm import Hsmm
 from ..kernels.ripple import N_RIPPLES
-from ..kernels.stays import LASTING_HOPS, MEMORY_HOPS
-from ..models.scenes.evidence import Witness
+from ..models.scenes.evidence import SceneScorer
 from ..models.scenes.model import learn_directions, learn_scene
-from ..models.scenes.priors import SHIPPED, ScenePriors, Spread, Verdict
+from ..models.scenes.priors import SHIPPED, Calibrator, ScenePriors, Spread
 from ..models.scenes.space import N_BANDS, Space, features_of
 from .scene_places import Material, invent_house, read_material
 
@@ -73,13 +73,13 @@ def _run_trials(trials: Iterable[Trial], space: Space, spread: Spread, anywhere:
     """The evidence of every pair of a heard clip and a taught scene, and whether the clip is of that scene."""
     evidence, same = [], []
     for trial in trials:
-        witness = Witness([learn_scene(clips, space, spread) for clips in trial.taught], space, anywhere)
-        evidence.append(np.concatenate(witness.evidence_of(trial.heard)))
+        scorer = SceneScorer([learn_scene(clips, space, spread) for clips in trial.taught], space, anywhere)
+        evidence.append(np.concatenate(scorer.evidence_of(trial.heard)))
         same.append(np.equal.outer(trial.answers, range(len(trial.taught))).ravel())
     return np.concatenate(evidence), np.concatenate(same)
 
 
-def _learn_verdict(evidence: np.ndarray, same: np.ndarray, rng: np.random.Generator) -> Verdict:
+def _learn_verdict(evidence: np.ndarray, same: np.ndarray, rng: np.random.Generator) -> Calibrator:
     """Cross-entropy by Adam. Both answers weigh the same, so the output is a likelihood ratio."""
     centre, scale = evidence.mean(0), evidence.std(0) + 1e-3
     x, n_inputs = (evidence - centre) / scale, evidence.shape[1]
@@ -98,7 +98,7 @@ def _learn_verdict(evidence: np.ndarray, same: np.ndarray, rng: np.random.Genera
             square += 0.01 * (gradient * gradient - square)
             parameter -= 0.08 * (1 - step / _N_STEPS) * mean / (np.sqrt(square) + 1e-8)
     hidden, direct = hidden / scale[:, None], direct / scale
-    return Verdict(hidden.T.copy(), bias - centre @ hidden, np.r_[direct, output][None], offset[0] - centre @ direct)
+    return Calibrator(hidden.T.copy(), bias - centre @ hidden, np.r_[direct, output][None], offset[0] - centre @ direct)
 
 
 def _house_trial(places: Sequence[Clips], rng: np.random.Generator) -> Trial:

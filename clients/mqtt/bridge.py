@@ -13,9 +13,9 @@ import msgspec
 from paho.mqtt.client import Client, MQTTMessage, MQTTMessageInfo
 from paho.mqtt.reasoncodes import ReasonCode
 
-from ...daemon.config import Config
 from ...daemon.messages import Message
-from ...models.errors import EarmarkError
+from ...errors import EarmarkError
+from ...store.config import Config
 from ..follower import Notice
 from ..subscriber import Subscription
 from . import broker

@@ -8,8 +8,8 @@ from paho.mqtt.client import Client
 from paho.mqtt.enums import CallbackAPIVersion
 from paho.mqtt.reasoncodes import ReasonCode
 
-from ...daemon.config import Mqtt
-from ...models.errors import ConfigError, EarmarkError
+from ...errors import ConfigError, EarmarkError
+from ...store.config import Mqtt
 
 KEEPALIVE_S = 10  # the broker declares a silent bridge offline after one and a half times this
 _CREDENTIALS_FORM = "the user name alone on its first line and the password alone on its second"

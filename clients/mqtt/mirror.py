@@ -7,9 +7,9 @@ from dataclasses import dataclass
 
 import msgspec
 
-from ...daemon.config import Config, load_config
 from ...daemon.messages import Classes, Event, Message, Scene, Status
-from ...models.errors import ConfigError
+from ...errors import ConfigError
+from ...store.config import Config, load_config
 from .discovery import EVENT_TYPE, Topics
 
 MAX_AGE_S = 60.0  # a ring that has waited longer for the broker would send someone to an empty doorstep

@@ -6,12 +6,12 @@ from contextlib import closing
 
 import numpy as np
 
-from ...daemon.config import Config
 from ...daemon.reports import Live
 from ...daemon.sources.choice import open_source
+from ...errors import ConfigError, EarmarkError
 from ...kernels.timing import HOP, RATE
-from ...models.errors import ConfigError, EarmarkError
 from ...models.events.finding import LONGEST_PAUSE_S, find_sounds
+from ...store.config import Config
 from ..control import Control, DaemonNotRunning
 from .detections import Detection, recent_detections
 from .standing_out import MARGIN, clear_sounds, distinct_sounds

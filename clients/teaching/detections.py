@@ -10,12 +10,12 @@ from typing import Literal
 
 import numpy as np
 
-from ...daemon.config import Config
-from ...models.errors import RecordingError
-from ...models.recordings import read_recording
+from ...audio.decoding import read_recording
+from ...errors import RecordingError
+from ...store.config import Config
+from ...store.config_editing import editing
+from ...store.sounds import Kind, Shelf, add_recording, find_shelf, recordings_on, remove_recording
 from ..control import Control
-from .config_file import editing
-from .store import Kind, Shelf, add_recording, find_shelf, recordings_on, remove_recording
 from .takes import inspect_take
 
 Verdict = Literal["right", "wrong"]

@@ -5,8 +5,8 @@ from typing import Literal
 
 import numpy as np
 
+from ...errors import RecordingError
 from ...kernels.timing import HOP, RATE
-from ...models.errors import RecordingError
 from ...models.events.finding import find_taught
 from ...models.scenes.fitting import study_scene
 from .pictures import describe_pitch, level_dbfs

@@ -10,10 +10,10 @@ from contextlib import suppress
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from ...daemon.config import Web
-from ...daemon.paths import secrets_folder
-from ...models.errors import EarmarkError
-from ...models.storage import write_atomically
+from ...errors import EarmarkError
+from ...store.atomic import write_atomically
+from ...store.config import Web
+from ...store.paths import secrets_folder
 
 # Home routers add one of these to a machine's name. Nobody on the internet can own a name under them.
 _HOME_SUFFIXES = ("", ".local", ".lan", ".home", ".home.arpa", ".internal", ".localdomain")

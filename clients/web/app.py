@@ -8,8 +8,8 @@ from flask import Flask, Response, abort, request
 from waitress import server
 from werkzeug.exceptions import HTTPException
 
-from ...daemon.config import Config
-from ...models.errors import ConfigError, EarmarkError, RecordingError
+from ...errors import ConfigError, EarmarkError, RecordingError
+from ...store.config import Config
 from ..control import Control
 from .access import is_own_host, is_secret
 from .metrics import render_metrics

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from flask import Response
 
-from ...models.recordings import wav_bytes
+from ...audio.wav import wav_bytes
 
 Json = dict[str, Any]
 

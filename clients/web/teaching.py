@@ -10,15 +10,14 @@ from pathlib import Path
 import msgspec
 from flask import Blueprint, Response, abort, request
 
-from ...daemon.config import load_config
+from ...audio.decoding import read_recording
+from ...errors import RecordingError
 from ...kernels.timing import RATE
-from ...models.errors import RecordingError
-from ...models.recordings import read_recording
-from ..control import Control
+from ...store.config import load_config
+from ...store.sounds import save_recording
+from ..control import Control, apply_changes
 from ..teaching.capture import hear_through, recent_takes, record_take
-from ..teaching.config_file import apply_changes
 from ..teaching.pictures import picture
-from ..teaching.store import save_recording
 from ..teaching.takes import Take, TakeKind, inspect_take
 from .replies import Json, audio_response, picture_json
 

@@ -8,16 +8,16 @@ import msgspec
 import numpy as np
 from flask import Blueprint, Response, abort, request
 
-from ...daemon.config import Config, load_config
 from ...daemon.reports import Live
+from ...errors import ConfigError, EarmarkError
 from ...kernels.timing import FRAME, RATE
-from ...models.errors import ConfigError, EarmarkError
-from ..control import Control
+from ...store.config import Config, load_config
+from ...store.config_editing import set_sensitivity
+from ...store.sounds import Shelf, recordings_on
+from ..control import Control, apply_changes
 from ..teaching.capture import held_from_s
-from ..teaching.config_file import apply_changes, set_sensitivity
 from ..teaching.detections import MOST_LISTED, Detection, mark_detection, marks_of, recent_detections
 from ..teaching.pictures import live_picture, picture
-from ..teaching.store import Shelf, recordings_on
 from .replies import Json, audio_response, picture_json
 from .teaching import UPLOAD_LIMIT
 

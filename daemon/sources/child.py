@@ -11,9 +11,9 @@ from typing import Any
 
 import numpy as np
 
+from ...audio.conditioning import Conditioner
+from ...errors import EarmarkError
 from ...kernels.timing import RATE
-from ...models.conditioning import Conditioner
-from ...models.errors import EarmarkError
 from .feed import audio_ring
 from .ring import Ring
 from .source import STALL_S, Block, Source

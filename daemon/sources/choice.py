@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from ..config import Input
+from ...store.config import Input
 from .source import Source
 
 

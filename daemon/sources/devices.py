@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from ...models.errors import EarmarkError
+from ...errors import EarmarkError
 
 
 class Device(NamedTuple):

@@ -11,8 +11,8 @@ import threading
 from collections.abc import Callable
 from typing import Any
 
+from ...errors import EarmarkError
 from ...kernels.timing import RATE, TICK
-from ...models.errors import EarmarkError
 from .ring import Ring
 
 RING_TICKS = 11  # 5 s: the longest that a decision can be late

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import numpy as np
 
+from ...audio.decoding import stream_recording
 from ...kernels.timing import RATE, TICK
-from ...models.recordings import stream_recording
 from .source import Block, Source
 
 

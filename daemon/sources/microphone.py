@@ -3,7 +3,7 @@
 import json
 import subprocess
 
-from ...models.errors import EarmarkError
+from ...errors import EarmarkError
 from .child import ChildSource, child_command
 from .devices import Device, without_card_number
 

@@ -2,8 +2,8 @@
 
 from typing import Any
 
+from ...errors import EarmarkError
 from ...kernels.timing import RATE, TICK
-from ...models.errors import EarmarkError
 from .devices import Device, busy, pick_device
 from .feed import Feed, serve, tick_frames
 from .pacing import copy_ticks

@@ -8,7 +8,7 @@ from typing import Self
 
 import numpy as np
 
-from ...models.errors import EarmarkError
+from ...errors import EarmarkError
 
 STALL_S = 2.5  # without audio for this long, an input counts as lost
 

@@ -7,9 +7,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from ...audio.conditioning import Conditioner
+from ...errors import ConfigError
 from ...kernels.timing import RATE
-from ...models.conditioning import Conditioner
-from ...models.errors import ConfigError
 from .source import STALL_S, Block, Source
 
 _READ_BYTES = 2**18

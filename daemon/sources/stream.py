@@ -8,9 +8,9 @@ from itertools import chain
 
 import av
 
-from ...models.errors import EarmarkError
-from ...models.recordings import frame_samples
-from .address import without_secrets
+from ...audio.decoding import frame_samples
+from ...errors import EarmarkError
+from ...store.address import without_secrets
 from .feed import Feed, serve, tick_frames
 from .url import LOGIN_REFUSED, UrlSource
 

@@ -1,7 +1,7 @@
 """The sound of an RTSP or HTTP stream, such as a camera's."""
 
-from ...models.errors import ConfigError
-from .address import checked_url, without_secrets
+from ...errors import ConfigError
+from ...store.address import checked_url, without_secrets
 from .child import ChildSource
 
 LOGIN_REFUSED = "refused the login"

@@ -21,7 +21,7 @@ class Detector:
 
 
 @dataclass(frozen=True)
-class Watch:
+class ClassSettings:
     detector: Detector
     sensitivity: float = 0.5
     cooldown_s: float = 0.0

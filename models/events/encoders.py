@@ -8,10 +8,10 @@ from pathlib import Path
 
 import numpy as np
 
+from ...errors import ConfigError
 from ...kernels.products import row_products, unit_rows
 from ...kernels.spectrum import SpectrumStream
 from ...kernels.timing import HOP, HOP_FRAMES, TICK
-from ..errors import ConfigError
 from .hearing import N_BANDS, Heard, Hearing
 from .manifest import BANK, BUILTIN, MANIFEST, REMAKE, WHITENING, read_manifest
 from .runtime import Model, open_model

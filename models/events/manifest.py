@@ -5,8 +5,8 @@ from typing import Annotated, Literal
 
 import msgspec
 
+from ...errors import ConfigError
 from ...kernels.timing import FRAME, HOP, RATE, TICK
-from ..errors import ConfigError
 
 BUILTIN = Path(__file__).parents[1] / "builtin"
 MANIFEST, WHITENING, BANK = "manifest.json", "whitening.npz", "bank.npz"

@@ -7,7 +7,7 @@ import numpy as np
 from ...kernels.contrast import FLOOR_HOPS
 from ...kernels.timing import HOP, RATE
 from ..decisions import EndReason, EventEnd, EventStart
-from .detector import Watch
+from .detector import ClassSettings
 from .finding import LONGEST_PAUSE_S
 
 LOOK_BACK = 4  # hops before the one that fires in which the sound may have begun
@@ -28,7 +28,7 @@ class _Occurrence:
 
 
 class Occurrences:
-    def __init__(self, name: str, watch: Watch) -> None:
+    def __init__(self, name: str, watch: ClassSettings) -> None:
         self.name, self.threshold = name, watch.threshold
         hold_s = np.clip(watch.detector.pause_s + 0.6, _SHORTEST_HOLD_S, LONGEST_PAUSE_S + 0.6)
         self._hold = int(np.ceil(hold_s * RATE / HOP))

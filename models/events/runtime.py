@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ..errors import ConfigError
+from ...errors import ConfigError
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # read on import
 

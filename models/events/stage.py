@@ -6,7 +6,7 @@ import numpy as np
 
 from ...kernels.products import row_products
 from ..decisions import EndReason, EventEnd, EventStart
-from .detector import Panel, Watch
+from .detector import ClassSettings, Panel
 from .encoders import Encoders, features
 from .hearing import N_BANDS, Hearing, Tail
 from .occurrences import LOOK_BACK, Occurrences
@@ -15,7 +15,7 @@ from .occurrences import LOOK_BACK, Occurrences
 class EventStage:
     """`confidences` is (n_hops, n_classes), for the last push."""
 
-    def __init__(self, encoders: Encoders, watches: Mapping[str, Watch]) -> None:
+    def __init__(self, encoders: Encoders, watches: Mapping[str, ClassSettings]) -> None:
         self._encoders, self._watches = encoders, watches
         self.reset()
 
@@ -26,7 +26,7 @@ class EventStage:
         self._hops = 0
         self._watch(self._watches)
 
-    def _watch(self, watches: Mapping[str, Watch]) -> None:
+    def _watch(self, watches: Mapping[str, ClassSettings]) -> None:
         detectors = [watch.detector for watch in watches.values()]
         self._watches = watches
         self._classes = [Occurrences(name, watch) for name, watch in watches.items()]
@@ -37,7 +37,7 @@ class EventStage:
         self._busy: set[int] = set()
         self.confidences = np.zeros((0, len(watches)), np.float32)
 
-    def rewatch(self, watches: Mapping[str, Watch]) -> list[EventEnd]:
+    def rewatch(self, watches: Mapping[str, ClassSettings]) -> list[EventEnd]:
         """Change the classes without forgetting the recent audio."""
         ends, old = self.close("reload"), {one.name: one for one in self._classes}
         standing = dict(zip(old, self._standing, strict=True))

@@ -4,9 +4,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from ...errors import RecordingError
 from ...kernels.spectrum import power_spectrum
 from ...kernels.timing import FRAME, RATE
-from ..errors import RecordingError
 from .encoders import Encoders
 from .finding import isolate
 from .hearing import N_BANDS, band_power

@@ -18,11 +18,11 @@ _STRANGERS = 4  # what the taught scenes share is taken to be the house's own on
 _CROWDING = 0.6
 
 
-class Witness:
-    """Turns hops into observations, and means of observations into evidence for a Verdict.
+class SceneScorer:
+    """Turns hops into observations, and means of observations into evidence for a Calibrator.
 
     An observation is a hop's direction, log radius and level, its log likelihood ratio under each scene's HSMM, and
-    its ripples. Counts enter the evidence through bounded functions, so none lies far from those a Verdict knows.
+    its ripples. Counts enter the evidence through bounded functions, so none lies far from those a Calibrator knows.
     """
 
     def __init__(self, models: Sequence[SceneModel], space: Space, anywhere: Hsmm) -> None:
@@ -98,7 +98,7 @@ class _Peculiarities:
 
 def log_ratios(models: Sequence[SceneModel], recordings: Sequence[np.ndarray], priors: ScenePriors) -> np.ndarray:
     """(n_recordings, n_scenes): how much likelier each recording is in each scene than in an untaught one."""
-    return priors.verdict(Witness(models, priors.space, priors.anywhere).evidence_of(recordings))
+    return priors.verdict(SceneScorer(models, priors.space, priors.anywhere).evidence_of(recordings))
 
 
 def log_chances(ratios: np.ndarray) -> np.ndarray:

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ...errors import RecordingError
 from ...kernels.timing import HOP, RATE
-from ..errors import RecordingError
 from .evidence import log_chances, log_ratios
 from .model import SceneModel, learn_scene, stretches
 from .priors import SHIPPED, shipped_priors

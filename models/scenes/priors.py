@@ -14,7 +14,7 @@ SHIPPED = Path(__file__).with_name("priors.npz")
 
 
 @dataclass(frozen=True)
-class Verdict:
+class Calibrator:
     """A small network that turns evidence into the log likelihood ratio of "this scene" against "another"."""
 
     hidden: np.ndarray  # (n_hidden, n_evidence)
@@ -41,7 +41,7 @@ class ScenePriors:
     space: Space
     spread: Spread
     anywhere: Hsmm  # of all scenes together: what a scene's likelihood is measured against
-    verdict: Verdict
+    verdict: Calibrator
 
     def save(self, path: Path) -> None:
         parts = asdict(self).items()

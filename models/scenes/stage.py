@@ -4,11 +4,11 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from ...kernels.stays import HISTORY_HOPS, LASTING_HOPS, Stays
+from ...kernels.change_points import HISTORY_HOPS, LASTING_HOPS, ChangePoints
 from ...kernels.texture import floors
 from ...kernels.timing import HOP, HOP_FRAMES
 from ..decisions import SceneChange
-from .evidence import Witness, log_chances
+from .evidence import SceneScorer, log_chances
 from .fitting import UNKNOWN
 from .model import SceneModel
 from .priors import shipped_priors
@@ -50,7 +50,9 @@ class SceneStage:
     def push(self, power: np.ndarray) -> list[SceneChange]:
         """Whole hops of spectra, (n_hops * HOP_FRAMES, BINS)."""
         self._waiting.append(power)
-        if sum(map(len, self._waiting)) < self._stays.hops_to_wait * HOP_FRAMES:  # a call costs more than a hop does
+        if (
+            sum(map(len, self._waiting)) < self._change_points.hops_to_wait * HOP_FRAMES
+        ):  # a call costs more than a hop does
             self.confidences = self._chances[None].repeat(len(power) // HOP_FRAMES, 0)
             return []
         gathered, self._waiting = np.concatenate(self._waiting) if len(self._waiting) > 1 else power, []
@@ -65,11 +67,11 @@ class SceneStage:
 
     def _adopt(self, models: Mapping[str, SceneModel]) -> None:
         self._names = [*models, UNKNOWN]
-        self._witness = Witness(list(models.values()), self._priors.space, self._priors.anywhere)
+        self._scorer = SceneScorer(list(models.values()), self._priors.space, self._priors.anywhere)
 
     def _forget(self) -> None:
-        self._witness.reset()
-        self._stays = Stays(len(self._priors.space.basis))
+        self._scorer.reset()
+        self._change_points = ChangePoints(len(self._priors.space.basis))
         self._current: int | None = None
         self._doubt = 0.0
         self._announced = None
@@ -78,11 +80,11 @@ class SceneStage:
 
     def _decide(self, features: np.ndarray, first_hop: int) -> list[SceneChange]:
         self.confidences = self._chances[None].repeat(len(features), 0)
-        rows = np.column_stack([self._witness.observe(features), is_silent(features)])
-        reports = self._stays.push(rows, floors(features, N_BANDS))
+        rows = np.column_stack([self._scorer.observe(features), is_silent(features)])
+        reports = self._change_points.push(rows, floors(features, N_BANDS))
         if not len(reports.hops):
             return []
-        ratios = self._priors.verdict(self._witness.evidence(reports.means[:, :-1], reports.counts))
+        ratios = self._priors.verdict(self._scorer.evidence(reports.means[:, :-1], reports.counts))
         ratios[reports.means[:, -1] > _MOSTLY] = -np.inf
         logs = log_chances(ratios)
         changes = []

@@ -5,8 +5,8 @@ from hypothesis import strategies as st
 
 from earmark.clients import Event, Notice
 from earmark.clients.follower import Follower, Place
+from earmark.daemon.backlog import Backlog
 from earmark.daemon.messages import Classes, Stamper
-from earmark.daemon.replay import Replay
 from earmark.models.decisions import EventEnd, EventStart
 
 
@@ -25,9 +25,9 @@ class Daemon:
         fields = {"scene": None, "classes": Classes(), "level_dbfs": 0, "dropped_s": 0, "problems": ()}
         return self.stamper.status(state="listening", **fields)
 
-    def replay(self):
+    def backlog(self):
         events = self.events[-self.memory :]
-        return Replay(run=self.stamper.run, events=events, ages_s=[0.0] * len(events))
+        return Backlog(run=self.stamper.run, events=events, ages_s=[0.0] * len(events))
 
 
 class Reader:
@@ -44,8 +44,8 @@ class Reader:
 
     def receive(self, message, daemon, answered=True):
         self.follower.on_message(message)
-        if answered and self.follower.wants_replay:
-            self.follower.on_replay(daemon.replay(), subscribed_for_s=1)
+        if answered and self.follower.wants_backlog:
+            self.follower.on_backlog(daemon.backlog(), subscribed_for_s=1)
 
 
 def play(steps, memory):

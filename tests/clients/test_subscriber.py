@@ -15,13 +15,13 @@ import zmq
 from running_daemon import EARMARK, PATIENCE_S, RunningDaemon, free_endpoint
 
 from earmark.clients import Event, Notice, Status, subscribe
-from earmark.daemon.config import DEFAULT_ENDPOINT, parse_config
+from earmark.daemon.backlog import MAX_EVENTS
 from earmark.daemon.messages import Classes, Stamper
 from earmark.daemon.publisher import Publisher
-from earmark.daemon.replay import MAX_EVENTS
+from earmark.errors import ConfigError
 from earmark.kernels.timing import RATE
 from earmark.models.decisions import EventEnd, EventStart
-from earmark.models.errors import ConfigError
+from earmark.store.config import DEFAULT_ENDPOINT, parse_config
 
 
 class Station:
@@ -47,7 +47,7 @@ class Station:
             if item := subscription.poll(0.02):
                 items.append(item)
             else:
-                self.publisher.outlets[0].serve(self.publisher.recent.replay)
+                self.publisher.outlets[0].serve(self.publisher.recent.backlog)
                 self.publisher.publish(self.stamper.status(state="listening", **fields))
         return [item for item in items if not isinstance(item, Status)]
 
@@ -127,7 +127,7 @@ def test_a_plain_socket_can_choose_one_topic():
     with closing(Station()) as station, zmq.Context() as context, context.socket(zmq.SUB) as socket:
         socket.subscribe("event/tap/start")
         socket.connect(station.endpoint)
-        while not station.publisher.outlets[0].serve(station.publisher.recent.replay):
+        while not station.publisher.outlets[0].serve(station.publisher.recent.backlog):
             time.sleep(0.01)
         for name in ("bell", "tap water", "tap"):
             station.ring(name)

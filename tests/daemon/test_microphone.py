@@ -11,10 +11,10 @@ from running_daemon import RunningDaemon, children_of, free_endpoint, is_alive, 
 from virtual_microphone import VirtualMicrophone
 
 from earmark.clients import Event, Notice, Status
-from earmark.clients.demo_sounds import doorbell, quiet_room
-from earmark.daemon.pipeline import Pipeline
+from earmark.evaluation.demo_sounds import doorbell, quiet_room
 from earmark.kernels.timing import HOP, RATE
 from earmark.models.decisions import EventStart
+from earmark.models.pipeline import Pipeline
 
 
 @pytest.fixture
@@ -71,7 +71,7 @@ def test_a_card_with_only_44100_hz_stereo_32_bit_gives_the_decisions_of_16_khz_m
         microphone.play(samples, wait=False)
         end = daemon.expect(Event, state="end")
         daemon.stop()
-    pipeline = Pipeline(household.taught())
+    pipeline = Pipeline(household.model_set())
     decisions = pipeline.push(samples) + pipeline.finish()
     assert daemon.starts() == [one.name for one in decisions if isinstance(one, EventStart)] == ["doorbell"]
     (duration,) = [one.duration_samples for one in decisions if hasattr(one, "duration_samples")]

@@ -13,12 +13,12 @@ from numpy.testing import assert_allclose
 from running_daemon import PATIENCE_S, RunningDaemon, free_endpoint, wait_until
 
 from earmark.clients import Event, Notice, Status, subscribe
-from earmark.clients.demo_sounds import quiet_room
-from earmark.daemon import paths
-from earmark.daemon.config import load_config
 from earmark.daemon.reports import Reply
+from earmark.errors import EarmarkError
+from earmark.evaluation.demo_sounds import quiet_room
 from earmark.kernels.timing import RATE
-from earmark.models.errors import EarmarkError
+from earmark.store import paths
+from earmark.store.config import load_config
 
 TRACED = "bind,connect,sendto,sendmsg,%file"
 WRITING = re.compile(r"O_WRONLY|O_RDWR|O_CREAT|^\d+ +(creat|mkdir|rename|unlink|link|symlink|truncate|utime|f?chmod)")

@@ -16,11 +16,11 @@ from running_daemon import RunningDaemon, children_of, free_endpoint, is_alive, 
 from virtual_microphone import VirtualMicrophone
 
 from earmark.clients import Event, Status, subscribe
-from earmark.clients.demo_sounds import quiet_room, take
 from earmark.daemon.messages import decode
+from earmark.errors import EarmarkError
+from earmark.evaluation.demo_sounds import quiet_room, take
 from earmark.kernels.timing import RATE
-from earmark.models.errors import EarmarkError
-from earmark.models.recordings import write_wav
+from earmark.store.recordings import write_wav
 
 RINGING = round(5.6 * RATE)  # the doorbell has started and not yet ended
 

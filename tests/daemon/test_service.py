@@ -15,10 +15,10 @@ from running_daemon import PATIENCE_S, RunningDaemon, free_endpoint, is_alive, w
 
 from earmark.clients import Event, Status
 from earmark.clients.control import Control
-from earmark.daemon import paths
 from earmark.daemon.messages import decode
 from earmark.kernels.timing import RATE
-from earmark.models.recordings import write_wav
+from earmark.store import paths
+from earmark.store.recordings import write_wav
 
 RINGING = round(5.6 * RATE)  # the doorbell has started and not yet ended
 

@@ -4,14 +4,14 @@ import functools
 
 import numpy as np
 
-from earmark.daemon.pipeline import Pipeline
 from earmark.kernels.timing import RATE
 from earmark.models.decisions import EventEnd, EventStart
-from earmark.models.events.detector import Watch
+from earmark.models.events.detector import ClassSettings
 from earmark.models.events.encoders import Encoders
 from earmark.models.events.fitting import fit_detector
 from earmark.models.events.study import study_counter_example, study_take
-from earmark.models.taught import Taught
+from earmark.models.model_set import ModelSet
+from earmark.models.pipeline import Pipeline
 
 
 def times(seconds):
@@ -94,9 +94,9 @@ def teach(*takes, counter_examples=(), encoders=None):
 
 
 def hear(audio, encoders=None, **watches):
-    """The starts and the ends. A value is a Watch or a Detector."""
-    watches = {name: one if isinstance(one, Watch) else Watch(one) for name, one in watches.items()}
-    pipeline = Pipeline(Taught(watches=watches, encoders=encoders or builtin()))
+    """The starts and the ends. A value is a ClassSettings or a Detector."""
+    watches = {name: one if isinstance(one, ClassSettings) else ClassSettings(one) for name, one in watches.items()}
+    pipeline = Pipeline(ModelSet(events=watches, encoders=encoders or builtin()))
     decisions = pipeline.push(audio) + pipeline.finish()
     return [[d for d in decisions if isinstance(d, kind)] for kind in (EventStart, EventEnd)]
 

@@ -10,9 +10,9 @@ import subprocess
 import sys
 from pathlib import Path
 
-from earmark.clients.demo_sounds import write_household
-from earmark.daemon.config import load_config
-from earmark.models.enrolment import enrol
+from earmark.evaluation.demo_sounds import write_household
+from earmark.store.config import load_config
+from earmark.store.enrolment import enrol
 
 
 def make(folder, warm=True, **settings):
@@ -23,7 +23,7 @@ def make(folder, warm=True, **settings):
     return household
 
 
-def taught():
+def model_set():
     """What the household enrols to."""
     return _first()[1]
 
@@ -36,5 +36,5 @@ def _first():
 
 def earmark(*arguments, **options):
     """Run the command to its end, and return the CompletedProcess with its output as text."""
-    command = [sys.executable, "-m", "earmark.clients.cli.main", *map(str, arguments)]
+    command = [sys.executable, "-m", "earmark.cli.main", *map(str, arguments)]
     return subprocess.run(command, capture_output=True, text=True, timeout=600, **options)

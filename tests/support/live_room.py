@@ -9,8 +9,8 @@ import household
 import numpy as np
 from running_daemon import RunningDaemon, free_endpoint, wait_until
 
-from earmark.clients.demo_sounds import quiet_room
 from earmark.clients.teaching.detections import recent_detections
+from earmark.evaluation.demo_sounds import quiet_room
 from earmark.kernels.timing import HOP, RATE
 
 _SPEED = 2  # of the room between sounds, against real time

@@ -9,13 +9,13 @@ from pathlib import Path
 
 from loopback import free_port
 
+from earmark.audio.wav import to_pcm16
 from earmark.clients import Event, Scene, Status, subscribe
 from earmark.clients.control import Control
-from earmark.daemon.config import DEFAULT_ENDPOINT, load_config
-from earmark.models.recordings import to_pcm16
+from earmark.store.config import DEFAULT_ENDPOINT, load_config
 
 PATIENCE_S = 180  # a loaded machine may have kernels to compile
-EARMARK = [sys.executable, "-m", "earmark.clients.cli.main"]
+EARMARK = [sys.executable, "-m", "earmark.cli.main"]
 
 
 def free_endpoint():

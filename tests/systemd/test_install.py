@@ -12,9 +12,9 @@ import needs
 import numpy as np
 import pytest
 
-from earmark.clients.teaching.config_file import set_sensitivity
-from earmark.daemon.config import load_config
-from earmark.models.recordings import write_wav
+from earmark.store.config import load_config
+from earmark.store.config_editing import set_sensitivity
+from earmark.store.recordings import write_wav
 
 INSTALLER = Path(__file__).parents[2] / "install.sh"
 

@@ -6,8 +6,8 @@ from pathlib import Path
 import needs
 import pytest
 
-from earmark.clients.cli.main import COMMANDS
-from earmark.daemon import paths
+from earmark.cli.main import COMMANDS
+from earmark.store import paths
 
 FOLDER = Path(__file__).parents[2] / "systemd"
 SYSTEM_UNITS = ["earmark.service", "earmark-mqtt.service", "earmark-web.service"]

@@ -9,7 +9,7 @@ import numpy as np
 
 from earmark.kernels.timing import RATE
 from earmark.models.events.encoders import Encoders
-from earmark.models.recordings import write_wav
+from earmark.store.recordings import write_wav
 
 needs.torch()
 

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from earmark.models.errors import ConfigError
+from earmark.errors import ConfigError
 from earmark.training.dataset import Clip, class_names, read_dataset, split_for_training
 
 

@@ -6,7 +6,7 @@ import needs
 import pytest
 import yaml
 
-from earmark.models.recordings import write_wav
+from earmark.store.recordings import write_wav
 
 
 @pytest.fixture

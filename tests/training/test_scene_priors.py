@@ -2,12 +2,12 @@ import numpy as np
 import pytest
 from click.testing import CliRunner
 
-from earmark.clients.demo_sounds import doorbell, fan, quiet_room, rain
-from earmark.models.recordings import write_wav
+from earmark.evaluation.demo_sounds import doorbell, fan, quiet_room, rain
 from earmark.models.scenes.evidence import log_ratios
 from earmark.models.scenes.model import learn_scene
 from earmark.models.scenes.priors import ScenePriors
 from earmark.models.scenes.space import features_of
+from earmark.store.recordings import write_wav
 from earmark.training.scene_places import read_material
 from earmark.training.scene_priors import main
 

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import numpy as np
 
+from ...audio.decoding import read_recording
 from ...kernels.timing import RATE
-from ...models.recordings import read_recording
 from ..synthesis.speech import VOICES, speak
 
 OPEN_LICENCES = ("CC0", "CC-BY")

@@ -7,8 +7,8 @@ import torch
 from torch import Tensor
 from torch.utils.data import Dataset
 
+from ...errors import ConfigError, RecordingError
 from ...kernels.timing import FRAME
-from ...models.errors import ConfigError, RecordingError
 from ..dataset import Clip, class_names
 from .decoded import Decoded
 from .networks import FrontEnd

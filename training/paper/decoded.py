@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ...models.recordings import read_recording
+from ...audio.decoding import read_recording
 
 
 class Decoded:

@@ -12,7 +12,7 @@ import torch
 from torch import nn
 from torch.utils.data import DataLoader
 
-from ...models.errors import ConfigError, EarmarkError
+from ...errors import ConfigError, EarmarkError
 from .batches import Batches
 from .presets import Schedule
 from .runs import read_state, write_state

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...models.errors import ConfigError
+from ...errors import ConfigError
 
 Labels = Sequence[str | Collection[str]]  # for each clip, its class or classes
 

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 import torch
 
-from ...models.errors import ConfigError, EarmarkError
-from ...models.storage import write_atomically
+from ...errors import ConfigError, EarmarkError
+from ...store.atomic import write_atomically
 from .networks import FrontEnd, Network, build_network, embed_clip
 from .presets import SYSTEMS, Sizes
 

@@ -12,7 +12,7 @@ import numpy as np
 import torch
 from torch import nn
 
-from ...models.errors import ConfigError
+from ...errors import ConfigError
 from ..dataset import Clip, Split, class_names
 from .batches import Batches, Crops, Embeddings, Episodes
 from .bert import Bert, MaskedPrediction

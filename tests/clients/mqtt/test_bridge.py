@@ -13,10 +13,10 @@ from mosquitto import Mosquitto
 from running_daemon import wait_until
 
 from earmark.clients.mqtt import bridge, broker, mirror
-from earmark.daemon.config import load_config
 from earmark.daemon.messages import Classes, Stamper
+from earmark.errors import ConfigError
 from earmark.models.decisions import EventEnd, EventStart, SceneChange
-from earmark.models.errors import ConfigError
+from earmark.store.config import load_config
 
 AVAILABILITY, RING = "earmark/hall/availability", "earmark/hall/event/doorbell"
 SOUNDING, SCENE = f"{RING}/state", "earmark/hall/scene"
@@ -40,10 +40,10 @@ class Listener:
 
     def configure(self, events, scenes=()):
         self.classes = Classes(events=tuple(events), scenes=tuple(scenes))
-        lessons = {
+        spec = {
             kind: {name: {"examples": "x"} for name in getattr(self.classes, kind)} for kind in ("events", "scenes")
         }
-        self.config_path.write_text(json.dumps(self.settings | lessons))
+        self.config_path.write_text(json.dumps(self.settings | spec))
 
     def report(self, **fields):
         usual = {"state": "listening", "scene": None, "classes": self.classes, "problems": ()}

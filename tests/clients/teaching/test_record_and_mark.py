@@ -13,16 +13,16 @@ from live_room import chirps, live_room, stir
 from running_daemon import EARMARK, PATIENCE_S
 from virtual_microphone import VirtualMicrophone
 
-from earmark.clients.cli.main import cli
+from earmark.audio.decoding import read_recording
+from earmark.cli.main import cli
 from earmark.clients.control import DaemonNotRunning
-from earmark.clients.demo_sounds import doorbell, microwave, rain
 from earmark.clients.teaching import capture
-from earmark.clients.teaching.store import Shelf, recordings_on
 from earmark.clients.teaching.takes import inspect_take
-from earmark.daemon.config import load_config
+from earmark.errors import ConfigError, EarmarkError
+from earmark.evaluation.demo_sounds import doorbell, microwave, rain
 from earmark.kernels.timing import RATE
-from earmark.models.errors import ConfigError, EarmarkError
-from earmark.models.recordings import read_recording
+from earmark.store.config import load_config
+from earmark.store.sounds import Shelf, recordings_on
 
 
 @pytest.fixture(scope="module")

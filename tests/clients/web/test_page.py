@@ -11,10 +11,10 @@ from live_room import chirps, live_room
 from loopback import free_port, listens
 from running_daemon import EARMARK, PATIENCE_S, wait_until
 
-from earmark.clients.demo_sounds import doorbell, microwave, rain, take
-from earmark.daemon.config import load_config
+from earmark.audio.wav import wav_bytes
+from earmark.evaluation.demo_sounds import doorbell, microwave, rain, take
 from earmark.kernels.timing import RATE
-from earmark.models.recordings import wav_bytes
+from earmark.store.config import load_config
 
 needs.module("flask", extra="web")
 needs.module("playwright", extra="test")
@@ -75,7 +75,7 @@ def assert_usable_by_all(page):
     assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
 
 
-def start_teaching(page, kind, name):
+def start_enrolment(page, kind, name):
     page.get_by_role("button", name="Teach a sound").click()
     page.get_by_role("radio", name=kind).check()
     page.get_by_label("Name").fill(name)
@@ -150,7 +150,7 @@ def test_sensitivity_is_set_from_the_keyboard(page, site):
 
 
 def test_a_sound_is_recorded_with_the_daemons_microphone(page, site):
-    start_teaching(page, "Sound", "timer")
+    start_enrolment(page, "Sound", "timer")
     page.get_by_role("button", name="Record").click()
     ring = np.pad(chirps(site.room.rng), (RATE, 0))
     while not page.locator(".take").count():  # the page cannot tell just when the server began to record
@@ -167,7 +167,7 @@ def test_a_sound_is_recorded_with_the_daemons_microphone(page, site):
 
 def test_a_past_sound_is_offered_and_a_recording_can_be_stopped(page, site):
     site.room.play(doorbell(site.room.rng))
-    start_teaching(page, "Sound", "doorbell")
+    start_enrolment(page, "Sound", "doorbell")
     page.get_by_role("button", name="It just happened").click()
     expect(page.locator(".take").first).to_contain_text("Heard as doorbell")
 
@@ -187,7 +187,7 @@ def test_uploads_are_checked_one_by_one_and_their_names_stay_text(page, site, tm
     }
     for name, content in contents.items():
         (tmp_path / name).write_bytes(content)
-    start_teaching(page, "Sound", "sonnette d entrée")
+    start_enrolment(page, "Sound", "sonnette d entrée")
     with page.expect_file_chooser() as chooser:
         page.get_by_role("button", name="Upload").click()
     chooser.value.set_files([tmp_path / name for name in contents])

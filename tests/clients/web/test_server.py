@@ -8,10 +8,10 @@ import numpy as np
 import pytest
 from loopback import free_port
 
-from earmark.clients.demo_sounds import doorbell, take
+from earmark.audio.wav import wav_bytes
 from earmark.clients.web.access import load_secret, secret_file
-from earmark.daemon.config import load_config
-from earmark.models.recordings import wav_bytes
+from earmark.evaluation.demo_sounds import doorbell, take
+from earmark.store.config import load_config
 
 needs.module("flask", extra="web")
 

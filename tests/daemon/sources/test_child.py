@@ -10,9 +10,9 @@ import needs
 from running_daemon import children_of, is_alive, wait_until
 
 from earmark.daemon.listener import Listener
-from earmark.daemon.pipeline import Pipeline
 from earmark.daemon.sources import child
-from earmark.models.taught import Taught
+from earmark.models.model_set import ModelSet
+from earmark.models.pipeline import Pipeline
 
 # A capture process that starts in a millisecond: it opens, counts 16,128 frames into the ring, and dies.
 FLAPPING = r"""
@@ -46,7 +46,7 @@ def test_a_thousand_disconnects_leave_nothing_behind_and_do_not_flood_the_log(mo
 
     others = children_of(os.getpid())
     with Flapping("", {}, "flapping") as source:
-        listener = Listener(source, Pipeline(Taught()), 10, lambda decisions, origin: None)
+        listener = Listener(source, Pipeline(ModelSet()), 10, lambda decisions, origin: None)
         footprint_after(1)
         tracemalloc.start()
         (bytes_before, before), (bytes_after, after) = footprint_after(20), footprint_after(1020)

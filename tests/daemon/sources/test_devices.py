@@ -1,7 +1,7 @@
 import pytest
 
 from earmark.daemon.sources.devices import Device, hidden_card, pick_device
-from earmark.models.errors import EarmarkError
+from earmark.errors import EarmarkError
 
 USB, CAMERA = "USB PnP Sound Device: Audio", "USB Camera: Audio"
 

@@ -10,9 +10,10 @@ import pytest
 from cameras import PASSWORD, HttpCamera, RtspCamera
 from loopback import free_port, self_signed
 
+from earmark.audio.wav import wav_bytes
 from earmark.daemon.sources.url import UrlSource
 from earmark.kernels.timing import RATE
-from earmark.models.recordings import wav_bytes, write_wav
+from earmark.store.recordings import write_wav
 
 TONE = (0.25 * np.sin(2 * np.pi * 1000 / RATE * np.arange(60 * RATE))).astype(np.float32)
 

@@ -5,9 +5,9 @@ import numpy as np
 import pytest
 from event_sounds import count, hear, stream, take, teach
 
+from earmark.errors import RecordingError
 from earmark.kernels.timing import RATE
-from earmark.models.errors import RecordingError
-from earmark.models.events.detector import Watch
+from earmark.models.events.detector import ClassSettings
 
 
 @pytest.fixture(scope="module")
@@ -86,14 +86,14 @@ def test_an_empty_take_is_refused(samples):
 
 def test_a_cooldown_hides_what_starts_during_it(doorbell):
     audio, truth = stream([sounds.doorbell()] * 4)
-    starts, ends = hear(audio, doorbell=Watch(doorbell, cooldown_s=5))
+    starts, ends = hear(audio, doorbell=ClassSettings(doorbell, cooldown_s=5))
     assert [start.at_sample / RATE for start in starts] == pytest.approx(truth[::2], abs=0.5)
     assert len(ends) == 2
 
 
 def test_sensitivity_trades_misses_for_false_alarms(doorbell):
     played = [sounds.doorbell(pitch) for pitch in np.linspace(1, 1.08, 12)]
-    low, usual, high = (count(Watch(doorbell, sensitivity), played) for sensitivity in (0.05, 0.5, 0.95))
+    low, usual, high = (count(ClassSettings(doorbell, sensitivity), played) for sensitivity in (0.05, 0.5, 0.95))
     assert low <= usual <= high
     assert low < high
 

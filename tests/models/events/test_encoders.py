@@ -7,9 +7,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
+from earmark.errors import ConfigError
 from earmark.kernels.spectrum import SpectrumStream
 from earmark.kernels.timing import HOP, RATE
-from earmark.models.errors import ConfigError
 from earmark.models.events.encoders import Encoders, features
 from earmark.models.events.hearing import Hearing
 from earmark.models.events.manifest import BUILTIN

@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
-from earmark.clients.demo_sounds import fan, quiet_room, rain
+from earmark.errors import RecordingError
+from earmark.evaluation.demo_sounds import fan, quiet_room, rain
 from earmark.kernels.timing import HOP, RATE
-from earmark.models.errors import RecordingError
 from earmark.models.scenes.fitting import SceneStudy, fit_scene, rate_scene, study_scene
 from earmark.models.scenes.priors import SHIPPED
 

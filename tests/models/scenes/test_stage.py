@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
-from earmark.clients.demo_sounds import doorbell, fan, quiet_room, rain
+from earmark.evaluation.demo_sounds import doorbell, fan, quiet_room, rain
 from earmark.kernels.spectrum import power_spectrum
 from earmark.kernels.timing import HOP, HOP_FRAMES, RATE
 from earmark.models.scenes.fitting import fit_scene, study_scene

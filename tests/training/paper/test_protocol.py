@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from earmark.models.errors import ConfigError
+from earmark.errors import ConfigError
 from earmark.training.paper.protocol import FIVE_SHOT, ONE_SHOT, Score, auc, draw_tasks, probability, score_tasks
 
 LABELS = np.repeat(list("abcdefghij"), 40)

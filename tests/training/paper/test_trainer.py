@@ -11,9 +11,9 @@ from labelled_clips import write_classes
 
 torch = needs.torch()
 
-from earmark.models.errors import ConfigError, EarmarkError, RecordingError  # noqa: E402
+from earmark.audio.decoding import read_recording  # noqa: E402
+from earmark.errors import ConfigError, EarmarkError, RecordingError  # noqa: E402
 from earmark.models.events.runtime import open_model  # noqa: E402
-from earmark.models.recordings import read_recording  # noqa: E402
 from earmark.training.dataset import read_dataset, split_for_training  # noqa: E402
 from earmark.training.paper import loop  # noqa: E402
 from earmark.training.paper.decoded import Decoded  # noqa: E402

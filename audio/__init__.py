@@ -1,0 +1,1 @@
+"""Decoding, resampling, channels, level, and finding the sounds in a recording."""

@@ -1,0 +1,30 @@
+"""Messages as lines for people."""
+
+import click
+
+from ..daemon.messages import Event, Message, Scene
+from .progress import printable
+
+_STATE_COLOURS = {"listening": "green", "no_input": "red", "no_signal": "red"}
+
+
+def describe(message: Message) -> str:
+    """One line, in colour where `click.echo` finds a terminal."""
+    if isinstance(message, Event) and message.state == "start":
+        text = f"{click.style(printable(message.name), bold=True)} (confidence {message.confidence:.2f})"
+    elif isinstance(message, Event):
+        reason = "" if message.reason == "ended" else f" ({message.reason})"
+        text = click.style(printable(f"{message.name} ended after {message.duration_s or 0:.1f} s{reason}"), dim=True)
+    elif isinstance(message, Scene):
+        text = f"scene: {click.style(printable(message.name), fg='cyan')} (confidence {message.confidence:.2f})"
+    else:
+        text = " ".join([coloured_state(message.state), *(f"- {printable(problem)}" for problem in message.problems)])
+    return f"{message.time.astimezone():%H:%M:%S}  {printable(message.host)}  {text}"
+
+
+def coloured_state(state: str) -> str:
+    return click.style(printable(state), fg=_STATE_COLOURS.get(state, "yellow"))
+
+
+def warn(text: str) -> None:
+    click.echo(f"Warning: {printable(text)}", err=True)

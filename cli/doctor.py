@@ -1,0 +1,21 @@
+import sys
+from pathlib import Path
+
+import click
+
+from ..clients.diagnosis import diagnose
+from .options import config_option
+from .progress import printable
+
+_COLOURS = {"ok": "green", "warning": "yellow", "problem": "red"}
+
+
+@click.command()
+@config_option
+def command(config_path: Path | None) -> None:
+    """Check the system, config, permissions, port, device, level and channels. Exits with 1 if there is a problem."""
+    verdicts = set()
+    for topic, verdict, text in diagnose(config_path):
+        verdicts.add(verdict)
+        click.echo(f"{click.style(f'{verdict:8}', fg=_COLOURS[verdict])} {topic:12} {printable(text)}")
+    sys.exit(1 if "problem" in verdicts else 0)

@@ -1,0 +1,153 @@
+"""`earmark record`: teach from the microphone, or from what the daemon has just heard."""
+
+import select
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+import click
+import numpy as np
+from rich.console import Console
+from rich.live import Live
+
+from ..audio.decoding import MAX_EXAMPLE_S
+from ..clients.control import apply_changes
+from ..clients.teaching import terminal
+from ..clients.teaching.capture import hear, recent_takes, record_take, warm_up
+from ..clients.teaching.takes import Take, TakeKind
+from ..errors import EarmarkError, RecordingError
+from ..store.config import Config, find_config, load_config
+from ..store.sounds import check_writable, find_shelf, save_recording
+from .options import config_option
+
+_PROMPTS = {
+    "event": "make the sound now",
+    "scene": "let the scene go on as usual",
+    "background": "carry on as usual, but make none of the taught sounds",
+}
+
+
+@click.command()
+@config_option
+@click.argument("kind", type=click.Choice(list(_PROMPTS)))
+@click.argument("name", nargs=-1)
+@click.option("--takes", "n_takes", type=click.IntRange(1, 100), help="How many. Default: 3 of an event, else 1.")
+@click.option(
+    "--seconds",
+    type=click.FloatRange(1, MAX_EXAMPLE_S),
+    help="Of each take. Default: until an event's sound is over; 20 of a scene; 60 of the background.",
+)
+@click.option("--last", is_flag=True, help="Teach from the past few minutes, which the running daemon remembers.")
+@click.option("--pick", metavar="N[,N]", help="With --last: take these without asking. 1 is the newest clear sound.")
+def command(
+    config_path: Path | None,
+    kind: TakeKind,
+    name: tuple[str, ...],
+    n_takes: int | None,
+    seconds: float | None,
+    last: bool,
+    pick: str | None,
+) -> None:
+    """Teach an event, a scene or the background.
+
+    \b
+      earmark record event doorbell
+      earmark record event washer --last
+      earmark record scene cooking
+      earmark record background
+    """
+    if bool(name) == (kind == "background"):
+        raise click.UsageError("The background has no name." if name else f"Name it: earmark record {kind} NAME")
+    if pick and not (last and kind == "event"):
+        raise click.UsageError("--pick chooses among the sounds of `record event NAME --last`.")
+    if last and n_takes:
+        raise click.UsageError("--last takes the sounds that you pick. Leave out --takes.")
+    config = load_config(find_config(config_path))
+    shelf = find_shelf(config, kind, " ".join(name))
+    check_writable(config)
+    console = terminal.plain_console()
+    if last:
+        takes = _from_history(console, config, kind, seconds, pick)
+    else:
+        takes = _from_microphone(console, config, kind, seconds, n_takes or (3 if kind == "event" else 1))
+    n_saved = 0
+    try:
+        for take in takes:
+            console.print(f"Saved {save_recording(config.path, kind, shelf.name, take.samples)}\n")
+            n_saved += 1
+    finally:  # also after Ctrl-C: what was kept so far counts
+        if n_saved:
+            with console.status("Learning…"):
+                outcome = apply_changes(config.path)
+            console.print(f"Taught {shelf.name} from {n_saved} new take{'s' * (n_saved > 1)}. {outcome}")
+    if not n_saved:
+        raise EarmarkError("Nothing was saved.")
+
+
+def _from_microphone(
+    console: Console, config: Config, kind: TakeKind, seconds: float | None, n_takes: int
+) -> Iterator[Take]:
+    n_kept = 0
+    while n_kept < n_takes:
+        take = _record(console, config, kind, seconds, f"Take {n_kept + 1} of {n_takes}: {_PROMPTS[kind]}.")
+        if _is_wanted(console, take):
+            n_kept += 1
+            yield take
+        elif not sys.stdin.isatty():
+            raise RecordingError(take.problem)
+        elif not click.confirm("Try again?", default=True):
+            return
+
+
+def _record(console: Console, config: Config, kind: TakeKind, seconds: float | None, prompt: str) -> Take:
+    is_first_block = True
+
+    def show_and_ask(samples: np.ndarray) -> bool:
+        nonlocal is_first_block
+        if is_first_block:  # not sooner, or a sound made on cue would be lost while the microphone opens
+            console.print(prompt + " Enter stops." * sys.stdin.isatty(), style="bold")
+            is_first_block = False
+        display.update(terminal.meter(samples), refresh=True)
+        return sys.stdin.isatty() and bool(select.select([sys.stdin], [], [], 0)[0] and sys.stdin.readline())
+
+    with Live("Opening the microphone…", console=console, transient=True, auto_refresh=False) as display:
+        display.refresh()
+        warm_up()
+        return record_take(config, kind, hear(config), show_and_ask, seconds)
+
+
+def _from_history(
+    console: Console, config: Config, kind: TakeKind, seconds: float | None, pick: str | None
+) -> Iterator[Take]:
+    takes = recent_takes(config, kind, seconds)
+    if kind == "event":
+        if not pick:
+            _list_sounds(console, takes)
+        numbers = _Numbers(len(takes))
+        chosen = numbers(pick) if pick else click.prompt("Which is it? Several: 1,3", "1", value_proc=numbers)
+        takes = [takes[number - 1] for number in chosen]
+    for take in takes:
+        if _is_wanted(console, take, ask=not pick):
+            yield take
+
+
+def _list_sounds(console: Console, takes: list[Take]) -> None:
+    for number, take in reversed(list(enumerate(takes, 1))):
+        remark = "Clipped." if take.problem else take.note
+        line = f"{number:3}  {terminal.ago(take.ago_s or 0):>9}  {terminal.outline(take.samples, 12)}"
+        console.print(f"{line}  {take.description}  {remark}".rstrip())
+
+
+class _Numbers:
+    def __init__(self, highest: int) -> None:
+        self._each = click.IntRange(1, highest)
+
+    def __call__(self, text: str) -> list[int]:
+        return list(dict.fromkeys(self._each(word) for word in text.replace(",", " ").split()))
+
+
+def _is_wanted(console: Console, take: Take, ask: bool = True) -> bool:
+    terminal.show_take(console, take)
+    if take.problem:
+        return False
+    return click.confirm("Keep it?", default=not take.is_doubtful) if ask and sys.stdin.isatty() else True

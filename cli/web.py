@@ -1,0 +1,42 @@
+"""`earmark web`: serve the page, or print its link."""
+
+import signal
+import sys
+from pathlib import Path
+
+import click
+
+from ..clients.web.access import addresses, is_loopback, load_secret
+from ..errors import ConfigError
+from ..store.config import find_config, load_config
+from .options import config_option
+
+
+@click.command()
+@config_option
+@click.option("--link", is_flag=True, help="Print the page's link, which holds its secret, and exit.")
+@click.option("--new-secret", is_flag=True, help="Shut out every earlier link, print the new one, and exit.")
+def command(config_path: Path | None, link: bool, new_secret: bool) -> None:
+    """Serve the page on which to watch, teach and correct the daemon."""
+    config = load_config(find_config(config_path))
+    secret, urls = load_secret(config.path, renew=new_secret), addresses(config.web)
+    if link or new_secret:
+        for url in urls:
+            click.echo(f"{url}#{secret}")  # a browser never sends what follows the #, so no log can hold it
+        if is_loopback(config.web):
+            click.echo(
+                f"Only this machine can open it. For a phone, add `web: {{listen: 0.0.0.0}}` to {config.path}, "
+                "and restart the page.",
+                err=True,
+            )
+        return
+    try:
+        from ..clients.web.app import create_server
+    except ModuleNotFoundError as error:
+        raise ConfigError(
+            f"The page needs {error.name}. Run install.sh --web, or in earmark's folder: pip install '.[web]'"
+        ) from None
+    server = create_server(config)
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit())
+    click.echo(f"Serving {urls[0]}. For the link with its secret, run: earmark web --link", err=True)
+    server.run()

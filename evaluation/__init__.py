@@ -1,0 +1,1 @@
+"""Grades, labelled audio, plots and timing."""

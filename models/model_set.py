@@ -1,0 +1,32 @@
+"""The result of enrolment: all that listening needs. Importing this is free."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+from ..errors import RecordingError
+
+if TYPE_CHECKING:
+    from .events.detector import ClassSettings
+    from .events.encoders import Encoders
+    from .scenes.fitting import SceneModel
+
+Progress = Callable[[int, int, str], None]  # steps done, steps in all, what is being worked on
+
+
+def no_progress(done: int, total: int, label: str) -> None:
+    """The Progress of a caller that shows none."""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class ModelSet:
+    events: Mapping[str, "ClassSettings"] = field(default_factory=dict)
+    encoders: "Encoders | None" = None  # None if no event is taught
+    scenes: Mapping[str, "SceneModel"] = field(default_factory=dict)
+    problems: tuple[str, ...] = ()  # recordings and classes that were left out, each with its remedy
+
+    def complete(self) -> "ModelSet":
+        """Itself; raises RecordingError if anything was left out."""
+        if self.problems:
+            raise RecordingError("\n".join(self.problems))
+        return self

@@ -1,0 +1,1 @@
+"""The user's files: config, recordings, the enrolment cache, history and secrets."""
