@@ -10,11 +10,11 @@ from ...daemon.reports import Live
 from ...daemon.sources.choice import open_source
 from ...errors import ConfigError, EarmarkError
 from ...kernels.timing import HOP, RATE
-from ...models.events.finding import LONGEST_PAUSE_S, find_sounds
+from ...audio.activity import LONGEST_PAUSE_S, find_sounds
 from ...store.config import Config
 from ..control import Control, DaemonNotRunning
 from .detections import Detection, recent_detections
-from .standing_out import MARGIN, clear_sounds, distinct_sounds
+from ...audio.standing_out import MARGIN, clear_sounds, distinct_sounds
 from .takes import Take, TakeKind, inspect_take
 
 Blocks = Generator[np.ndarray, None, None]

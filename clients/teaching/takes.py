@@ -10,7 +10,7 @@ from ...kernels.timing import HOP, RATE
 from ...models.events.finding import find_taught
 from ...models.scenes.fitting import study_scene
 from .pictures import describe_pitch, level_dbfs
-from .standing_out import clear_sounds
+from ...audio.standing_out import clear_sounds
 
 TakeKind = Literal["event", "scene", "background"]
 
