@@ -6,15 +6,15 @@ from contextlib import closing
 
 import numpy as np
 
+from ...audio.activity import LONGEST_PAUSE_S, find_sounds
+from ...audio.standing_out import MARGIN, clear_sounds, distinct_sounds
 from ...daemon.reports import Live
 from ...daemon.sources.choice import open_source
 from ...errors import ConfigError, EarmarkError
 from ...kernels.timing import HOP, RATE
-from ...audio.activity import LONGEST_PAUSE_S, find_sounds
 from ...store.config import Config
 from ..control import Control, DaemonNotRunning
 from .detections import Detection, recent_detections
-from ...audio.standing_out import MARGIN, clear_sounds, distinct_sounds
 from .takes import Take, TakeKind, inspect_take
 
 Blocks = Generator[np.ndarray, None, None]

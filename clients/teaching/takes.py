@@ -5,12 +5,12 @@ from typing import Literal
 
 import numpy as np
 
+from ...audio.standing_out import clear_sounds
 from ...errors import RecordingError
 from ...kernels.timing import HOP, RATE
 from ...models.events.finding import find_taught
 from ...models.scenes.fitting import study_scene
 from .pictures import describe_pitch, level_dbfs
-from ...audio.standing_out import clear_sounds
 
 TakeKind = Literal["event", "scene", "background"]
 

@@ -3,10 +3,10 @@ import pytest
 import soxr
 from live_room import stir
 
+from earmark.audio.standing_out import distinct_sounds
 from earmark.clients.teaching import terminal
 from earmark.clients.teaching.capture import record_take
 from earmark.clients.teaching.pictures import live_picture
-from earmark.audio.standing_out import distinct_sounds
 from earmark.clients.teaching.takes import inspect_take
 from earmark.evaluation.demo_sounds import doorbell, fan, microwave, quiet_room, rain
 from earmark.kernels.timing import FRAME, HOP, RATE
