@@ -23,6 +23,8 @@ MAKERS = (
     noises.rustle,
     noises.creak,
     noises.machine,
+    tones.alarm,
+    noises.gust,
 )
 LONGEST = 3 * RATE
 

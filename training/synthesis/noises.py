@@ -47,3 +47,9 @@ def machine(dice: Dice) -> np.ndarray:
     response = hump_db(dice, 100, 5000)
     sound = shaped((hum * dice.scale(0.03, 6) + dice.noise(n)) * from_db(throb_db), response, response)
     return sound * envelope(n, dice.scale(0.02, 0.6), 0.2) * from_db(dice.between(0, 2) * wander(dice, n, 5))
+
+
+def gust(dice: Dice) -> np.ndarray:
+    """Fans, valves and grinders: a band of noise that is switched on and off."""
+    n, response = len(seconds(dice.scale(0.4, 4, 0.1))), hump_db(dice, 60, 6000) * dice.between(0.3, 1.6)
+    return shaped(dice.noise(n), response, response) * envelope(n, dice.scale(0.002, 0.1), 0.01)

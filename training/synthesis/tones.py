@@ -29,6 +29,13 @@ def beeper(dice: Dice) -> np.ndarray:
     return arrange((k * period_s, phrase) for k in range(dice.pick([1, 2, 4, 8])) if k * period_s < 3)
 
 
+def alarm(dice: Dice) -> np.ndarray:
+    """Piezo sounders and test tones: one pitch, held."""
+    n = len(seconds(dice.between(1, 4, 0.15)))
+    pitch = dice.scale(400, 4500, 0.002) * (1 + dice.pick([0, 0, 0.002]) * wander(dice, n, 3))
+    return oscillator(pitch, timbre(dice, 3) / np.arange(1, 81) ** dice.pick([0, 2])) * envelope(n, 0.004, 0.004)
+
+
 def ringer(dice: Dice) -> np.ndarray:
     """Telephones, buzzers and sirens: a tone that warbles."""
     t = seconds(dice.scale(0.35, 2.5))

@@ -1,0 +1,73 @@
+"""The recorded audio that shipped weights may learn from, and its credits."""
+
+import csv
+import pickle
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal, cast
+
+import numpy as np
+
+from ..audio.decoding import read_recording
+from ..kernels.timing import RATE
+
+OPEN_LICENCES = ("CC0", "CC-BY")
+_LONGEST = 10 * RATE
+
+ClipType = Literal["esc50", "sound", "speech", "music", "ambience"]
+
+
+@dataclass(frozen=True)
+class Clip:
+    type: ClipType
+    family: str  # an ESC-50 class, one object, one talker or one long recording
+    source: str  # clips of one source are cut from the same recording
+    samples: np.ndarray
+
+
+def _rows(folder: Path) -> list[dict[str, str]]:
+    with (folder / "index.csv").open(encoding="utf-8") as index:
+        return list(csv.DictReader(index))
+
+
+def esc50_rows(folder: Path) -> list[dict[str, str]]:
+    """The clips that shipped weights may learn from."""
+    return [row for row in _rows(folder) if row["split"] == "base-train" and row["licence"] in OPEN_LICENCES]
+
+
+def write_credits(data: Path, path: Path) -> None:
+    """The authors of all that is learnt from, whom CC-BY asks to be named."""
+    rows = [*esc50_rows(data / "esc50"), *_rows(data / "open")]
+    authors = sorted({(row["author"], row["licence"], row["url"]) for row in rows})
+    with path.open("w", encoding="utf-8", newline="") as file:
+        csv.writer(file, lineterminator="\n").writerows([("author", "licence", "url"), *authors])
+
+
+def ambiences(data: Path) -> dict[str, np.ndarray]:
+    return {path.stem: read_recording(path) for path in sorted((data / "ambience/train").glob("*.ogg"))}
+
+
+def _recordings(data: Path) -> Iterator[Clip]:
+    for row in esc50_rows(data / "esc50"):
+        yield Clip("esc50", row["class"], row["source"], read_recording(data / "esc50" / row["file"]))
+    for row in _rows(data / "open"):
+        yield Clip(cast(ClipType, row["type"]), row["family"], row["file"], read_recording(data / "open" / row["file"]))
+    for name, samples in ambiences(data).items():
+        yield Clip("ambience", name, name, samples[: 12 * _LONGEST])
+
+
+def recorded_clips(data: Path, run: Path) -> list[Clip]:
+    """Every recording, in pieces of at most ten seconds. They are decoded once and kept in `run`."""
+    kept = run / "clips.pickle"
+    if not kept.exists():
+        clips = [
+            Clip(whole.type, whole.family, whole.source, piece)
+            for whole in _recordings(data)
+            for piece in np.array_split(whole.samples, -(-len(whole.samples) // (_LONGEST + RATE)))
+            if piece.any()
+        ]
+        run.mkdir(parents=True, exist_ok=True)
+        kept.with_suffix(".partial").write_bytes(pickle.dumps(clips))
+        kept.with_suffix(".partial").replace(kept)
+    return pickle.loads(kept.read_bytes())
