@@ -25,6 +25,16 @@ def no_bar() -> AbstractContextManager[Progress]:
     return nullcontext(no_progress)
 
 
+class Enroller:
+    """Every callback is called in the loop. `on_update` gets the models that nobody asked for."""
+
+    def __init__(self, mailbox: Mailbox, bar: ProgressBar, on_update: Callable[[Config, ModelSet], None]) -> None:
+        self._mailbox, self._bar, self._on_update = mailbox, bar, on_update
+
+    def start(self, config: Config | Path, done: Callable[[Outcome], None]) -> None:
+        start_enrolment(config, self._bar, self._mailbox, done)
+
+
 def start_enrolment(config: Config | Path, bar: ProgressBar, mailbox: Mailbox, done: Callable[[Outcome], None]) -> None:
     """`done` is called in the loop."""
 

@@ -1,7 +1,7 @@
 """The result of enrolment: all that listening needs. Importing this is free."""
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
 from ..errors import RecordingError
@@ -24,6 +24,16 @@ class ModelSet:
     encoders: "Encoders | None" = None  # None if no event is taught
     scenes: Mapping[str, "SceneModel"] = field(default_factory=dict)
     problems: tuple[str, ...] = ()  # recordings and classes that were left out, each with its remedy
+    stale: tuple[str, ...] = ()  # classes that could not be learnt again, and keep their last good model
+    warnings: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # by class: what teaching did not achieve
+    yamnet: bool = False  # whether the events use it
+    yamnet_note: str | None = None  # why not, with the remedy; None if it is used or no event is taught
+
+    def only(self, names: Collection[str]) -> "ModelSet":
+        """These classes alone, on the same encoders."""
+        events = {name: settings for name, settings in self.events.items() if name in names}
+        scenes = {name: model for name, model in self.scenes.items() if name in names}
+        return replace(self, events=events, scenes=scenes, encoders=self.encoders if events else None)
 
     def complete(self) -> "ModelSet":
         """Itself; raises RecordingError if anything was left out."""

@@ -71,7 +71,7 @@ class EventTrainer(Trainer):
         from ..models.events.study import Study, study_counter_example, study_other, study_take
 
         self.model_kind = Detector
-        self.encoders: Encoders = Encoders(spec.encoders)
+        self.encoders: Encoders = Encoders(spec.encoders or ["builtin"])
         version = _code_version("events"), self.encoders.fingerprint
 
         def method(study: Callable[..., Study], in_pieces: bool) -> Extractor:

@@ -21,7 +21,7 @@ def test_defaults_are_private():
     config = parse_config("", PATH)
     assert (config.publish.endpoint, config.publish.remote) == ("tcp://127.0.0.1:5559", None)
     assert config.web.host == "127.0.0.1"
-    assert (config.events, config.scenes, config.encoders) == ({}, {}, ("builtin",))
+    assert (config.events, config.scenes, config.encoders) == ({}, {}, None)
 
 
 def test_the_shipped_config_is_the_defaults():
