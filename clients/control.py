@@ -2,6 +2,7 @@
 
 import math
 import socket
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -16,44 +17,67 @@ if TYPE_CHECKING:
     import numpy as np
 
 _ANSWER_S = 15.0
+_MAX_FAILURES, _MAX_FAILURE_LENGTH = 20, 500
 
 
 class DaemonNotRunning(EarmarkError):
     """No daemon runs with this config."""
 
 
+class DaemonNotAnswering(EarmarkError):
+    """It runs, but is frozen or overloaded."""
+
+
 class Control:
-    def __init__(self, config_path: Path) -> None:
-        self.config_path = config_path
+    """`input` is a name under `inputs:`, and None is the first. Each input has its own time line."""
+
+    def __init__(self, config_path: Path, timeout_s: float = _ANSWER_S) -> None:
+        self.config_path, self._timeout_s = config_path, timeout_s
 
     def status(self) -> Health:
         return self._ask(Request("status"), Health)
 
-    def reload(self) -> Health:
+    def reload(self, timeout_s: float = math.inf) -> Health:
         """Returns once the config and the recordings are in effect. Raises the config's error."""
-        return self._ask(Request("reload"), Health, timeout_s=None)
+        return self._ask(Request("reload"), Health, timeout_s)
 
-    def live(self, since_s: float = math.inf) -> Live:
+    def live(self, since_s: float = math.inf, input: str | None = None) -> Live:
         """Confidences are the peaks after `since_s`, such as the last call's `position_s`, or else the latest."""
-        return self._ask(Request("live", since_s), Live)
+        return self._ask(Request("live", since_s, input=input), Live)
 
-    def audio(self, start_s: float, end_s: float) -> "np.ndarray":
+    def audio(self, start_s: float, end_s: float, input: str | None = None) -> "np.ndarray":
         """16 kHz float32 on the time line of `offset_s`, up to now at most; zeros for an outage.
 
         Raises EarmarkError if the daemon no longer holds it.
         """
-        import numpy as np
+        return self._samples(Request("audio", start_s, end_s, input))
 
-        return np.frombuffer(self._ask(Request("audio", start_s, end_s), bytes), "<i2") * np.float32(2**-15)
+    def clip(self, event_id: str) -> "np.ndarray":
+        """A detection's audio, as far as it has been heard. Raises EarmarkError if it is not kept."""
+        return self._samples(Request("clip", event_id=event_id))
+
+    def held_clips(self) -> list[str]:
+        """The ids of the detections whose audio is in memory."""
+        return self._ask(Request("held_clips"), list[str])
+
+    def report_actions(self, failures: Sequence[str]) -> None:
+        """Replaces the last report. `earmark actions` repeats it every 30 s, which shows that it runs."""
+        shortened = tuple(failure[:_MAX_FAILURE_LENGTH] for failure in failures[:_MAX_FAILURES])
+        self._ask(Request("report_actions", failures=shortened), None)
 
     def recent_events(self) -> list[Event]:
         """Starts and ends, oldest first."""
         return self._ask(Request("recent_events"), list[Event])
 
-    def _ask(self, request: Request, kind: Any, timeout_s: float | None = _ANSWER_S) -> Any:
+    def _samples(self, request: Request) -> "np.ndarray":
+        import numpy as np
+
+        return np.frombuffer(self._ask(request, bytes), "<i2") * np.float32(2**-15)
+
+    def _ask(self, request: Request, kind: Any, timeout_s: float | None = None) -> Any:
         try:
             with socket.socket(socket.AF_UNIX) as connection:
-                connection.settimeout(timeout_s)
+                connection.settimeout(None if timeout_s == math.inf else timeout_s or self._timeout_s)
                 connection.connect(str(paths.control_socket(self.config_path)))
                 connection.sendall(msgspec.msgpack.encode(request))
                 connection.shutdown(socket.SHUT_WR)
@@ -68,7 +92,7 @@ class Control:
                 "You may not talk to the daemon. Join its group (sudo adduser $USER earmark), then log in again."
             ) from None
         except (TimeoutError, BlockingIOError):
-            raise EarmarkError("The daemon does not answer. Restart it: sudo systemctl restart earmark") from None
+            raise DaemonNotAnswering("The daemon does not answer. Restart it: sudo systemctl restart earmark") from None
         except msgspec.ValidationError:
             raise EarmarkError("The running daemon is of another release than this command. Restart it.") from None
         except (ConnectionError, msgspec.DecodeError):

@@ -18,7 +18,7 @@ from .reports import Reply, Request
 
 Answer = Callable[[Any], None]  # takes the result, or an EarmarkError
 
-_MAX_REQUEST_BYTES = 1024
+_MAX_REQUEST_BYTES = 2**16
 _CLIENT_S = 10.0
 
 

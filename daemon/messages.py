@@ -32,6 +32,7 @@ class Event(_Header, frozen=True, kw_only=True, tag="event"):
     decided_s: float  # how much audio had been heard by then
     duration_s: float | None = None  # on an end
     reason: str | None = None  # on an end: "ended", "input_lost", "reload" or "stopped"
+    input: str | None = None  # where the config has `inputs:`
 
     @property
     def topic(self) -> str:
@@ -43,6 +44,7 @@ class Scene(_Header, frozen=True, kw_only=True, tag="scene"):
     confidence: float
     offset_s: float
     decided_s: float
+    input: str | None = None
 
     @property
     def topic(self) -> str:
@@ -54,7 +56,19 @@ class Classes(msgspec.Struct, frozen=True, kw_only=True):
     scenes: tuple[str, ...] = ()
 
 
+class InputStatus(msgspec.Struct, frozen=True, kw_only=True):
+    state: str
+    scene: str | None
+    open_events: tuple[str, ...]
+    classes: Classes  # those that this input listens for
+    level_dbfs: float
+    dropped_s: float
+    problem: str | None  # why it cannot hear
+
+
 class Status(_Header, frozen=True, kw_only=True, tag="status"):
+    """With several inputs: the worst state, no scene, every open event, the highest level and the sum of the drops."""
+
     state: str  # "starting", "listening", "no_input", "no_signal" or "stopped"
     scene: str | None  # None until one is decided
     open_events: tuple[str, ...]  # names
@@ -63,6 +77,22 @@ class Status(_Header, frozen=True, kw_only=True, tag="status"):
     dropped_s: float
     problems: tuple[str, ...]
     event_seq: int  # of the run's last event message, or 0: shows a subscriber that it missed some
+    unheard: tuple[str, ...] = ()  # classes of the config that have no model
+    inputs: dict[str, InputStatus] = {}  # where the config has `inputs:`
+
+    @property
+    def can_hear(self) -> bool:
+        """Every input is listening, and every class of the config can be heard."""
+        return self.state == "listening" and not self.unheard
+
+    @property
+    def by_input(self) -> dict[str | None, InputStatus]:
+        """`inputs`; or for a config with `input:`, its one input under None."""
+        if self.inputs:
+            return dict(self.inputs.items())
+        fields = {name: getattr(self, name) for name in InputStatus.__struct_fields__ if name != "problem"}
+        problem = self.problems[0] if self.state.startswith("no_") and self.problems else None
+        return {None: InputStatus(**fields, problem=problem)}
 
     @property
     def topic(self) -> str:
@@ -98,9 +128,9 @@ class Stamper:
         self.host, self.file = host, file
         self.run = os.urandom(8).hex()
         self.last_seq: Counter[str] = Counter()  # by type
-        self.open_events: dict[str, Event] = {}  # the starts that have had no end, by name
+        self.open_events: dict[tuple[str | None, str], Event] = {}  # the starts that have had no end, by input and name
 
-    def decision(self, decision: Decision, origin: float) -> Event | Scene:
+    def decision(self, decision: Decision, origin: float, input_name: str | None = None) -> Event | Scene:
         """`origin` is the Unix time of sample 0. Live, work it out afresh each time, since the clock can jump."""
         kind = "scene" if isinstance(decision, SceneChange) else "event"
         fields: dict[str, Any] = self._header(kind, datetime.fromtimestamp(origin + decision.at_sample / RATE, UTC)) | {
@@ -108,20 +138,23 @@ class Stamper:
             "confidence": round(float(decision.confidence), 3),
             "offset_s": _seconds(decision.at_sample),
             "decided_s": _seconds(decision.decided_sample),
+            "input": input_name,
         }
         if isinstance(decision, SceneChange):
             return Scene(**fields)
         if isinstance(decision, EventStart):
-            self.open_events[decision.name] = Event(**fields, state="start", id=f"{self.run}-{fields['seq']}")
-            return self.open_events[decision.name]
-        start = self.open_events.pop(decision.name)
+            start = Event(**fields, state="start", id=f"{self.run}-{fields['seq']}")
+            self.open_events[input_name, decision.name] = start
+            return start
+        start = self.open_events.pop((input_name, decision.name))
         duration_s = _seconds(decision.duration_samples)
         return Event(**fields, state="end", id=start.id, duration_s=duration_s, reason=decision.reason)
 
     def status(self, **fields: Any) -> Status:
         """Takes every field of Status but the header, `open_events` and `event_seq`."""
         header = self._header("status", datetime.now(UTC))
-        return Status(**header, open_events=tuple(self.open_events), event_seq=self.last_seq["event"], **fields)
+        names = tuple(dict.fromkeys(name for _, name in self.open_events))
+        return Status(**header, open_events=names, event_seq=self.last_seq["event"], **fields)
 
     def _header(self, kind: str, time: datetime) -> dict[str, Any]:
         self.last_seq[kind] += 1

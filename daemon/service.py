@@ -142,6 +142,11 @@ class Service:
             "state": state or (listener.state if listener else "starting"),
             "scene": scene.name if scene else None,
             "classes": self._classes,
+            "unheard": tuple(
+                name
+                for name in (*self._config.events, *self._config.scenes)
+                if listener and name not in (*self._classes.events, *self._classes.scenes)
+            ),
             "dropped_s": listener.dropped / RATE if listener else 0.0,
             "problems": (*hearing, *self._teaching_problems, *self._publisher.problems, *self._control_problems),
         }

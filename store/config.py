@@ -1,27 +1,40 @@
 """config.yaml: finding it, and turning it into frozen settings. Recordings are not opened here."""
 
 import os
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from ..errors import ConfigError
-from ..models.spec import EnrolmentSpec, EventSpec, SceneSpec
+from ..models.spec import EnrolmentSpec
 from . import config_values as values
 from . import paths
+from .address import checked_url
+from .config_actions import Action, read_actions
+from .config_classes import read_classes
 from .config_yaml import MAX_BYTES, Setting, read_settings
+from .yamnet_file import yamnet_path
 
 DEFAULT_ENDPOINT = "tcp://127.0.0.1:5559"
-MAX_CLASSES = 500
+MAX_INPUTS = 16
+MAX_CHANNELS = 32
 MAX_ENCODERS = 8
 MAX_HISTORY_S = 3600
-MAX_COOLDOWN_S = 86400
+MAX_KEEP_DAYS = 3650
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Input:
-    device: str | None  # part of its name; None is the system's default
-    url: str | None = field(repr=False)  # may hold a password
+    device: str | None = None  # part of its name; None is the system's default
+    url: str | None = field(default=None, repr=False)  # may hold a password
     verify_certificate: bool = True  # of an rtsps or https stream
+    channel: int | None = None  # from 1; None takes a healthy one
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Keep:
+    days: float = 90  # of history; 0 keeps none
+    clips: bool = False
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -60,12 +73,30 @@ class Config(EnrolmentSpec):
 
     path: Path
     host: str
-    input: Input
+    inputs: Mapping[str | None, Input]  # by name. The one under `input:` is named None
     publish: Publish
     state_dir: Path
     history_s: float
+    keep: Keep
+    actions: tuple[Action, ...]
     mqtt: Mqtt
     web: Web
+
+    @property
+    def input(self) -> Input:
+        """The first."""
+        return next(iter(self.inputs.values()))
+
+    def pick_input(self, name: str | None) -> str | None:
+        """The key in `inputs` that a user means. With only one input, the name may be left out."""
+        names = [key for key in self.inputs if key]
+        if not name and len(self.inputs) == 1:
+            return next(iter(self.inputs))
+        if not names:
+            raise ConfigError(f"{self.path} has one input, with no name. Leave the name out.")
+        if found := values.find_name(name or "", names):
+            return found
+        raise ConfigError(f"Name one of the inputs: {', '.join(names)}.")
 
 
 def find_config(path: Path | None = None) -> Path:
@@ -104,28 +135,35 @@ def parse_config(text: str | bytes, path: Path) -> Config:
         "background",
         "host",
         "input",
+        "inputs",
         "publish",
         "state_dir",
         "encoders",
         "history_s",
+        "keep",
+        "actions",
         "mqtt",
         "web",
     )
-    taken: dict[str, Setting] = {}
-    events, scenes = _classes(top["events"], taken), _classes(top["scenes"], taken)
+    inputs = _inputs(top["input"], top["inputs"])
+    input_names = [name for name in inputs if name]
+    events, scenes = read_classes(top["events"], top["scenes"], input_names)
     listen = top["web"].section("listen")["listen"]
     web_host, web_port = listen.parsed(values.listen_address, ("127.0.0.1", values.DEFAULT_WEB_PORT))
     return Config(
         path=path,
-        events={name: _event(setting) for name, setting in events.items()},
-        scenes={name: _scene(setting) for name, setting in scenes.items()},
+        events=events,
+        scenes=scenes,
         background=top["background"].paths(),
         encoders=_encoders(top["encoders"]),
+        yamnet=yamnet_path(path),
         host=top["host"].parsed(values.host_name, os.uname().nodename),
-        input=_input(top["input"]),
+        inputs=inputs,
         publish=_publish(top["publish"]),
         state_dir=top["state_dir"].path() if top["state_dir"] else paths.default_state_dir(path),
         history_s=top["history_s"].number(300, 0, MAX_HISTORY_S),
+        keep=_keep(top["keep"]),
+        actions=read_actions(top["actions"], [*events, *scenes], input_names),
         mqtt=_mqtt(top["mqtt"]),
         web=Web(host=web_host, port=web_port),
     )
@@ -139,70 +177,44 @@ def check_class_name(name: str) -> str:
         raise ConfigError(f"Not a class name: {error}") from None
 
 
-def _classes(section: Setting, taken: dict[str, Setting]) -> dict[str, Setting]:
-    """Adds each class to `taken`, by its name in one case."""
-    classes = {}
-    for key, setting in section.entries(example="doorbell: {examples: [sounds/doorbell]}").items():
-        try:
-            name = values.class_name(key)
-        except ValueError as error:
-            Setting(None, section.file, section.name, setting.line).fail(str(error))
-        if (twin := taken.setdefault(name.casefold(), setting)) is not setting:
-            setting.fail(f"the name is taken by {twin.name} on line {twin.line}, ignoring case. Rename one of them.")
-        if len(taken) > MAX_CLASSES:
-            setting.fail(f"there are more classes than the limit of {MAX_CLASSES}. Remove some.")
-        classes[name] = setting
-    return classes
-
-
-def _examples(setting: Setting) -> tuple[Path, ...]:
-    if not (examples := setting.paths()):
-        setting.fail("a class needs recordings. Add `examples: [sounds/FOLDER]`, indented under its name.")
-    return examples
-
-
-def _event(setting: Setting) -> EventSpec:
-    keys = setting.section("examples", "counter_examples", "sensitivity", "cooldown_s")
-    default = EventSpec(examples=())
-    return EventSpec(
-        examples=_examples(keys["examples"]),
-        counter_examples=keys["counter_examples"].paths(),
-        sensitivity=keys["sensitivity"].number(default.sensitivity, 0, 1),
-        cooldown_s=keys["cooldown_s"].number(default.cooldown_s, 0, MAX_COOLDOWN_S),
-    )
-
-
-def _scene(setting: Setting) -> SceneSpec:
-    return SceneSpec(examples=_examples(setting.section("examples")["examples"]))
-
-
-def _encoders(setting: Setting) -> tuple[str | Path, ...]:
+def _encoders(setting: Setting) -> tuple[str | Path, ...] | None:
     encoders: list[str | Path] = ["builtin" if item.text() == "builtin" else item.path() for item in setting.items()]
     if len(encoders) > MAX_ENCODERS:
         setting.fail(f"there are more than the limit of {MAX_ENCODERS}. Remove some.")
-    return tuple(dict.fromkeys(encoders)) or EnrolmentSpec().encoders
+    return tuple(dict.fromkeys(encoders)) or None
+
+
+def _inputs(one: Setting, several: Setting) -> dict[str | None, Input]:
+    if not (named := several.named(values.input_name, "hall: {device: USB}", {}, MAX_INPUTS)):
+        return {None: _input(one)}
+    if one:
+        several.fail(f"`input:` is on line {one.line} too. Give that one a name here, and remove `input:`.")
+    return {name: _input(setting) for name, setting in named.items()}
 
 
 def _input(setting: Setting) -> Input:
-    keys = setting.section("device", "url", "verify_certificate")
+    keys = setting.section("device", "url", "channel", "verify_certificate")
     if keys["device"] and keys["url"]:
-        keys["url"].fail("a daemon hears one input. Remove either `device` or `url`.")
+        keys["url"].fail("an input has either `device` or `url`. Remove one, or list two inputs under `inputs:`.")
     return Input(
-        device=keys["device"].text() or None,
-        url=keys["url"].parsed(_stream_url, None),
+        device=keys["device"].parsed(values.device_name, None),
+        url=keys["url"].parsed(checked_url, None, may_be_url=True),
         verify_certificate=keys["verify_certificate"].flag(default=True),
+        channel=keys["channel"].parsed(lambda text: values.whole_number(text, "channel", MAX_CHANNELS), None),
     )
 
 
-def _stream_url(text: str) -> str:
-    from .address import checked_url
-
-    return checked_url(text)
+def _keep(setting: Setting) -> Keep:
+    keys, default = setting.section("days", "clips"), Keep()
+    keep = Keep(days=keys["days"].number(default.days, 0, MAX_KEEP_DAYS), clips=keys["clips"].flag(default.clips))
+    if keep.clips and not keep.days:
+        keys["clips"].fail("clips are part of the history, which `days: 0` turns off. Change one of the two.")
+    return keep
 
 
 def _publish(setting: Setting) -> Publish:
     keys = setting.section("endpoint", "remote")
-    endpoint = keys["endpoint"].parsed(lambda text: values.local_endpoint(text, setting.file.parent), DEFAULT_ENDPOINT)
+    endpoint = keys["endpoint"].parsed(lambda text: values.local_endpoint(text, setting.file), DEFAULT_ENDPOINT)
     return Publish(endpoint=endpoint, remote=_remote(keys["remote"]) if keys["remote"] else None)
 
 
@@ -218,7 +230,7 @@ def _mqtt(setting: Setting) -> Mqtt:
     keys = setting.section("host", "port", "credentials_file", "tls", "ca_file", "discovery_prefix")
     tls = keys["tls"].flag(default=bool(keys["ca_file"]))
     return Mqtt(
-        host=keys["host"].parsed(values.broker_host, "localhost"),
+        host=keys["host"].parsed(values.broker_host, "localhost", may_be_url=True),
         port=keys["port"].parsed(values.port, 8883 if tls else 1883),
         credentials_file=keys["credentials_file"].path() if keys["credentials_file"] else None,
         tls=tls,

@@ -4,7 +4,10 @@ import ipaddress
 import os
 import re
 import unicodedata
+from collections.abc import Iterable
 from pathlib import Path
+
+from . import paths
 
 MAX_NAME_LENGTH = 64
 RESERVED_NAMES = ("unknown", "background")
@@ -34,19 +37,39 @@ def class_name(text: str) -> str:
     return name
 
 
+def input_name(text: str) -> str:
+    return plain_name(text, "_-")
+
+
+def find_name(text: str, names: Iterable[str]) -> str | None:
+    """The name that the text means, ignoring case and how its accents are encoded."""
+    wanted = unicodedata.normalize("NFC", text).casefold()
+    return next((name for name in names if name.casefold() == wanted), None)
+
+
+def device_name(text: str) -> str:
+    if re.search(r":.*@|^(rtsps?|https?):", text, re.IGNORECASE):
+        raise ValueError("this looks like a camera's address. Write it as `url: rtsp://USER:PASSWORD@HOST/PATH`.")
+    return text
+
+
 def host_name(text: str) -> str:
     return plain_name(text, "_-.")
 
 
-def port(text: str) -> int:
-    if not re.fullmatch(r"[0-9]{1,5}", text) or not 1 <= int(text) <= 65535:
-        raise ValueError(f"{text!r} is not a port. Use a whole number from 1 to 65535.")
+def whole_number(text: str, what: str, high: int) -> int:
+    if not re.fullmatch(r"[0-9]{1,5}", text) or not 1 <= int(text) <= high:
+        raise ValueError(f"{text!r} is not a {what}. Use a whole number from 1 to {high}.")
     return int(text)
 
 
-def local_endpoint(text: str, folder: Path) -> str:
+def port(text: str) -> int:
+    return whole_number(text, "port", 65535)
+
+
+def local_endpoint(text: str, config_path: Path) -> str:
     if text.startswith("ipc://"):
-        return _ipc_endpoint(text.removeprefix("ipc://"), folder)
+        return _ipc_endpoint(text.removeprefix("ipc://"), config_path)
     address, number = _tcp_parts(text, "tcp://127.0.0.1:5559 or ipc://PATH")
     try:
         is_local = ipaddress.ip_address(address.strip("[]")).is_loopback
@@ -96,8 +119,8 @@ def _tcp_parts(text: str, example: str) -> tuple[str, int]:
     return "127.0.0.1" if found[1] == "localhost" else found[1], port(found[2])
 
 
-def _ipc_endpoint(name: str, folder: Path) -> str:
-    path = name if name.startswith("@") else str(folder / os.path.expanduser(name))  # noqa: PTH111
+def _ipc_endpoint(name: str, config_path: Path) -> str:
+    path = name if name.startswith("@") else str(paths.beside(config_path, name))
     if not name or len(os.fsencode(path)) > _MAX_SOCKET_PATH:
         raise ValueError(f"a socket's whole path has 1 to {_MAX_SOCKET_PATH} bytes. Use one such as /tmp/earmark.sock.")
     return f"ipc://{path}"

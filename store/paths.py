@@ -13,20 +13,36 @@ SHIPPED_CONFIG = Path(__file__).parents[1] / "config.yaml"
 
 
 def user_config() -> Path:
-    return _base_folder("XDG_CONFIG_HOME", "~/.config") / "earmark/config.yaml"
+    return base_folder("XDG_CONFIG_HOME", "~/.config") / "earmark/config.yaml"
+
+
+def home_folder(config_path: Path) -> Path:
+    """The config's folder. For a symlinked config it is the target's, unless `sounds/` is only beside the link."""
+    if not os.path.islink(config_path):  # noqa: PTH114 - unlike Path's method, it never raises
+        return config_path.parent
+    return max(config_path.resolve().parent, config_path.parent, key=lambda folder: _depth(folder, Path("sounds")))
+
+
+def beside(config_path: Path, entry: str) -> Path:
+    """A path as the config means it: from `home_folder`, unless it exists only at the other end of a symlink."""
+    path = Path(os.path.expanduser(entry))  # noqa: PTH111 - `~name` may be a plain file name
+    if not os.path.islink(config_path):  # noqa: PTH114
+        return config_path.parent / path
+    folders = home_folder(config_path), config_path.resolve().parent, config_path.parent
+    return max(folders, key=lambda folder: _depth(folder, path)) / path
 
 
 def sounds_folder(config_path: Path) -> Path:
-    return config_path.parent / "sounds"
+    return home_folder(config_path) / "sounds"
 
 
 def secrets_folder(config_path: Path) -> Path:
-    return config_path.parent / "secrets"
+    return beside(config_path, "secrets")
 
 
 def default_state_dir(config_path: Path) -> Path:
     """One folder for each config, so that pruning one's cache spares the others'."""
-    cache = os.environ.get("CACHE_DIRECTORY") or _base_folder("XDG_CACHE_HOME", "~/.cache") / "earmark"
+    cache = os.environ.get("CACHE_DIRECTORY") or base_folder("XDG_CACHE_HOME", "~/.cache") / "earmark"
     return Path(cache) / _short_name(config_path)
 
 
@@ -55,10 +71,15 @@ def control_socket(config_path: Path) -> Path:
     return runtime_folder(config_path) / f"{_short_name(config_path)}.sock"
 
 
+def _depth(folder: Path, path: Path) -> int:
+    """How many of the path's leading parts exist in the folder. The rest may be a glob, or not yet made."""
+    return sum(os.path.exists(folder / part) for part in (path, *path.parents[:-1]))  # noqa: PTH110
+
+
 def _short_name(config_path: Path) -> str:
     return hashlib.sha256(bytes(config_path.resolve())).hexdigest()[:12]
 
 
-def _base_folder(variable: str, default: str) -> Path:
+def base_folder(variable: str, default: str) -> Path:
     # Unlike Path.expanduser, this does not raise for an account that has no home.
     return Path(os.environ.get(variable) or os.path.expanduser(default))  # noqa: PTH111

@@ -14,7 +14,7 @@ def download_path(config_path: Path | None) -> Path:
         return Path(os.path.expanduser(named)).absolute()  # noqa: PTH111
     if config_path and config_path.resolve() == paths.SYSTEM_CONFIG.resolve():
         return paths.SYSTEM_CONFIG.with_name(_NAME)
-    return paths._base_folder("XDG_DATA_HOME", "~/.local/share") / "earmark" / _NAME
+    return paths.base_folder("XDG_DATA_HOME", "~/.local/share") / "earmark" / _NAME
 
 
 def yamnet_path(config_path: Path | None = None) -> Path:

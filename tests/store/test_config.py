@@ -10,7 +10,8 @@ from hypothesis import strategies as st
 
 from earmark.errors import ConfigError
 from earmark.store import paths
-from earmark.store.config import check_class_name, find_config, load_config, parse_config
+from earmark.store.config import Input, check_class_name, find_config, load_config, parse_config
+from earmark.store.config_actions import DEAF, Action
 
 ROOT = Path(__file__).parents[2]
 PATH = Path("/home/pi/earmark/config.yaml")
@@ -22,6 +23,7 @@ def test_defaults_are_private():
     assert (config.publish.endpoint, config.publish.remote) == ("tcp://127.0.0.1:5559", None)
     assert config.web.host == "127.0.0.1"
     assert (config.events, config.scenes, config.encoders) == ({}, {}, None)
+    assert (config.keep.days, config.keep.clips, config.actions) == (90, False, ())
 
 
 def test_the_shipped_config_is_the_defaults():
@@ -91,6 +93,57 @@ def test_web_listen(listen, expected):
     assert (web.host, web.port) == expected
 
 
+def test_inputs_labels_and_actions():
+    text = """
+inputs:
+  hall: {device: USB, channel: 2}
+  Porch: {url: rtsp://camera.local/stream}
+events:
+  dog: {label: [dog, "Child speech, kid speaking", Baby cry, infant cry], inputs: [porch]}
+scenes:
+  shower: {examples: a, inputs: hall}
+keep: {days: 7, clips: yes}
+actions:
+  - when: [DOG, deaf]
+    notify: ntfy://my-topic
+    notify_file: secrets/phone
+  - when: shower
+    for_s: 600
+    run: [bin/fan, on, "", ~, " x", https://a/b]
+"""
+    config = parse_config(text, PATH)
+    labels = ("Dog", "Child speech, kid speaking", "Baby cry, infant cry")
+    assert config.inputs == {"hall": Input(device="USB", channel=2), "Porch": Input(url="rtsp://camera.local/stream")}
+    assert (config.events["dog"].labels, config.events["dog"].inputs) == (labels, ("Porch",))
+    assert (config.scenes["shower"].inputs, config.keep.days, config.keep.clips) == (("hall",), 7, True)
+    assert config.actions == (
+        Action(when=("dog", DEAF), notify=("ntfy://my-topic",), notify_file=PATH.parent / "secrets/phone"),
+        Action(when=("shower",), for_s=600, run=(f"{PATH.parent}/bin/fan", "on", "", "~", " x", "https://a/b")),
+    )
+    assert (config.pick_input("porch"), parse_config("", PATH).pick_input(None)) == ("Porch", None)
+    with pytest.raises(ConfigError, match="hall, Porch"):
+        config.pick_input(None)
+
+
+def test_a_symlinked_config_means_its_targets_folder_unless_the_files_are_only_beside_the_link(tmp_path):
+    def folders(config_path):
+        config = load_config(config_path)
+        return [config.background[0].parents[2], paths.sounds_folder(config_path).parent]
+
+    real, home = tmp_path / "real", tmp_path / "home"
+    for folder in (real, home):
+        folder.mkdir()
+    (real / "config.yaml").write_text("background: sounds/room/*.wav")
+    (link := home / "config.yaml").symlink_to("../real/config.yaml")
+    assert folders(link) == folders(real / "config.yaml") == [real, real]
+    (home / "sounds/room").mkdir(parents=True)
+    assert folders(link) == [home, home]
+    (real / "sounds").mkdir()
+    assert folders(link) == [home, real]
+    (real / "sounds/room").mkdir()
+    assert folders(link) == [real, real]
+
+
 def test_a_ca_file_turns_tls_on():
     mqtt = parse_config("mqtt: {ca_file: ca.pem}", PATH).mqtt
     assert (mqtt.tls, mqtt.port) == (True, 8883)
@@ -132,6 +185,20 @@ def test_a_ca_file_turns_tls_on():
         ("mqtt:\n  host: broker:1883", 2, "mqtt.port"),
         ("mqtt:\n  tls: maybe", 2, "true or false"),
         ("input:\n  device: USB\n  url: rtsp://camera", 3, "either"),
+        ("input: {device: a}\ninputs:\n  hall:", 2, "remove `input:`"),
+        ("inputs:\n  hall:\n  Hall:", 3, "inputs.hall on line 2"),
+        ("inputs:\n  hall:\n    channel: 0", 3, "from 1 to 32"),
+        ("inputs:\n" + "".join(f"  i{k}:\n" for k in range(17)), 18, "limit of 16"),
+        ("inputs: {porch: }\nevents:\n  a:\n    examples: a\n    inputs: [proch]", 5, "Did you mean 'porch'"),
+        ("scenes:\n  a:\n    examples: a\n    inputs: hall", 4, "top-level `inputs:`"),
+        ("events:\n  a:\n    label:\n    - Dog\n    - Barc", 5, "Did you mean 'Bark'"),
+        ("keep:\n  days: 0\n  clips: true", 3, "days: 0"),
+        ("events: {bell: {examples: a}}\nactions:\n- when: bel\n  run: a", 3, "Did you mean 'bell'"),
+        ("actions:\n- when: deaf\n- run: a", 2, "does nothing"),
+        ("actions:\n- run: a", 2, "needs `when:`"),
+        ("actions:\n- when: deaf\n  run: fan on", 3, "as a list"),
+        ("actions:\n- when: deaf\n  notify: secrets/phone", 3, "notify_file"),
+        ("events: {Deaf: {examples: a}}\nactions:\n- {when: deaf, run: a}", 3, "Rename the class"),
         ("host: a\nbackground: tür".encode("cp1252"), 2, "UTF-8"),
         ("background: " + "[" * 100_000, 1, "nested over 16"),
         ("background: [" + "a," * 1001 + "]", 1, "limit of 1000"),
@@ -150,6 +217,36 @@ def test_no_error_shows_a_password(url):
         parse_config(f"input:\n  url: {url}", PATH)
     assert "hunter2" not in str(caught.value)
     assert "hunter2" not in repr(parse_config("input:\n  url: rtsp://me:hunter2@cam", PATH))
+
+
+@pytest.mark.parametrize(
+    "url", ["rtsp://me:hunter2@cam", "me:hunter2@cam/a", "http://cam/?key=hunter2", "rtsp://me:1,hunter2@cam"]
+)
+@pytest.mark.parametrize(
+    "text",
+    [
+        "input:\n  device: URL",
+        "input:\n  url:URL",
+        "input: {url:URL}",
+        "input: {url: URL, channel: 0}",
+        "input:\n  device: USB\n    url:URL",
+        "input:\n  channel: URL",
+        "input: URL",
+        "inputs:\n  URL:",
+        "URL: a",
+        "host: URL",
+        "history_s: URL",
+        "publish:\n  endpoint: URL",
+        "web:\n  listen: URL",
+        "mqtt:\n  host: URL",
+        "actions:\n- when: URL",
+        "input: {url: rtsp://me:1,*hunter2 }",
+    ],
+)
+def test_a_misplaced_url_is_refused_without_being_shown(text, url):
+    with pytest.raises(ConfigError, match="line") as caught:
+        parse_config(text.replace("URL", url), PATH)
+    assert "hunter2" not in str(caught.value)
 
 
 def test_an_endless_file_is_refused():
