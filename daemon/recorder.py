@@ -1,0 +1,123 @@
+"""Turns what one run publishes into its history: events, scenes and outages, each with a start and a duration."""
+
+import time
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import count
+from pathlib import Path
+
+import msgspec
+
+from ..errors import EarmarkError
+from ..store.history.reader import History, Occurrence
+from ..store.history.writer import HistoryWriter
+from .backlog import MAX_EVENTS, EarlierRun
+from .messages import Event, Scene, to_json
+
+_UNKNOWN = "unknown"
+_INPUT_FAULTS = {"no_input", "no_signal"}
+
+
+@dataclass(frozen=True, slots=True)
+class _Open:
+    id: str
+    name: str
+    since_s: float  # a scene's on its input's time line, an outage's by the monotonic clock
+
+
+class Recorder:
+    """`writer` takes the clips and new settings, and holds the problem if writing fails."""
+
+    def __init__(self, config_path: Path, run: str, days: float, keeps_clips: bool) -> None:
+        self.earlier_runs = _earlier_runs(config_path) if days else ()
+        self.writer = HistoryWriter(config_path, run, days, keeps_clips)
+        self._ids = (f"{run}-h{n}" for n in count(1))
+        self._scenes: dict[str | None, _Open] = {}
+        self._outages: dict[str | None, _Open] = {}
+        self._positions_s: dict[str | None, float] = {}
+        self._has_resumed = False
+
+    def record(self, message: Event | Scene) -> None:
+        self._resume()
+        if isinstance(message, Scene):
+            self._end_scene(message.input, message.offset_s)
+            if message.name != _UNKNOWN:
+                scene = self._scenes[message.input] = _Open(next(self._ids), message.name, message.offset_s)
+                self._begin(scene.id, message)
+            return
+        if message.state == "start":
+            self._begin(message.id, message)
+        else:
+            self.writer.end(message.id, message.duration_s or 0.0, message.confidence)
+        self.writer.add_message(message.seq, to_json(message))
+
+    def update(self, input_name: str | None, state: str, scene: str | None, position_s: float) -> None:
+        """An input as it is now. Any state but `starting` and `listening` is an outage. Only a change writes."""
+        if state == "starting":
+            return
+        self._resume()
+        self._positions_s[input_name] = position_s
+        if scene is None:
+            self._end_scene(input_name, position_s)
+        outage = self._outages.get(input_name)
+        # A dead input goes back and forth between its two faults as it is reopened: that is one outage.
+        if outage and (outage.name == state or {outage.name, state} == _INPUT_FAULTS):
+            return
+        self._end_outage(input_name)
+        if state != "listening":
+            self._begin_outage(input_name, state)
+
+    def remove(self, input_name: str | None) -> None:
+        """The input is no longer in the config."""
+        self._end_scene(input_name, self._positions_s.pop(input_name, 0.0))
+        self._end_outage(input_name)
+
+    def close(self) -> None:
+        for input_name in {*self._scenes, *self._outages}:
+            self.remove(input_name)
+        if self._has_resumed:  # else the last run's outage goes on
+            self._begin_outage(None, "stopped")
+        self.writer.close()
+
+    def _resume(self) -> None:
+        if not self._has_resumed:
+            self._has_resumed = True
+            self.writer.resume()
+
+    def _begin(self, occurrence_id: str, message: Event | Scene) -> None:
+        self.writer.begin(
+            Occurrence(
+                id=occurrence_id,
+                kind="scene" if isinstance(message, Scene) else "event",
+                name=message.name,
+                input=message.input,
+                time=message.time.timestamp(),
+                confidence=message.confidence,
+            )
+        )
+
+    def _end_scene(self, input_name: str | None, offset_s: float) -> None:
+        if scene := self._scenes.pop(input_name, None):
+            self.writer.end(scene.id, offset_s - scene.since_s)
+
+    def _begin_outage(self, input_name: str | None, cause: str) -> None:
+        outage = self._outages[input_name] = _Open(next(self._ids), cause, time.monotonic())
+        self.writer.begin(Occurrence(id=outage.id, kind="outage", name=cause, input=input_name, time=time.time()))
+
+    def _end_outage(self, input_name: str | None) -> None:
+        if outage := self._outages.pop(input_name, None):
+            self.writer.end(outage.id, time.monotonic() - outage.since_s)
+
+
+def _earlier_runs(config_path: Path) -> tuple[EarlierRun, ...]:
+    runs: list[EarlierRun] = []
+    room = MAX_EVENTS
+    with suppress(EarmarkError, ValueError):  # the writer reports a file that cannot be used
+        for past in reversed(History(config_path).past_runs()):
+            messages = past.messages[max(0, len(past.messages) - room) :]
+            room -= len(messages)
+            events = [msgspec.json.decode(message, type=Event) for message in messages]
+            runs.append(
+                EarlierRun(run=past.run, began=past.began, last_seq=past.last_seq, stopped=past.stopped, events=events)
+            )
+    return tuple(reversed(runs))

@@ -1,0 +1,120 @@
+"""The history's file and its format. Times are Unix times."""
+
+import os
+import sqlite3
+import time
+from contextlib import ExitStack, closing, suppress
+from pathlib import Path
+
+from ...errors import EarmarkError
+from ..atomic import write_atomically
+
+FORMAT_VERSION = 1
+HOUR_S = 3600
+LOCK_WAIT_S = 5.0
+
+# `hours` sums `occurrences`, so that a question about months reads thousands of rows and not millions.
+_SCHEMA = f"""
+BEGIN IMMEDIATE;
+CREATE TABLE series (id INTEGER PRIMARY KEY, kind TEXT NOT NULL, name TEXT NOT NULL, input TEXT);
+CREATE TABLE occurrences (
+    id TEXT NOT NULL UNIQUE, series INTEGER NOT NULL, time REAL NOT NULL, duration_s REAL, confidence REAL
+);
+CREATE INDEX by_time ON occurrences (time, id);
+CREATE INDEX by_series ON occurrences (series, time, id);
+CREATE INDEX unfinished ON occurrences (time) WHERE duration_s IS NULL;
+CREATE TABLE hours (
+    hour INTEGER, series INTEGER, count INTEGER, duration_s REAL, last_end REAL, PRIMARY KEY (hour, series)
+) WITHOUT ROWID;
+CREATE TRIGGER count_start AFTER INSERT ON occurrences BEGIN
+    INSERT INTO hours VALUES (
+        CAST(new.time / {HOUR_S} AS INTEGER) * {HOUR_S}, new.series, 1,
+        ifnull(new.duration_s, 0), new.time + ifnull(new.duration_s, 0)
+    ) ON CONFLICT DO UPDATE SET
+        count = count + 1, duration_s = duration_s + excluded.duration_s, last_end = max(last_end, excluded.last_end);
+END;
+CREATE TRIGGER count_end AFTER UPDATE OF duration_s ON occurrences BEGIN
+    UPDATE hours SET duration_s = duration_s + new.duration_s, last_end = max(last_end, new.time + new.duration_s)
+    WHERE hour = CAST(new.time / {HOUR_S} AS INTEGER) * {HOUR_S} AND series = new.series;
+END;
+CREATE TABLE runs (
+    number INTEGER PRIMARY KEY, run TEXT NOT NULL UNIQUE, began REAL NOT NULL, written REAL NOT NULL,
+    last_seq INTEGER NOT NULL DEFAULT 0, stopped INTEGER NOT NULL DEFAULT 0
+);
+CREATE TABLE messages (number INTEGER PRIMARY KEY, run TEXT NOT NULL, time REAL NOT NULL, json BLOB NOT NULL);
+PRAGMA user_version = {FORMAT_VERSION};
+COMMIT;
+"""
+
+
+class Damaged(sqlite3.DatabaseError):
+    """The file fails SQLite's check."""
+
+    sqlite_errorcode = sqlite3.SQLITE_CORRUPT
+
+
+def history_file(config_path: Path) -> Path:
+    """Configs that share a folder have a history each."""
+    config = config_path.resolve()
+    return config.with_name("history.db" if config.name == "config.yaml" else f"history-{config.name}.db")
+
+
+def open_existing(path: Path) -> sqlite3.Connection:
+    """If nothing was stored yet, an empty history in memory."""
+    if path.exists():
+        # A write-ahead log needs an index file, which a read-only card cannot hold.
+        can_lock = os.access(path.parent, os.W_OK) or Path(f"{path}-shm").exists()
+        with ExitStack() as undo:
+            uri = f"{path.as_uri()}?{'mode=rw' if can_lock else 'immutable=1'}"
+            database = undo.enter_context(closing(sqlite3.connect(uri, LOCK_WAIT_S, uri=True)))
+            if _version(database, path):
+                undo.pop_all()
+                return database
+    database = sqlite3.connect(":memory:")
+    database.executescript(_SCHEMA)
+    return database
+
+
+def open_for_writing(path: Path) -> sqlite3.Connection:
+    if not path.exists():
+        write_atomically(path, b"", overwrite=False)  # with the recordings' mode, which SQLite's other files copy
+    with ExitStack() as undo:
+        database = undo.enter_context(closing(sqlite3.connect(path, LOCK_WAIT_S)))
+        is_new = not _version(database, path)
+        # With a write-ahead log no reader delays the writer. FULL syncs each commit, against a power cut.
+        database.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA secure_delete = ON;")
+        if is_new:
+            database.executescript(_SCHEMA)
+        undo.pop_all()
+    return database
+
+
+def check(database: sqlite3.Connection) -> None:
+    if database.execute("PRAGMA quick_check(1)").fetchone() != ("ok",):
+        raise Damaged
+
+
+def is_damage(error: Exception) -> bool:
+    return getattr(error, "sqlite_errorcode", 0) & 0xFF in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
+
+
+def set_aside(path: Path) -> Path:
+    """Returns the file's new name."""
+    aside = path.with_name(f"{path.stem}-damaged-{time.time_ns() // 1_000_000}.db")
+    for suffix in ("-shm", "-wal", ""):
+        with suppress(FileNotFoundError):
+            Path(f"{path}{suffix}").rename(f"{aside}{suffix}")
+    return aside
+
+
+def delete(path: Path) -> None:
+    for suffix in ("", "-wal", "-shm"):
+        if (file := Path(f"{path}{suffix}")).exists():  # on a read-only card, unlinking even a missing file fails
+            file.unlink()
+
+
+def _version(database: sqlite3.Connection, path: Path) -> int:
+    (version,) = database.execute("PRAGMA user_version").fetchone()
+    if version > FORMAT_VERSION:
+        raise EarmarkError(f"The history {path} is from a later release of earmark. Upgrade, or move the file away.")
+    return version
