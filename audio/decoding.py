@@ -1,11 +1,12 @@
 """Decoding audio files. PyAV is imported only when one is read."""
 
+import errno
 import os
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from itertools import groupby
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -30,13 +31,15 @@ _OPEN_OPTIONS = {
     # No playlists: whatever its name, one could make FFmpeg open other files or the network.
     "format_whitelist": "wav,w64,aiff,caf,au,flac,wv,mp3,aac,ogg,amr,asf,ac3,mov,matroska,avi,flv,mpeg,mpegts",
     "protocol_whitelist": "file",
+    "max_probe_packets": "1",  # or FFmpeg spends a third of a second looking for DTS in a WAV file
     "max_size": str(2**18),  # bytes in a WAV packet; with the default, Python's overhead outweighs the decoding
-    "max_probe_packets": "1",  # or FFmpeg spends a third of a second looking for DTS in 32 such packets
 }
+# FFmpeg also reports bad data with the system's codes: AAC's decoder, for one, with EPERM.
+_PATH_ERRORS = {errno.ENOENT, errno.EACCES, errno.EISDIR, errno.ENOTDIR, errno.ELOOP, errno.ENAMETOOLONG}
 _DECODED_SAMPLES = 2**15  # at the file's rate; these stay in the processor's cache
 _BLOCK_SAMPLES = 2**18
 _LOWEST_RATE = 4000
-_PACKETS_FOR_A_SLIP = 1000
+_PACKETS_PER_BAD_PACKET = 1000
 
 
 def read_recording(path: Path, max_s: float = MAX_EXAMPLE_S) -> np.ndarray:
@@ -66,19 +69,30 @@ def stated_duration_s(path: Path) -> float | None:
         return container.duration / 1e6 if container.duration else None
 
 
+def open_container(url: str, options: dict[str, str], **settings: Any) -> "av.container.InputContainer":
+    """`av.open` for reading. A demuxer takes the options that it knows, and tags may be in any encoding."""
+    import av
+
+    if int(av.__version__.partition(".")[0]) < 19:  # Python 3.11's newest, which raises on a tag that is not UTF-8
+        settings["metadata_errors"] = "ignore"
+    return av.open(url, "r", options=options, **settings)
+
+
 @contextmanager
 def _opened(path: Path) -> Iterator["av.container.InputContainer"]:
     import av
 
     try:
-        with av.open(f"file:{os.fspath(path)}", "r", container_options=_OPEN_OPTIONS, metadata_errors="ignore") as file:
+        with open_container(f"file:{os.fspath(path)}", _OPEN_OPTIONS) as file:
             if not file.streams.audio:
                 raise RecordingError(f"{path} has no sound track. Use a recording with sound.")
-            file.streams.audio[0].codec_context.thread_count = 1
+            if (decoder := file.streams.audio[0].codec_context) is None:
+                raise RecordingError(f"The sound of {path} is in an unknown format. Save it as WAV, AAC or MP3.")
+            decoder.thread_count = 1
             yield file
-    except (FileNotFoundError, PermissionError, IsADirectoryError, NotADirectoryError) as error:
-        raise RecordingError(f"Cannot read {path}: {error.strerror}. Check the path and its permissions.") from None
-    except (av.FFmpegError, ValueError):
+    except (av.FFmpegError, ValueError) as error:
+        if isinstance(error, OSError) and error.errno in _PATH_ERRORS:
+            raise RecordingError(f"Cannot read {path}: {error.strerror}. Check the path and its permissions.") from None
         raise RecordingError(f"{path} is damaged, or is not audio. Record or copy it again, or remove it.") from None
 
 
@@ -90,9 +104,9 @@ def _frames(container: "av.container.InputContainer") -> Iterator["av.AudioFrame
     for n_packets, packet in enumerate(container.demux(audio=0)):
         try:
             yield from packet.decode()
-        except av.InvalidDataError:
+        except av.FFmpegError:
             n_bad += 1
-            if n_bad > 2 + n_packets // _PACKETS_FOR_A_SLIP:
+            if n_bad > 2 + n_packets // _PACKETS_PER_BAD_PACKET:
                 raise
 
 

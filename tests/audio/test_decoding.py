@@ -12,6 +12,8 @@ from earmark.store.recordings import find_recordings, write_wav
 TAKE = take(doorbell, np.random.default_rng(0))
 WAV = wav_bytes(TAKE)
 
+pytestmark = pytest.mark.filterwarnings("error")  # a user would see each on the terminal
+
 
 @pytest.mark.parametrize(
     ("name", "codec", "rate", "channels"),
@@ -64,11 +66,25 @@ def test_one_bad_packet_does_not_cost_the_file(tmp_path, name, codec, edit, take
 
 
 def test_a_file_that_is_half_garbage_is_damaged(tmp_path):
+    """Among so many, some make the decoder return EPERM."""
     path = audio_files.save(tmp_path / "a.m4a", TAKE, "aac", 44_100, 1)
     data = path.read_bytes()
-    path.write_bytes(data[:2000] + np.random.default_rng(0).bytes(10_000) + data[12_000:])
-    with pytest.raises(RecordingError, match=r"a\.m4a is damaged"):
-        read_recording(path)
+    for seed in range(200):
+        path.write_bytes(data[:2000] + np.random.default_rng(seed).bytes(10_000) + data[12_000:])
+        with pytest.raises(RecordingError, match=r"a\.m4a is damaged"):
+            read_recording(path)
+
+
+def test_a_title_that_is_not_utf8_does_no_harm(tmp_path):
+    tags = b"LIST\x10\0\0\0INFOINAM\4\0\0\0" + "Tür\0".encode("cp1252")
+    (tmp_path / "a.wav").write_bytes(WAV[:36] + tags + WAV[36:])
+    assert len(read_recording(tmp_path / "a.wav")) == len(TAKE)
+
+
+def test_an_unknown_codec_is_named(tmp_path):
+    (tmp_path / "a.wav").write_bytes(WAV[:20] + b"\x77\x77" + WAV[22:])
+    with pytest.raises(RecordingError, match=r"a\.wav is in an unknown format"):
+        read_recording(tmp_path / "a.wav")
 
 
 def test_missing_and_long_files_are_refused(tmp_path):

@@ -24,7 +24,7 @@ def save(path, samples, codec, rate, channels):
     planes = np.tile(soxr.resample(samples, 16_000, rate), (channels, 1))
     with av.open(str(path), "w") as container:
         stream = container.add_stream(codec, rate=rate, layout=layout, options={"strict": "experimental"})
-        stream.bit_rate = 96_000 * channels
+        stream.codec_context.bit_rate = 96_000 * channels
         frame = av.AudioFrame.from_ndarray(planes, format="fltp", layout=layout)
         frame.sample_rate, frame.pts = rate, 0
         container.mux(stream.encode(frame) + stream.encode(None))
