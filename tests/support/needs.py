@@ -12,6 +12,8 @@ from pathlib import Path
 
 import pytest
 
+YAMNET_VARIABLE = "EARMARK_TESTS_YAMNET"  # where conftest.py keeps $EARMARK_YAMNET
+
 
 def _skip(missing, remedy):
     pytest.skip(f"needs {missing}: {remedy}", allow_module_level=True)
@@ -46,6 +48,12 @@ def portaudio():
 
 def torch():
     return module("torch", extra="train")
+
+
+def yamnet():
+    """The path of YAMNet's file. The fixture `yamnet` also installs it."""
+    path = Path(os.environ.get(YAMNET_VARIABLE, ""))
+    return path if path.is_file() else _skip("YAMNet", "run `earmark download`, and set EARMARK_YAMNET to its file")
 
 
 def root():
