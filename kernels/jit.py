@@ -1,7 +1,8 @@
 """`@kernel` is `@njit(cache=True)` with a cache that can never stop the program.
 
 Numba's own cache raises when a power cut has emptied one of its files, when the card is full, and when no folder
-is writable. Here each of those costs a compilation and nothing more.
+is writable. Here each of those costs a compilation and nothing more. Numba has no public hook for this, so
+pyproject.toml bounds its version.
 """
 
 import contextlib
@@ -37,7 +38,7 @@ class _CheckedFiles(caching.IndexDataCacheFile):
             return {}
 
 
-class _ForgivingCache(caching.FunctionCache):
+class _FaultTolerantCache(caching.FunctionCache):
     def __init__(self, function: Callable) -> None:
         super().__init__(function)
         stamp = self._impl.locator.get_source_stamp()
@@ -59,5 +60,5 @@ def kernel(function: Callable | None = None, **options: Any) -> Any:
         return functools.partial(kernel, **options)
     compiled = njit(**options)(function)
     with contextlib.suppress(RuntimeError):  # no folder is writable
-        compiled._cache = _ForgivingCache(function)
+        compiled._cache = _FaultTolerantCache(function)
     return compiled

@@ -40,7 +40,6 @@ def test_the_papers_bert_runs_beside_the_built_in_encoder(tmp_path, audio):
 
 @pytest.mark.parametrize(("name", "message"), [("model.tflite", "Cannot load the model"), ("model.txt", "is no model")])
 def test_a_file_that_is_no_model_leaves_nothing_behind(tmp_path, name, message):
-    needs.module("ai_edge_litert", extra="yamnet")
     (tmp_path / name).write_text("nothing")
     done = household.earmark("encoder", tmp_path / name, tmp_path / "mine")
     assert (done.returncode, message in done.stderr) == (2, True), done.stderr
