@@ -20,7 +20,7 @@ lint: $(VENV)/.installed-test
 	shellcheck install.sh .ci/run
 
 clean:
-	rm -rf .venv build dist src/*.egg-info
+	rm -rf .venv .venv-* build dist src/*.egg-info
 
 $(VENV)/bin/pip:
 	@$(PYTHON) -c 'import sys; sys.exit(0 if sys.version_info >= (3, 11) else "earmark needs Python 3.11 or later: make PYTHON=python3.11")'
