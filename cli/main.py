@@ -14,6 +14,7 @@ COMMANDS = {
     "demo": "Teach and hear synthesised sounds, with no microphone",
     "run": "Listen and publish",
     "listen": "Print the messages of running daemons",
+    "history": "Show what was heard, and when",
     "record": "Teach an event, a scene or the background",
     "mark": "Mark a recent detection as wrong or right",
     "check": "Validate the config and grade every class",

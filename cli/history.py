@@ -1,0 +1,185 @@
+import csv
+import math
+import re
+import sys
+import time
+from collections.abc import Iterable, Iterator
+from datetime import date, datetime, timedelta
+from pathlib import Path
+from typing import Any
+
+import click
+import msgspec
+
+from ..clients.control import Control
+from ..errors import ConfigError, EarmarkError
+from ..store.config import find_config
+from ..store.config_values import find_name
+from ..store.history.reader import Filter, History, Kind, Occurrence
+from ..store.history.words import describe_duration, describe_outage
+from .options import config_option, json_option
+
+_LISTED = 50
+_PAGE = 2000
+_UNITS_S = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 7 * 86400}
+_NOT_TEXT = re.compile(r"true|false|(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*[ -]?\d+", re.IGNORECASE)
+_OCCURRENCE_COLUMNS = ("time", "kind", "name", "input", "duration_s", "confidence", "id")
+_DAY_COLUMNS = ("day", "kind", "name", "input", "count", "duration_s")
+
+
+def _moment(context: click.Context, parameter: click.Parameter, text: str | None) -> float | None:
+    if text is None:
+        return None
+    word = text.strip().lower().removesuffix(" ago")
+    if word in ("today", "yesterday"):
+        return _midnight(date.today() - timedelta(days=word == "yesterday"))
+    if found := re.fullmatch(r"(\d{1,9}(?:\.\d+)?) ?(s|m|min|h|d|w|(?:second|minute|hour|day|week)s?)", word):
+        return time.time() - float(found[1]) * _UNITS_S[found[2][0]]
+    if re.fullmatch(r"\d\d?:\d\d(:\d\d)?", word):
+        text = f"{date.today()} {'0' * (word[1] == ':')}{word}"
+    try:
+        return datetime.fromisoformat(text.strip()).timestamp()
+    except (ValueError, OverflowError):
+        examples = "today, yesterday, 2h, 7d, 18:30, 2026-05-01 or '2026-05-01 18:30'"
+        raise click.BadParameter(f"{text!r} is not a time. Write it like {examples}.") from None
+
+
+@click.command()
+@config_option
+@click.option("--since", metavar="WHEN", callback=_moment, help="today, yesterday, 30m, 2h, 7d, 18:30 or 2026-05-01.")
+@click.option("--until", metavar="WHEN", callback=_moment, help="Only what began before this.")
+@click.option("--name", "names", metavar="NAME", multiple=True, help="Only this event or scene. May be repeated.")
+@click.option("--input", "input_name", metavar="NAME", help="Only this one of the config's `inputs`.")
+@click.option(
+    "--kind", "kinds", multiple=True, type=click.Choice(["event", "scene", "outage"]), help="May be repeated."
+)
+@click.option("--by-day", is_flag=True, help="Count each class, and add up its time, for each day.")
+@click.option("--csv", "as_csv", is_flag=True, help="Print CSV.")
+@json_option
+def command(
+    config_path: Path | None,
+    since: float | None,
+    until: float | None,
+    names: tuple[str, ...],
+    input_name: str | None,
+    kinds: tuple[Kind, ...],
+    by_day: bool,
+    as_csv: bool,
+    as_json: bool,
+) -> None:
+    """Show past events and scenes, and the times when nothing could be heard. It needs no running daemon.
+
+    With no --since it lists the last 50. JSON and CSV hold all, and outages only with --kind outage.
+    """
+    if as_csv and as_json:
+        raise ConfigError("Choose one of --json and --csv.")
+    config_path = find_config(config_path)
+    history, for_people = History(config_path), not (as_csv or as_json)
+    if not history.path.exists() and not config_path.is_file():
+        raise ConfigError(f"There is no config at {config_path}. Name the file with -c.")
+    series = history.series()
+    only = Filter(
+        kinds=kinds or (() if for_people else ("event", "scene")),
+        names=[_known(name, {one.name for one in series}) for name in names],
+        input=input_name and _known(input_name, {one.input for one in series if one.input}),
+    )
+    start, stop = -math.inf if since is None else since, math.inf if until is None else until
+    if by_day:
+        rows, columns, line = _days(history, start, stop, only, _is_running(config_path)), _DAY_COLUMNS, _day_line
+    else:
+        latest = for_people and since is None
+        found = _latest(history, stop, only) if latest else _all(history, start, stop, only)
+        rows, columns, line = map(_row, found), _OCCURRENCE_COLUMNS, _occurrence_line
+    if as_json:
+        sys.stdout.writelines(msgspec.json.encode(row).decode() + "\n" for row in rows)
+    elif as_csv:
+        _print_csv(rows, columns)
+    elif first := next(rows, None):
+        print(line(first))
+        sys.stdout.writelines(line(row) + "\n" for row in rows)
+    elif history.path.exists():
+        print("The history holds nothing of the kind." if series else "Nothing has been heard yet.")
+    else:
+        print(f"There is no history at {history.path}. `earmark run` begins one, unless keep.days is 0.")
+
+
+def _known(name: str, known: set[str]) -> str:
+    if not (found := find_name(name, known)) and known:
+        click.echo(f"The history holds no {name!r}, only: {', '.join(sorted(known))}.", err=True)
+    return found or name
+
+
+def _is_running(config_path: Path) -> bool:
+    try:
+        Control(config_path, timeout_s=1).status()
+    except EarmarkError:
+        return False
+    return True
+
+
+def _latest(history: History, stop: float, only: Filter) -> Iterator[Occurrence]:
+    found = history.occurrences(until=stop, only=only, limit=_LISTED + 1)
+    if len(found) > _LISTED:
+        click.echo(f"The last {_LISTED}. For more, add --since or --by-day.", err=True)
+    return reversed(found[:_LISTED])
+
+
+def _all(history: History, start: float, stop: float, only: Filter) -> Iterator[Occurrence]:
+    last = None
+    while page := history.occurrences(start, stop, only, limit=_PAGE, after=last, oldest_first=True):
+        yield from page
+        last = page[-1]
+
+
+def _row(found: Occurrence) -> dict[str, Any]:
+    when = datetime.fromtimestamp(found.time).astimezone().isoformat(timespec="milliseconds")
+    duration_s = found.duration_s and round(found.duration_s, 3)
+    return msgspec.structs.asdict(found) | {"time": when, "duration_s": duration_s}
+
+
+def _days(history: History, start: float, stop: float, only: Filter, is_running: bool) -> Iterator[dict[str, Any]]:
+    if not (oldest := history.occurrences(limit=1, oldest_first=True)):
+        return
+    (newest,) = history.occurrences(limit=1)
+    start, stop = max(start, oldest[0].time), min(stop, max(time.time(), newest.time + 1))
+    if start >= stop:
+        return
+    first, last = date.fromtimestamp(start), date.fromtimestamp(stop)
+    days = [first + timedelta(days=n) for n in range((last - first).days + 1)]
+    # What a killed daemon left unfinished did not go on after its newest row.
+    now = None if is_running or newest.name == "stopped" else newest.time
+    for day, totals in zip(days, history.totals([start, *map(_midnight, days[1:]), stop], only, now), strict=True):
+        for series, total in sorted(totals.items(), key=lambda item: (item[0].kind, item[0].name, item[0].input or "")):
+            sums = {"count": total.count, "duration_s": round(total.duration_s, 1)}
+            yield {"day": day.isoformat(), **msgspec.structs.asdict(series), **sums}
+
+
+def _midnight(day: date) -> float:
+    return datetime(day.year, day.month, day.day).timestamp()
+
+
+def _occurrence_line(row: dict[str, Any]) -> str:
+    lasted = "not ended" if row["duration_s"] is None else describe_duration(row["duration_s"])
+    confidence = "" if row["confidence"] is None else f"{row['confidence']:.0%}"
+    return f"{row['time'][:10]} {row['time'][11:19]}  {lasted:>11}  {confidence:>4}  {_title(row)}"
+
+
+def _day_line(row: dict[str, Any]) -> str:
+    return f"{row['day']}  {row['count']:5} ×  {describe_duration(row['duration_s']):>11}  {_title(row)}"
+
+
+def _title(row: dict[str, Any]) -> str:
+    name = {"event": row["name"], "scene": f"scene: {row['name']}"}.get(row["kind"]) or describe_outage(row["name"])
+    return f"{name} ({row['input']})" if row["input"] else name
+
+
+def _print_csv(rows: Iterable[dict[str, Any]], columns: tuple[str, ...]) -> None:
+    writer = csv.DictWriter(sys.stdout, columns)
+    writer.writeheader()
+    writer.writerows(row | {key: _as_text(row[key]) for key in ("name", "input")} for row in rows)
+
+
+def _as_text(name: str | None) -> str | None:
+    """An apostrophe keeps a spreadsheet from reading a name as a formula, a number, a date or a truth value."""
+    is_plain = not name or (name[0].isalpha() and not _NOT_TEXT.fullmatch(name))
+    return name if is_plain else f"'{name}"
