@@ -10,7 +10,7 @@ from functools import partial
 from typing import Any
 
 import msgspec
-from paho.mqtt.client import Client, MQTTMessage, MQTTMessageInfo
+from paho.mqtt.client import Client, MQTTMessage, MQTTMessageInfo, topic_matches_sub
 from paho.mqtt.reasoncodes import ReasonCode
 
 from ...daemon.messages import Message
@@ -19,7 +19,8 @@ from ...store.config import Config
 from ..follower import Notice
 from ..subscriber import Subscription
 from . import broker
-from .mirror import Mirror, Ring
+from .discovery import DEGRADED, OFFLINE
+from .mirror import Mirror, PendingEvent
 
 log = logging.getLogger(__name__)
 
@@ -73,19 +74,19 @@ class Bridge:
                 self._topics = self._mirror.topics
             if self._connected_at is not None:
                 self._publish_changes()
-                self._publish_rings()
+                self._publish_pending()
             else:
-                self._mirror.expire_rings()
+                self._mirror.expire_pending()
                 if not self._client and time.monotonic() >= self._retry_at:
                     self._connect()
             with contextlib.suppress(queue.Empty):
-                self._inbox.get(timeout=5 if self._client and not self._mirror.rings else FIRST_RETRY_S)()
+                self._inbox.get(timeout=5 if self._client and not self._mirror.pending else FIRST_RETRY_S)()
         self._leave()
 
     def _connect(self) -> None:
         try:
             client = broker.new_client(self._settings, self._id)
-            client.will_set(self._topics.availability, "offline", qos=1, retain=True)
+            client.will_set(self._topics.availability, OFFLINE, qos=1, retain=True)
             client.on_connect = self._callback(lambda _flags, reason, _properties: self._on_answer(reason))
             client.on_disconnect = self._callback(lambda *_: self._on_lost())
             client.on_message = self._callback(self._on_message)
@@ -108,13 +109,13 @@ class Bridge:
             self._retry_later(broker.refused(self._settings, reason), REFUSED_RETRY_S)
             return
         log.info("Connected to %s, publishing under earmark/%s.", broker.describe(self._settings), self._topics.host)
-        self._mirror.expire_rings()
+        self._mirror.expire_pending()
         self._connected_at = time.monotonic()
         self._hold_until = self._connected_at + HOLD_S if self._trouble else 0.0
         self._trouble = None
         topics = self._topics
         # The last event comes before anything that ends the hold.
-        wanted = (topics.last_event, topics.availability, topics.status, *topics.class_filters, topics.birth, _UPTIME)
+        wanted = (topics.last_event, topics.availability, topics.status, *topics.removable, *topics.births, _UPTIME)
         self._client.subscribe([(topic, 0) for topic in wanted])
 
     def _on_lost(self) -> None:
@@ -137,21 +138,24 @@ class Bridge:
     def _leave(self) -> None:
         if self._connected_at is not None:
             with contextlib.suppress(RuntimeError):  # the connection has just gone, so the will says it
-                self._publish(self._topics.availability, "offline").wait_for_publish(2)
+                for topic in self._shown:
+                    if topic_matches_sub(self._topics.of("+").availability, topic):
+                        self._publish(topic, OFFLINE)
+                self._publish(self._topics.availability, OFFLINE).wait_for_publish(2)
         self._forget_connection()
 
     def _forget_connection(self) -> None:
         if self._client:
             self._client.disconnect()
         self._client, self._connected_at, self._shown = None, None, {}
-        for ring in self._mirror.rings:
-            ring.message_id = None
+        for event in self._mirror.pending:
+            event.message_id = None
 
     def _on_message(self, message: MQTTMessage) -> None:
         topic, topics, text = message.topic, self._topics, message.payload.decode(errors="replace")
         if topic == topics.last_event:  # it may have arrived, although its acknowledgement was lost
-            self._mirror.forget_rings_through(_field(text, "id"))
-        elif topic == topics.birth:
+            self._mirror.forget_pending_through(_field(text, "id"))
+        elif topic in topics.births:
             if text == "online" and not message.retain:
                 self._hold_until = 0.0
                 self._send_all_again()
@@ -159,7 +163,7 @@ class Bridge:
             if (seconds := text.partition(" ")[0]).isdecimal() and int(seconds) > HOLD_S:  # only we were away
                 self._hold_until = 0.0
         elif topic == topics.availability:
-            if text == "offline" and self._shown.get(topic) == "online":  # the late will of an earlier connection
+            if text == OFFLINE and self._shown.get(topic, text) != text:  # the late will of an earlier connection
                 del self._shown[topic]
         elif topic == topics.status:
             if not message.retain and _field(text, "bridge") not in ("", self._id):
@@ -177,7 +181,7 @@ class Bridge:
         self._shown = dict.fromkeys(self._shown, "")
 
     def _on_delivered(self, message_id: int) -> None:
-        self._mirror.rings = [ring for ring in self._mirror.rings if ring.message_id != message_id]
+        self._mirror.pending = [event for event in self._mirror.pending if event.message_id != message_id]
 
     def _publish_changes(self) -> None:
         payloads = self._mirror.payloads()
@@ -188,26 +192,29 @@ class Bridge:
                 self._publish(topic, "")
                 del self._shown[topic]
 
-    def _publish_rings(self) -> None:
+    def _publish_pending(self) -> None:
         if time.monotonic() < self._hold_until:
             return
-        for ring in self._mirror.rings:
-            if ring.message_id is None:
-                self._publish_ring(ring)
+        for event in self._mirror.pending:
+            if event.message_id is None:
+                self._publish_event(event)
                 self._publish_changes()
 
-    def _publish_ring(self, ring: Ring) -> None:
-        name, topics = ring.start.name, self._topics
-        self._show(topics.availability, "online")  # an unavailable entity would swallow it
-        self._show(topics.sounding(name), "ON")
-        ring.message_id = self._publish(topics.event(name), ring.payload(), retain=False).mid
-        self._publish(topics.last_event, ring.payload())
+    def _publish_event(self, event: PendingEvent) -> None:
+        name, device = event.start.name, self._topics.of(event.start.input)
+        for topic in (device.availability, self._topics.availability):
+            if self._shown.get(topic) == OFFLINE:  # Home Assistant ignores the event of an unavailable entity
+                self._show(topic, DEGRADED)
+        self._show(device.sounding(name), "ON")
+        event.message_id = self._publish(device.event(name), event.payload(), retain=False).mid
+        self._publish(self._topics.last_event, event.payload())
 
     def _show(self, topic: str, payload: str) -> None:
         if self._shown.get(topic) != payload:
             self._shown[topic] = payload
             # A retained ON would ring again for each new subscriber, even from the broker's backup.
-            self._publish(topic, payload, retain=payload != "ON" or topic == self._topics.scene)
+            is_sounding = payload == "ON" and topic.split("/")[-3::2] == ["event", "state"]
+            self._publish(topic, payload, retain=not is_sounding)
 
     def _publish(self, topic: str, payload: str, retain: bool = True) -> MQTTMessageInfo:
         assert self._client

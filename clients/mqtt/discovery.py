@@ -1,4 +1,4 @@
-"""One listener's topics, and the payloads from which Home Assistant makes its entities."""
+"""One daemon's topics, and the payloads from which Home Assistant makes its entities."""
 
 import hashlib
 import json
@@ -9,28 +9,31 @@ from typing import Any
 from ...daemon.messages import Classes
 
 EVENT_TYPE = "heard"
+ONLINE, DEGRADED, OFFLINE = "online", "degraded", "offline"  # everything, something or nothing can be heard
+# A connection has one will, so one topic must say both whether all is well and whether the entities work.
+_IF_ALL_IS_HEARD = "{{ 'online' if value == 'online' else 'offline' }}"
+_IF_ANY_IS_HEARD = "{{ 'offline' if value == 'offline' else 'online' }}"
+_BIRTH = "homeassistant/status"  # whatever the discovery prefix
 
 
 def identifier(name: str) -> str:
     """The name in the only characters that a discovery topic may hold. Different names stay different."""
     plain = re.sub(r"[^A-Za-z0-9_-]", "_", name)
-    return name if plain == name else f"{plain}-{hashlib.sha256(name.encode()).hexdigest()[:8]}"
+    return name if plain == name else f"{plain}-{_digest(name)}"
 
 
-class Topics:
-    """Hosts and class names hold no `/`, `+` or `#`, so each is one level of a topic."""
+def _digest(name: str) -> str:
+    return hashlib.sha256(name.encode()).hexdigest()[:8]
 
-    def __init__(self, host: str, discovery_prefix: str) -> None:
-        self.host = host
-        self._prefix, self._node, self._root = discovery_prefix, f"earmark_{identifier(host)}", f"earmark/{host}"
-        self._version = version("earmark")
-        self.availability = f"{self._root}/availability"
-        self.status = f"{self._root}/status"
-        self.scene = f"{self._root}/scene"
-        self.last_event = f"{self._root}/last_event"
-        self.birth = f"{discovery_prefix}/status"  # Home Assistant's
-        # Every retained topic that goes when its class does.
-        self.class_filters = (self._config("+", "+"), self.sounding("+"), self.scene)
+
+class DeviceTopics:
+    """Hosts, inputs and classes hold no `/`, `+` or `#`, so each name is one level of a topic."""
+
+    def __init__(self, root: str) -> None:
+        self._root = root
+        self.availability = f"{root}/availability"
+        self.status = f"{root}/status"
+        self.scene = f"{root}/scene"
 
     def event(self, name: str) -> str:
         return f"{self._root}/event/{name}"
@@ -38,49 +41,88 @@ class Topics:
     def sounding(self, name: str) -> str:
         return f"{self._root}/event/{name}/state"
 
-    def discovery(self, classes: Classes) -> dict[str, str]:
-        """The payload of each entity, by its discovery topic."""
-        available = {"availability_topic": self.availability}
-        entities = [
-            # It has no availability of its own, so that it can say why the others have none.
-            self._entity(
-                "binary_sensor",
-                "hearing",
-                name="Hearing",
-                state_topic=self.availability,
-                payload_on="online",
-                payload_off="offline",
-                device_class="running",
-                entity_category="diagnostic",
-                json_attributes_topic=self.status,
-                json_attributes_template="{{ {'problems': value_json.problems} | tojson }}",
-            )
-        ]
+    def in_scene(self, name: str) -> str:
+        return f"{self._root}/scene/{name}/state"
+
+
+class Topics(DeviceTopics):
+    """The daemon is one device, and each of its named inputs another."""
+
+    def __init__(self, host: str, discovery_prefix: str) -> None:
+        super().__init__(f"earmark/{host}")
+        self.host = host
+        self._prefix, self._node = discovery_prefix, f"earmark_{identifier(host)}"
+        self._version = version("earmark")
+        self.last_event = f"{self._root}/last_event"
+        self.births = tuple(dict.fromkeys([_BIRTH, f"{discovery_prefix}/status"]))
+        # Every retained topic that goes when its class or its input does.
+        self.removable = (
+            self._config("+", "+"),
+            self.sounding("+"),
+            self.in_scene("+"),
+            self.scene,
+            f"{self._root}/input/#",
+        )
+
+    def of(self, input_name: str | None) -> DeviceTopics:
+        return self if input_name is None else DeviceTopics(f"{self._root}/input/{input_name}")
+
+    def discovery(self, input_name: str | None, classes: Classes) -> dict[str, str]:
+        """The payload of each of a device's entities, by its discovery topic."""
+        own = self.of(input_name)
+        available = _available_with(own.availability)
+        with_daemon = {}  # the daemon's Hearing is always available, so that it can say why the others are not
+        if input_name is not None:
+            with_daemon = _available_with(self.availability)
+            topics = (self.availability, own.availability)
+            conditions = [{"topic": topic, "value_template": _IF_ANY_IS_HEARD} for topic in topics]
+            available = {"availability": conditions, "availability_mode": "all"}
+        hearing = {
+            "name": "Hearing",
+            "state_topic": own.availability,
+            "value_template": _IF_ALL_IS_HEARD,
+            "payload_on": ONLINE,
+            "payload_off": OFFLINE,
+            "device_class": "running",
+            "entity_category": "diagnostic",
+            "json_attributes_topic": own.status,
+            "json_attributes_template": "{{ {'problems': value_json.problems} | tojson }}",
+        }
+        entities: dict[tuple[str, str], dict[str, Any]] = {}
         if classes.scenes:
-            entities.append(
-                self._entity("sensor", "scene", name="Scene", state_topic=self.scene, icon="mdi:waveform", **available)
-            )
+            entities["sensor", "scene"] = {"name": "Scene", "state_topic": own.scene, "icon": "mdi:waveform"}
+        for name in classes.scenes:
+            fields = {"name": name, "state_topic": own.in_scene(name), "icon": "mdi:waveform"}
+            entities["binary_sensor", f"scene_{identifier(name)}"] = fields
         for name in classes.events:
-            key, shared = f"sound_{identifier(name)}", {"name": name, **available}
-            entities += [
-                self._entity("binary_sensor", key, state_topic=self.sounding(name), device_class="sound", **shared),
-                self._entity("event", key, state_topic=self.event(name), event_types=[EVENT_TYPE], **shared),
+            key = f"sound_{identifier(name)}"
+            entities["binary_sensor", key] = {"name": name, "state_topic": own.sounding(name), "device_class": "sound"}
+            entities["event", key] = {"name": name, "state_topic": own.event(name), "event_types": [EVENT_TYPE]}
+        return dict(
+            [
+                self._entity(input_name, "binary_sensor", "hearing", hearing | with_daemon),
+                *(self._entity(input_name, *where, fields | available) for where, fields in entities.items()),
             ]
-        return dict(entities)
+        )
 
     def _config(self, platform: str, key: str) -> str:
         return f"{self._prefix}/{platform}/{self._node}/{key}/config"
 
-    def _entity(self, platform: str, key: str, **fields: Any) -> tuple[str, str]:
-        device = {
-            "identifiers": [self._node],
-            "name": f"earmark {self.host}",
-            "model": "earmark",
-            "sw_version": self._version,
-        }
+    def _entity(self, input_name: str | None, platform: str, key: str, fields: dict[str, Any]) -> tuple[str, str]:
+        device_id, title = self._node, f"earmark {self.host}"
+        if input_name is not None:
+            device_id, title = f"{device_id}.{identifier(input_name)}", f"{title} {input_name}"
+            key = f"{_digest(input_name)}_{key}"
+        slug = re.sub(r"[ ._-]+", "_", f"{title} {fields['name']}").lower().strip("_")
         shared = {
             "unique_id": f"{self._node}.{platform}.{key}",
-            "device": device,
+            # Without it, the ID would begin with the device's area. Home Assistant transliterates it.
+            "default_entity_id": f"{platform}.{slug}",
+            "device": {"identifiers": [device_id], "name": title, "model": "earmark", "sw_version": self._version},
             "origin": {"name": "earmark", "sw_version": self._version},
         }
         return self._config(platform, key), json.dumps(fields | shared, ensure_ascii=False)
+
+
+def _available_with(topic: str) -> dict[str, Any]:
+    return {"availability_topic": topic, "availability_template": _IF_ANY_IS_HEARD}

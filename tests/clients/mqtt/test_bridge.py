@@ -6,14 +6,16 @@ import re
 import signal
 import threading
 import time
+from pathlib import Path
 
+import jinja2
 import pytest
 from loopback import self_signed
 from mosquitto import Mosquitto
 from running_daemon import wait_until
 
 from earmark.clients.mqtt import bridge, broker, mirror
-from earmark.daemon.messages import Classes, Stamper
+from earmark.daemon.messages import Classes, InputStatus, Stamper
 from earmark.errors import ConfigError
 from earmark.models.decisions import EventEnd, EventStart, SceneChange
 from earmark.store.config import load_config
@@ -49,8 +51,8 @@ class Listener:
         usual = {"state": "listening", "scene": None, "classes": self.classes, "problems": ()}
         self.bridge.post(self.stamper.status(level_dbfs=-50.0, dropped_s=0.0, **usual | fields))
 
-    def decide(self, decision):
-        message = self.stamper.decision(decision, time.time())
+    def decide(self, decision, input_name=None):
+        message = self.stamper.decision(decision, time.time(), input_name)
         self.bridge.post(message)
         return message
 
@@ -112,6 +114,93 @@ def rings_before_next(watcher, listener):
     return rings(watcher)[:-1]
 
 
+def shown(watcher, entity_id):
+    """The state that Home Assistant would give the entity."""
+
+    def value(topic, template):
+        return jinja2.Template(template or "{{ value }}").render(value=["", *watcher.texts(topic)][-1])
+
+    for entity in (one for one in watcher.entities().values() if one["default_entity_id"] == entity_id):
+        conditions = [(one["topic"], one["value_template"]) for one in entity.get("availability", [])]
+        if "availability_topic" in entity:
+            conditions.append((entity["availability_topic"], entity["availability_template"]))
+        if any(value(*condition) != "online" for condition in conditions):
+            return "unavailable"
+        state = value(entity["state_topic"], entity.get("value_template"))
+        names = {entity.get("payload_on", "ON"): "on", entity.get("payload_off", "OFF"): "off", "None": "unknown"}
+        return names.get(state, state)
+
+
+def wait_for_states(watcher, prefix="binary_sensor.earmark_hall_", **states):
+    wait_until(lambda: {name: shown(watcher, prefix + name) for name in states} == states, states, 60)
+
+
+def test_every_entity_of_the_manual_exists_under_its_id(server, listen):
+    server.start()
+    listen(events=["doorbell", "Back-door bell"], scenes=["tap", "shower", "dryer"])
+    ids = {entity["default_entity_id"] for entity in online(server).entities().values()}
+    manual = (Path(__file__).parents[3] / "docs/home-assistant.md").read_text()
+    assert "event.earmark_hall_back_door_bell" in ids
+    assert set() < set(re.findall(r"\w+\.earmark_hall_\w+", manual)) <= ids
+
+
+def test_home_assistants_birth_is_heard_under_another_prefix(server, listen):
+    server.start()
+    listen(discovery_prefix="discovered")
+    watcher = online(server)
+    watcher.announce_birth()
+    wait_until(lambda: len(watcher.texts("discovered/event/earmark_hall/sound_doorbell/config")) == 2)
+
+
+def test_each_scene_has_a_binary_sensor_that_a_late_subscriber_sees(server, listen):
+    server.start()
+    listener, watcher = listen(scenes=["tap", "shower"]), online(server)
+    listener.decide(SceneChange(name="tap", **MOMENT))
+    wait_for_states(watcher, tap="on", shower="off")
+    wait_for_states(server.watch(), tap="on")
+    listener.decide(SceneChange(name="unknown", **MOMENT))
+    wait_for_states(watcher, tap="off", shower="off")
+
+
+def test_it_is_not_online_while_a_class_cannot_be_heard_but_the_others_work(server, listen):
+    server.start()
+    listener, watcher = listen(), online(server)
+    listener.report(classes=Classes(events=("doorbell",)), unheard=("cooking",))
+    wait_for_states(watcher, hearing="off", doorbell="off", cooking="unknown")
+    listener.ring()
+    wait_until(lambda: rings(watcher))
+    listener.report(classes=Classes(), unheard=("doorbell", "cooking"))
+    wait_for_states(watcher, hearing="off", doorbell="unavailable")
+    assert watcher.texts(AVAILABILITY)[-3:] == ["online", "degraded", "offline"]
+
+
+def test_each_input_is_a_device_that_fails_and_goes_alone(server, listen):
+    def report(**states):
+        listener.settings["inputs"] = {name: {"device": name} for name in states}
+        listener.configure(["doorbell"], ["cooking"])
+        usual = {"scene": None, "open_events": (), "classes": listener.classes, "level_dbfs": -50, "dropped_s": 0}
+        listener.report(inputs={name: InputStatus(state=one, problem=None, **usual) for name, one in states.items()})
+
+    server.start()
+    listener, watcher = listen(), online(server)
+    report(porch="listening", yard="listening")
+    listener.decide(SceneChange(name="cooking", **MOMENT), "yard")
+    listener.decide(EventStart(name="doorbell", **MOMENT), "porch")
+    wait_for_states(watcher, porch_doorbell="on", yard_doorbell="off", yard_cooking="on", doorbell=None, hearing="on")
+    devices = {(*entity["device"]["identifiers"], entity["device"]["name"]) for entity in watcher.entities().values()}
+    assert sorted(name for _, name in devices) == ["earmark hall", "earmark hall porch", "earmark hall yard"]
+    wait_until(lambda: rings(watcher, "earmark/hall/input/porch/event/doorbell"))
+    assert server.watch().texts("earmark/hall/input/porch/event/doorbell/state") == ["OFF"]
+    report(porch="listening", yard="no_input")
+    wait_for_states(watcher, hearing="off", porch_hearing="on", yard_hearing="off", yard_doorbell="unavailable")
+    wait_for_states(watcher, porch_doorbell="off")
+    report(porch="listening")
+    wait_until(lambda: "yard" not in str(server.watch().messages))
+    listener.stop()
+    wait_for_states(watcher, hearing="off", porch_doorbell="unavailable")
+    assert watcher.texts("earmark/hall/input/porch/availability")[-1] == "offline"
+
+
 def test_discovery_meets_home_assistants_rules_for_any_name(server, listen):
     names = ["doorbell", "front door", "front_door", "呼び鈴", "電話機", "hearing", "scene"]
     server.start()
@@ -126,7 +215,7 @@ def test_discovery_meets_home_assistants_rules_for_any_name(server, listen):
         assert entity.get("availability_topic", entity["state_topic"]) == AVAILABILITY
         assert (entity.get("event_types") == ["heard"]) == (platform == "event")
     assert {platform: sorted(found) for platform, found in platforms.items()} == {
-        "binary_sensor": sorted(["Hearing", *names]),
+        "binary_sensor": sorted(["Hearing", "cooking", *names]),
         "event": sorted(names),
         "sensor": ["Scene"],
     }
@@ -222,7 +311,7 @@ def test_a_broker_that_is_down_at_the_start_is_logged_once_and_awaited(server, l
     listen()
     wait_until(lambda: len(attempts) > 4)
     server.start()
-    assert len(online(server).entities()) == 4
+    assert len(online(server).entities()) == 5
     assert caplog.text.count("Cannot reach the broker at 127.0.0.1") == 1
 
 
@@ -231,7 +320,7 @@ def test_after_a_restart_all_is_sent_again_and_a_ring_waits_for_home_assistant(s
     listener, watcher = listen(), online(server)
     entities = watcher.entities()
     listener.ring()
-    wait_until(lambda: rings(watcher) and not listener.bridge._mirror.rings)
+    wait_until(lambda: rings(watcher) and not listener.bridge._mirror.pending)
     server.stop()
     wait_until(lambda: "Lost the broker" in caplog.text)
     during = [listener.ring(), listener.ring()]
