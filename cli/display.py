@@ -2,7 +2,7 @@
 
 import click
 
-from ..daemon.messages import Event, Message, Scene
+from ..daemon.messages import Event, Message, Scene, Status
 from .progress import printable
 
 _STATE_COLOURS = {"listening": "green", "no_input": "red", "no_signal": "red"}
@@ -18,8 +18,15 @@ def describe(message: Message) -> str:
     elif isinstance(message, Scene):
         text = f"scene: {click.style(printable(message.name), fg='cyan')} (confidence {message.confidence:.2f})"
     else:
-        text = " ".join([coloured_state(message.state), *(f"- {printable(problem)}" for problem in message.problems)])
-    return f"{message.time.astimezone():%H:%M:%S}  {printable(message.host)}  {text}"
+        text = " ".join([overall_state(message), *(f"- {printable(problem)}" for problem in message.problems)])
+    where = message.host if isinstance(message, Status) or not message.input else f"{message.host}/{message.input}"
+    return f"{message.time.astimezone():%H:%M:%S}  {printable(where)}  {text}"
+
+
+def overall_state(status: Status) -> str:
+    if status.state == "listening" and status.unheard:
+        return click.style(printable(f"cannot hear {', '.join(status.unheard)}"), fg="red")
+    return coloured_state(status.state)
 
 
 def coloured_state(state: str) -> str:

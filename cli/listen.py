@@ -39,7 +39,7 @@ def command(
                 click.echo(to_json(item))
             elif not isinstance(item, Status):
                 click.echo(describe(item))
-            elif states.get(item.host) != (state := (item.run, item.state, item.problems)):
+            elif states.get(item.host) != (state := (item.run, item.state, item.unheard, item.problems)):
                 states[item.host] = state
                 click.echo(describe(item))
             if cursor_path and isinstance(item, Event | Status):

@@ -11,6 +11,7 @@ import click
 from ..daemon.logs import set_up_logging
 from ..errors import EarmarkError
 from ..store import paths
+from ..store.address import hide_from_process_list, looks_like_url
 from ..store.config import Config, find_config, load_config
 from .options import config_option
 from .progress import progress_bar
@@ -22,7 +23,7 @@ from .progress import progress_bar
     "--input",
     "source",
     metavar="FILE|URL|-",
-    help="Hear this, not the config's input. A file plays in real time, and then the daemon exits. "
+    help="Hear this, not the config's inputs. A file plays in real time, and then the daemon exits. "
     "- is standard input, as 16 kHz mono s16le.",
 )
 @click.option("--daemonize", is_flag=True, help="Leave the terminal once the sockets are bound, and log to syslog.")
@@ -32,9 +33,7 @@ def command(config_path: Path | None, source: str | None, daemonize: bool, pid_f
     if pid_file and not daemonize:
         raise click.UsageError("--pid-file needs --daemonize.")
     config = load_config(find_config(config_path))
-    if source and "://" in source:
-        from ..store.address import hide_from_process_list
-
+    if source and looks_like_url(source):
         hide_from_process_list(source)
     elif source and source != "-":
         source = str(Path(source).absolute())

@@ -53,7 +53,15 @@ class Control:
         return self._samples(Request("audio", start_s, end_s, input))
 
     def clip(self, event_id: str) -> "np.ndarray":
-        """A detection's audio, as far as it has been heard. Raises EarmarkError if it is not kept."""
+        """A detection's audio, as far as it has been heard. Raises EarmarkError if it is not kept.
+
+        One that `keep.clips` has saved needs no daemon.
+        """
+        from ..audio.decoding import read_recording
+        from ..store.history.clips import Clips
+
+        if file := Clips(self.config_path).find(event_id):
+            return read_recording(file)
         return self._samples(Request("clip", event_id=event_id))
 
     def held_clips(self) -> list[str]:
@@ -102,12 +110,14 @@ class Control:
         return reply.result
 
 
-def apply_changes(config_path: Path) -> str:
-    """Have the daemon learn what was saved, and say how that went."""
+def apply_changes(config_path: Path, name: str | None = None) -> str:
+    """Have the daemon learn what was saved, and say how that went, with its warnings about the class of this name."""
     try:
-        problems = Control(config_path).reload().status.problems
+        health = Control(config_path).reload()
     except DaemonNotRunning:
         return "No daemon is running: it takes effect when one starts."
     except EarmarkError as error:
         raise EarmarkError(f"It is saved, but the daemon did not take it up. {error}") from None
-    return " ".join(["The daemon has reloaded, but reports:", *problems]) if problems else "It is in effect now."
+    problems = health.status.problems
+    outcome = ["The daemon has reloaded, but reports:", *problems] if problems else ["It is in effect now."]
+    return " ".join([*outcome, *health.warnings.get(name or "", ())])

@@ -6,13 +6,14 @@ import os
 import platform
 import shutil
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from ..daemon.reports import Health
+from ..daemon.reports import Health, about
 from ..errors import EarmarkError
 from ..kernels.timing import RATE
+from ..store import paths
 from ..store.config import Config, Input, find_config, load_config
 from .control import Control, DaemonNotRunning
 
@@ -41,7 +42,7 @@ def diagnose(config_path: Path | None) -> Iterator[Finding]:
             yield Finding("Config", "warning", "Nothing is taught. Start with: earmark record event doorbell")
         yield from _storage(config)
     if not config_path:  # a new machine, whose owner wants to know whether the microphone works
-        yield from _own_input(Input(device=None, url=None))
+        yield from _own_input(Input())
         return
     try:
         health = Control(config_path).status()
@@ -50,7 +51,8 @@ def diagnose(config_path: Path | None) -> Iterator[Finding]:
         if config:  # a broken one does not say which port and device are meant
             yield from _recordings(config)
             yield from _ports(config)
-            yield from _own_input(config.input)
+            for name, settings in config.inputs.items():
+                yield from _named(name, _own_input(settings))
     except EarmarkError as error:
         yield Finding("Daemon", "problem", str(error))
     else:
@@ -71,7 +73,10 @@ def _system() -> Finding:
 
 def _storage(config: Config) -> Iterator[Finding]:
     findings = []
-    uses = {config.path.parent: "nothing can be recorded", config.state_dir: "every start learns everything again"}
+    uses = {
+        paths.home_folder(config.path): "nothing can be recorded",
+        config.state_dir: "every start learns everything again",
+    }
     for wanted, loss in uses.items():
         folder = next(folder for folder in (wanted, *wanted.parents) if os.path.exists(folder))  # noqa: PTH110
         if not os.access(folder, os.W_OK):
@@ -122,7 +127,7 @@ def _own_input(settings: Input) -> Iterator[Finding]:
                 levels.append(signal.level_dbfs)
                 if (n_samples := n_samples + len(samples)) >= _LISTEN_S * RATE:
                     break
-            faults = source.faults()
+            faults, notes = source.faults(), source.notes()
     except EarmarkError as error:
         yield Finding("Device", "problem", str(error))
         return
@@ -130,26 +135,36 @@ def _own_input(settings: Input) -> Iterator[Finding]:
     if signal.is_lost:
         yield Finding("Level", "problem", only_zeros(source.name))
     else:
-        yield from _signal(sorted(levels)[len(levels) // 2], faults)
+        yield from _signal(sorted(levels)[len(levels) // 2], faults, notes)
 
 
 def _running_daemon(health: Health) -> Iterator[Finding]:
     status = health.status
     if status.state == "starting":
         yield Finding("Daemon", "warning", "It is still learning. Try again in a minute.")
+    elif status.unheard:
+        yield Finding("Daemon", "problem", f"Process {health.pid} cannot hear {', '.join(status.unheard)}.")
     else:
         yield Finding("Daemon", "ok" if health.can_hear else "problem", f"Process {health.pid}: {status.state}.")
     yield from (Finding("Daemon", "problem", problem) for problem in status.problems)
+    yield from (Finding("Actions", "problem", failure) for failure in health.action_failures)
+    if health.yamnet or health.yamnet_note:
+        yield Finding("YAMNet", "ok", health.yamnet_note or "It is in use.")
     yield Finding("Port", "ok", f"Publishing on {' and '.join(health.endpoints)}.")
     if status.dropped_s:
         remedy = "See what else loads the machine (top), and whether it overheats (vcgencmd get_throttled)."
         yield Finding("Load", "warning", f"{status.dropped_s:.1f} s of audio were dropped. {remedy}")
-    if status.state == "listening":
-        yield Finding("Device", "ok", f"Audio comes from {health.input}.")
-        yield from _signal(status.level_dbfs, health.faults)
+    for name, one in health.by_input.items():
+        if (heard := status.by_input[name]).state == "listening":
+            device = Finding("Device", "ok", f"Audio comes from {one.source}.")
+            yield from _named(name, [device, *_signal(heard.level_dbfs, one.faults, one.notes)])
 
 
-def _signal(level_dbfs: float, faults: Sequence[str]) -> Iterator[Finding]:
+def _named(input_name: str | None, findings: Iterable[Finding]) -> Iterator[Finding]:
+    return (finding._replace(text=about(input_name, finding.text)) for finding in findings)
+
+
+def _signal(level_dbfs: float, faults: Sequence[str], notes: Sequence[str]) -> Iterator[Finding]:
     level = f"{level_dbfs:.0f} dBFS"
     if level_dbfs < _FAINT_DBFS:
         yield Finding("Level", "warning", f"{level} is very faint. Raise the capture gain in alsamixer (F4).")
@@ -158,5 +173,6 @@ def _signal(level_dbfs: float, faults: Sequence[str]) -> Iterator[Finding]:
     else:
         yield Finding("Level", "ok", f"{level}.")
     yield from (Finding("Channels", "problem", fault) for fault in faults)
-    if not faults:
+    yield from (Finding("Channels", "ok", note) for note in notes)
+    if not faults and not notes:
         yield Finding("Channels", "ok", "None is dead, noisy or inverted. No offset, no clipping.")

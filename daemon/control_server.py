@@ -17,16 +17,17 @@ from .pid_file import PidFile
 from .reports import Reply, Request
 
 Answer = Callable[[Any], None]  # takes the result, or an EarmarkError
+Handler = Callable[[Request, Answer], None]
 
 _MAX_REQUEST_BYTES = 2**16
 _CLIENT_S = 10.0
 
 
 class ControlServer:
-    """Each connection has a thread, so a stalled client delays nobody. `handle` runs in the loop."""
+    """Each connection has a thread, so a stalled client delays nobody."""
 
-    def __init__(self, config_path: Path, mailbox: Mailbox, handle: Callable[[Request, Answer], None]) -> None:
-        self._mailbox, self._handle = mailbox, handle
+    def __init__(self, config_path: Path, mailbox: Mailbox) -> None:
+        self._mailbox = mailbox
         path = paths.control_socket(config_path)
         with ExitStack() as self._cleanup:
             self._cleanup.enter_context(PidFile(path.with_suffix(".lock")))
@@ -45,29 +46,30 @@ class ControlServer:
     def fileno(self) -> int:
         return self._socket.fileno()
 
-    def accept(self) -> None:
+    def accept(self, handle: Handler) -> None:
+        """`handle` is called in the loop."""
         with suppress(OSError, RuntimeError):  # the client has left, or there is no room for it
             connection, _ = self._socket.accept()
-            threading.Thread(target=self._converse, args=[connection], daemon=True).start()
+            threading.Thread(target=self._converse, args=[connection, handle], daemon=True).start()
 
     def close(self) -> None:
         self._cleanup.close()
 
-    def _converse(self, connection: socket.socket) -> None:
+    def _converse(self, connection: socket.socket, handle: Handler) -> None:
         with suppress(OSError), connection, connection.makefile("rb") as file:
             connection.settimeout(_CLIENT_S)
-            outcome = self._outcome(file.read(_MAX_REQUEST_BYTES))
+            outcome = self._outcome(file.read(_MAX_REQUEST_BYTES), handle)
             failed = isinstance(outcome, EarmarkError)
             reply = Reply(error=str(outcome), exit_code=outcome.exit_code) if failed else Reply(result=outcome)
             connection.sendall(msgspec.msgpack.encode(reply))
 
-    def _outcome(self, data: bytes) -> Any:
+    def _outcome(self, data: bytes, handle: Handler) -> Any:
         try:
             request = msgspec.msgpack.decode(data, type=Request)
         except ValueError:
             return EarmarkError("The daemon does not understand this request. If earmark was upgraded, restart it.")
         outcomes: SimpleQueue = SimpleQueue()
-        self._mailbox.post(lambda: self._handle(request, outcomes.put))
+        self._mailbox.post(lambda: handle(request, outcomes.put))
         return outcomes.get()
 
 

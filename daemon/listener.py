@@ -1,25 +1,26 @@
-"""One source feeding one pipeline, on a time line that counts every outage and drop."""
+"""One input's audio through its own pipeline, on a time line that counts every outage and drop."""
 
 import logging
 import time
 from collections import deque
 from collections.abc import Callable
-from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from ..kernels.timing import RATE
-from ..models.decisions import Decision
+from ..models.decisions import Decision, EndReason
 from ..models.model_set import ModelSet
-from .history import History
+from .clips import ClipCutter
 from .logs import RepeatLimit
-from .messages import SILENCE_DBFS
+from .messages import SILENCE_DBFS, Event
+from .recent_audio import RecentAudio
+from .reports import about
 from .signal_watch import SignalWatch, only_zeros
 from .sources.source import Block, Source
 
 if TYPE_CHECKING:
-    from ..models.pipeline import Pipeline
+    from .outputs import Outputs
 
 _PUSHES_KEPT = 20  # about ten seconds
 
@@ -28,16 +29,18 @@ log.addFilter(RepeatLimit())
 
 
 class Listener:
-    """`announce` gets the decisions, and the Unix time of sample 0 by the clock as it stands."""
+    """`on_change` is called when anything that a status shows has changed, but for the level."""
 
-    def __init__(
-        self, source: Source, pipeline: "Pipeline", history_s: float, announce: Callable[[list[Decision], float], None]
-    ) -> None:
-        self.source, self.pipeline, self.history = source, pipeline, History(history_s)
+    def __init__(self, name: str | None, outputs: "Outputs", on_change: Callable[[], object]) -> None:
+        from ..models.pipeline import Pipeline  # slow to import, so the enrolment thread has done it
+
+        self.name, self.pipeline, self.audio = name, Pipeline(ModelSet()), RecentAudio()
+        self.cutter = ClipCutter(self.audio)
+        self.cuts_clips = False
         self.state = "starting"
         self.problem: str | None = None  # why it cannot hear
         self.dropped = 0  # samples
-        self._announce = announce
+        self._outputs, self._on_change = outputs, on_change
         self._signal = SignalWatch()
         self._heard_at: float | None = None  # by the monotonic clock
         self._interrupted = False
@@ -47,81 +50,86 @@ class Listener:
     def level_dbfs(self) -> float:
         return SILENCE_DBFS if self._interrupted else self._signal.level_dbfs
 
-    def turn(self) -> None:
-        if block := self.source.read():
-            self._hear(block)
-        elif self.source.problem:
-            self._interrupt()
-            self._enter("no_input", self.source.problem)
+    def hear(self, block: Block, source: Source) -> None:
+        now, gap = time.monotonic(), block.dropped
+        if self._interrupted and self._heard_at:
+            gap = max(0, round((now - self._heard_at) * RATE) - len(block.samples))
+        if gap:
+            self.interrupt("input_lost")  # first, since an end's time of day is worked out from the position
+            self.pipeline.skip(gap)
+            self.audio.skip(gap)
+        self._heard_at, self._interrupted = now, False
+        if self._signal.push(block.samples):
+            source.reopen()
+        if block.dropped:
+            self.dropped += block.dropped
+            text = about(self.name, "The machine was too slow, and %.1f s of audio were dropped.")
+            log.warning(text, block.dropped / RATE)
+            self._on_change()
+        if self._signal.is_lost:
+            self._enter("no_signal", only_zeros(source.name))
+        elif self._enter("listening", None):
+            log.info(about(self.name, "Listening to %s."), source.name)
+        self._announce(self.pipeline.push(block.samples))
+        self.audio.append(block.samples)  # after the decisions, which should not wait for it
+        if self.cutter.pending:
+            self._keep_clips()
+        if len(self.pipeline.confidences):
+            self._confidences.append((self.pipeline.position, self.pipeline.confidences))
+
+    def lose(self, problem: str) -> None:
+        self.interrupt("input_lost")
+        self._enter("no_input", problem)
+
+    def interrupt(self, reason: EndReason) -> None:
+        """End the open events. The time until the next block is a gap."""
+        if not self._interrupted:
+            self._interrupted = True
+            self._confidences.clear()
+            self._announce(self.pipeline.close(reason))
+            self._keep_clips(unfinished_too=True)
+
+    def change_source(self) -> None:
+        self.interrupt("reload")
+        self._signal = SignalWatch()
 
     def retrain(self, model_set: ModelSet) -> None:
-        old = self.pipeline.model_set.encoders
-        if old and model_set.encoders and old.fingerprint == model_set.encoders.fingerprint:
-            model_set = replace(model_set, encoders=old)  # so that one copy stays in memory, not two
         self._confidences.clear()
-        self._decide(self.pipeline.retrain(model_set))
+        self._announce(self.pipeline.retrain(model_set))
 
-    def switch(self, source: Source) -> None:
-        self.source.close()
-        self._decide(self.pipeline.close("reload"))
-        self._interrupt()
-        self.source, self._signal = source, SignalWatch()
-
-    def stop(self) -> None:
-        self._decide(self.pipeline.finish() if self.source.ended else self.pipeline.close("stopped"))
-        self.state, self.problem = "stopped", None
+    def finish(self) -> None:
+        """A file or a pipe is over."""
+        self._announce(self.pipeline.finish())
 
     def peaks(self, since: float) -> dict[str, float]:
         """Each class's highest confidence after that sample, or else its latest."""
-        pushes = [one for position, one in self._confidences if position > since] or [
-            one for _, one in self._confidences
-        ][-1:]
+        pushes = [one for position, one in self._confidences if position > since]
+        pushes = pushes or [one for _, one in self._confidences][-1:]
         names = self.pipeline.names
         highest = np.concatenate([np.zeros((1, len(names))), *pushes]).max(axis=0)
         return dict(zip(names, highest.tolist(), strict=True))
 
-    def _hear(self, block: Block) -> None:
-        now, gap = time.monotonic(), block.dropped
-        if self._interrupted and self._heard_at:
-            gap = max(0, round((now - self._heard_at) * RATE) - len(block.samples))
-        if block.dropped:
-            self.dropped += block.dropped
-            log.warning("The machine was too slow, and %.1f s of audio were dropped.", block.dropped / RATE)
-        if gap:
-            self._interrupt()  # first, since an end's time of day is worked out from the position
-            self.pipeline.skip(gap)
-            self.history.skip(gap)
-        self._heard_at, self._interrupted = now, False
-        if self._signal.push(block.samples):
-            self.source.reopen()
-        if self._signal.is_lost:
-            self._enter("no_signal", only_zeros(self.source.name))
-        else:
-            self._enter("listening", None)
-        self._decide(self.pipeline.push(block.samples))
-        self.history.append(block.samples)  # after the decisions, which are in a hurry
-        if len(self.pipeline.confidences):
-            self._confidences.append((self.pipeline.position, self.pipeline.confidences))
-
-    def _interrupt(self) -> None:
-        if not self._interrupted:
-            self._interrupted = True
-            self._confidences.clear()
-            self._decide(self.pipeline.close("input_lost"))
-
-    def _enter(self, state: str, problem: str | None) -> None:
+    def _enter(self, state: str, problem: str | None) -> bool:
+        """Returns whether that is a change."""
         if (state, problem) == (self.state, self.problem):
-            return
+            return False
         self.state, self.problem = state, problem
         if problem:
-            log.warning(problem)
-        else:
-            log.info("Listening to %s.", self.source.name)
-        self._announce([], 0.0)
+            log.warning(about(self.name, problem))
+        self._on_change()
+        return True
 
-    def _decide(self, decisions: list[Decision]) -> None:
-        if decisions:
-            since_heard = time.monotonic() - self._heard_at if self._heard_at else 0.0
-            self._announce(decisions, time.time() - since_heard - self.pipeline.position / RATE)
-            for decision in decisions:
-                self.history.note(decision)
+    def _announce(self, decisions: list[Decision]) -> None:
+        if not decisions:
+            return
+        since_heard = time.monotonic() - self._heard_at if self._heard_at else 0.0
+        origin = time.time() - since_heard - self.pipeline.position / RATE  # afresh, since the clock can jump
+        for decision in decisions:
+            message = self._outputs.announce(self.name, decision, origin)
+            if self.cuts_clips and isinstance(message, Event):
+                self.cutter.note(message)
+        self._on_change()
+
+    def _keep_clips(self, unfinished_too: bool = False) -> None:
+        for clip in self.cutter.take(unfinished_too):
+            self._outputs.keep_clip(clip)

@@ -9,6 +9,11 @@ from .messages import SILENCE_DBFS, Event, Status
 T = TypeVar("T")
 
 
+def about(input_name: str | None, text: str) -> str:
+    """The text, with the input's name if it has one."""
+    return f"{input_name}: {text}" if input_name else text
+
+
 class Request(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
     command: str
     start_s: float = 0.0
@@ -27,6 +32,7 @@ class Reply(msgspec.Struct, Generic[T], frozen=True, kw_only=True):
 class InputHealth(msgspec.Struct, frozen=True, kw_only=True):
     source: str  # the device or the camera, for people
     faults: tuple[str, ...]
+    notes: tuple[str, ...] = ()
     event_counts: dict[str, int]
 
 
@@ -38,6 +44,7 @@ class Health(msgspec.Struct, frozen=True, kw_only=True):
     uptime_s: float
     load: float  # the listening process's recent share of one core
     faults: tuple[str, ...]  # of the channels and levels; the daemon hears in spite of them
+    notes: tuple[str, ...] = ()  # about channels that are unusual but in order
     event_counts: dict[str, int]  # starts since the daemon's own
     last_events: tuple[Event, ...]  # the last few starts, oldest first
     inputs: dict[str, InputHealth] = {}  # where the config has `inputs:`
@@ -54,7 +61,7 @@ class Health(msgspec.Struct, frozen=True, kw_only=True):
     @property
     def by_input(self) -> dict[str | None, InputHealth]:
         """`inputs`; or for a config with `input:`, its one input under None."""
-        only = InputHealth(source=self.input, faults=self.faults, event_counts=self.event_counts)
+        only = InputHealth(source=self.input, faults=self.faults, notes=self.notes, event_counts=self.event_counts)
         return dict(self.inputs.items()) or {None: only}
 
 

@@ -27,6 +27,11 @@ def _parts(url: str) -> tuple[str, str | None, str, str]:
     return scheme[1].lower(), found["login"], found["host"], found["rest"] or ""
 
 
+def looks_like_url(text: str) -> bool:
+    """A mistyped one too, so that it is not shown as the name of a file or a device."""
+    return bool(re.search(r"://|:.*@|^(rtsps?|https?):", text, re.IGNORECASE))
+
+
 def checked_url(url: str) -> str:
     """The URL with its login escaped, as FFmpeg needs it. Raises ValueError."""
     scheme, login, host, rest = _parts(url)

@@ -8,6 +8,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from . import paths
+from .address import looks_like_url
 
 MAX_NAME_LENGTH = 64
 RESERVED_NAMES = ("unknown", "background")
@@ -48,7 +49,7 @@ def find_name(text: str, names: Iterable[str]) -> str | None:
 
 
 def device_name(text: str) -> str:
-    if re.search(r":.*@|^(rtsps?|https?):", text, re.IGNORECASE):
+    if looks_like_url(text):
         raise ValueError("this looks like a camera's address. Write it as `url: rtsp://USER:PASSWORD@HOST/PATH`.")
     return text
 

@@ -19,6 +19,7 @@ from .ring import Ring
 from .source import STALL_S, Block, Source
 
 RESAMPLER_LAG = 640  # the most samples that soxr holds back, from 44.1 or 48 kHz
+_EXIT_S = 0.2  # a killed child that takes longer is stuck in a driver, and other inputs must not wait for it
 
 
 def child_command(module: str) -> list[str]:
@@ -28,10 +29,11 @@ def child_command(module: str) -> list[str]:
 class _Capture:
     """One child process, and the audio of its one connection."""
 
-    def __init__(self, module: str, request: dict[str, Any]) -> None:
+    def __init__(self, module: str, request: dict[str, Any], channels: Sequence[int | None]) -> None:
+        self._channels, self._rate, self._n_channels = channels, RATE, 1
         self.name: str | None = None
         self.problem: str | None = None
-        self.conditioner: Conditioner | None = None
+        self.conditioners: list[Conditioner] = []
         self.has_audio = self.exited = False
         self._ring: Ring | None = None
         self._unfinished_line = b""
@@ -62,33 +64,32 @@ class _Capture:
         with suppress(BrokenPipeError):
             self.process.stdin.write(line.encode() + b"\n")
 
-    def read(self) -> Block | None:
+    def read(self) -> list[Block]:
         if not self._ring:
             self._read_reports()
-        if not self._ring or not self.conditioner:
-            return None
+        if not self._ring:
+            return []
         n_dropped, data = self._ring.read()
-        rate, channels = self.conditioner.rate, self.conditioner.channels
         self._n_frames += n_dropped
         self._broken = self._broken or n_dropped > 0
         if not data:
             self._read_reports()
-            return None
+            return []
         dropped = lead = 0
         if self._broken:
             self._broken = False
-            dropped = max(0, self._n_frames * RATE // rate - self._n_samples)
-            self.conditioner = Conditioner(rate, channels)
+            dropped = max(0, self._n_frames * RATE // self._rate - self._n_samples)
+            self.conditioners = [Conditioner(self._rate, self._n_channels, channel) for channel in self._channels]
             # With this lead, each tick of input completes a tick of output at once, not when the next one arrives.
-            lead = RESAMPLER_LAG if rate != RATE else 0
-        frames = np.frombuffer(data, np.float32).reshape(-1, channels)
-        samples = self.conditioner.push(frames)
-        samples = np.pad(samples, (lead, 0)) if lead else samples
+            lead = RESAMPLER_LAG if self._rate != RATE else 0
+        frames = np.frombuffer(data, np.float32).reshape(-1, self._n_channels)
+        monos = [conditioner.push(frames) for conditioner in self.conditioners]
+        monos = [np.pad(mono, (lead, 0)) for mono in monos] if lead else monos
         self._n_frames += len(frames)
-        self._n_samples += dropped + len(samples)
+        self._n_samples += dropped + len(monos[0])
         # The input starts with the first audio that is read: nothing before it counts as dropped.
-        block, self.has_audio = Block(samples, dropped if self.has_audio else 0), True
-        return block
+        dropped, self.has_audio = dropped if self.has_audio else 0, True
+        return [Block(mono, dropped) for mono in monos]
 
     def kill(self) -> None:
         self.process.kill()
@@ -106,10 +107,12 @@ class _Capture:
         for report in map(json.loads, lines):
             if "problem" in report:
                 self.problem = report["problem"]
+                continue
+            self.name, self._rate, self._n_channels = report["name"], report["rate"], report["channels"]
+            if (highest := max(channel or 1 for channel in self._channels)) > self._n_channels:
+                self.problem = f"{self.name} has no channel {highest}. Set `channel` to at most {self._n_channels}."
             else:
-                self.name = report["name"]
-                self._ring = audio_ring(self._descriptors, report["rate"], report["channels"])
-                self.conditioner = Conditioner(report["rate"], report["channels"])
+                self._ring = audio_ring(self._descriptors, self._rate, self._n_channels)
 
     def _close_descriptors(self) -> None:
         for descriptor in self._descriptors:
@@ -124,10 +127,12 @@ class ChildSource(Source):
     first_retry_s, last_retry_s = 0.25, 2.0
     remedy = "Check that it is connected."
 
-    def __init__(self, module: str, request: dict[str, Any], name: str) -> None:
+    def __init__(
+        self, module: str, request: dict[str, Any], name: str, channels: Sequence[int | None] = (None,)
+    ) -> None:
         if not hasattr(os, "eventfd"):
             raise EarmarkError("Microphones and streams need Linux. Here, use `--input FILE` or `--input -`.")
-        self.name, self.request, self._module = name, request, module
+        self.name, self.request, self._module, self._channels = name, request, module, channels
         self._capture: _Capture | None = None
         self._dying: subprocess.Popen | None = None
         self._retry_s = self.first_retry_s
@@ -140,17 +145,15 @@ class ChildSource(Source):
     def wait_s(self) -> float:
         return max(0.0, self._due - time.monotonic())
 
-    def faults(self) -> Sequence[str]:
-        return self._capture.conditioner.faults if self._capture and self._capture.conditioner else ()
-
-    def read(self) -> Block | None:
+    def read(self) -> Sequence[Block]:
         now = time.monotonic()
         if not (capture := self._capture):
             if now >= self._due:
                 self._start()
-            return None
+            return ()
         was_open, had_audio = capture.name is not None, capture.has_audio
-        if block := capture.read():
+        if blocks := capture.read():
+            self.conditioners = capture.conditioners
             if not had_audio:
                 self.on_audio(str(capture.name))
             elif now > self._started + self.open_s:  # an input that flaps keeps its back-off
@@ -162,7 +165,7 @@ class ChildSource(Source):
             self._due = now + self.stall_s
         elif now >= self._due:
             self._fail(f"No audio comes from {self.name}. {self.remedy}")
-        return block
+        return blocks
 
     def on_audio(self, name: str) -> None:
         """A connection to the input of this name has delivered its first audio."""
@@ -175,7 +178,7 @@ class ChildSource(Source):
         self._kill()
         if self._dying:
             with suppress(subprocess.TimeoutExpired):
-                self._dying.wait(2)
+                self._dying.wait(_EXIT_S)
 
     def _start(self) -> None:
         self._started = time.monotonic()
@@ -184,7 +187,7 @@ class ChildSource(Source):
             self._fail(self.problem)
             return
         try:
-            self._capture = _Capture(self._module, self.request)
+            self._capture = _Capture(self._module, self.request, self._channels)
         except OSError as error:
             self._fail(f"Cannot start capturing: {error.strerror}. Free some memory.")
 
@@ -197,3 +200,4 @@ class ChildSource(Source):
         if self._capture:
             self._capture.kill()
             self._dying, self._capture = self._capture.process, None
+            self.conditioners = ()

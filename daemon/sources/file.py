@@ -1,6 +1,7 @@
 """An audio file, played in real time. Nothing of it is ever dropped, so it gives the decisions of `analyze`."""
 
 import time
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -21,13 +22,13 @@ class FileSource(Source):
     def wait_s(self) -> float:
         return max(0.0, self._due - time.monotonic()) if self._due else 0.0
 
-    def read(self) -> Block | None:
+    def read(self) -> Sequence[Block]:
         self._due = self._due or time.monotonic() + TICK / RATE
         if self.wait_s():
-            return None
+            return ()
         while len(self._decoded) <= TICK and (more := next(self._blocks, None)) is not None:
             self._decoded = np.concatenate([self._decoded, more])
         tick, self._decoded = self._decoded[:TICK], self._decoded[TICK:]
         self._due += TICK / RATE
         self.ended = not len(self._decoded)
-        return Block(tick)
+        return [Block(tick)]

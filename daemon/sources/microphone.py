@@ -2,6 +2,7 @@
 
 import json
 import subprocess
+from collections.abc import Sequence
 
 from ...errors import EarmarkError
 from .child import ChildSource, child_command
@@ -14,9 +15,10 @@ class Microphone(ChildSource):
     open_s = 8.0
     remedy = "Plug it in again or restart the sound server. `earmark doctor` can tell more."
 
-    def __init__(self, wanted: str | None) -> None:
+    def __init__(self, wanted: str | None, channels: Sequence[int | None] = (None,)) -> None:
         """`wanted` is part of its name; None is the system's default."""
-        super().__init__(_MODULE, {"wanted": wanted}, f"the input {wanted!r}" if wanted else "the default input")
+        request = {"wanted": wanted, "highest_channel": max(channel or 1 for channel in channels)}
+        super().__init__(_MODULE, request, f"the input {wanted!r}" if wanted else "the default input", channels)
 
     def on_audio(self, name: str) -> None:
         self.name = f"the input {name!r}"

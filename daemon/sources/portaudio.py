@@ -8,7 +8,7 @@ from .devices import Device, busy, pick_device
 from .feed import Feed, serve, tick_frames
 from .pacing import copy_ticks
 
-_MAX_CHANNELS = 8
+_USUAL_CHANNELS = 8  # at most, unless a higher one is asked for
 _ANY_CHANNELS = 32  # ALSA's plugins claim this many or more, and copy or pad to fill them
 _DEVICE_UNAVAILABLE = -9985
 _LATENCY_S = 3 * TICK / RATE  # PortAudio then makes four periods of one tick each
@@ -21,7 +21,8 @@ def _capture(feed: Feed) -> None:
         feed.report(devices=devices)
         return
     device = pick_device(devices, feed.request["wanted"], feed.request.get("pinned"))
-    channels = 2 if device.channels >= _ANY_CHANNELS else min(device.channels, _MAX_CHANNELS)
+    channels = 2 if device.channels >= _ANY_CHANNELS else _USUAL_CHANNELS
+    channels = min(max(channels, feed.request["highest_channel"]), device.channels)
     settings = {"device": device.number, "channels": channels, "dtype": "float32"}
     try:
         rate = _own_rate(sounddevice, device, settings)
@@ -29,7 +30,7 @@ def _capture(feed: Feed) -> None:
         settings |= {"samplerate": rate, "blocksize": tick_frames(rate), "latency": _LATENCY_S}
         while True:
             with sounddevice.RawInputStream(**settings) as stream:
-                copy_ticks(stream, ring, until=feed.reopen_asked)
+                copy_ticks(stream, tick_frames(rate), ring, until=feed.reopen_asked)
             feed.reopen_asked.clear()
     except sounddevice.PortAudioError as error:
         if _DEVICE_UNAVAILABLE in error.args:

@@ -8,6 +8,7 @@ from typing import Self
 
 import numpy as np
 
+from ...audio.conditioning import Conditioner
 from ...errors import EarmarkError
 
 STALL_S = 2.5  # without audio for this long, an input counts as lost
@@ -20,15 +21,19 @@ class Block:
 
 
 class Source(ABC):
-    """Never blocks. Call `read` when one of `filenos` is readable, or after `wait_s`. Calling it more is harmless."""
+    """Never blocks. Call `read` when one of `filenos` is readable, or after `wait_s`. Calling it more is harmless.
+
+    A device or a stream may be opened for several of its channels. `place` counts those, from 0.
+    """
 
     name: str  # for people, so it holds no password
     problem: str | None = None  # why no audio comes, with the remedy; None again once it does
     ended = False  # a file or a pipe is over
+    conditioners: Sequence[Conditioner] = ()  # one for each place, while audio comes
 
     @abstractmethod
-    def read(self) -> Block | None:
-        """The audio that has arrived. Raises EarmarkError only if trying again cannot help."""
+    def read(self) -> Sequence[Block]:
+        """A block for each place, if audio has arrived. Raises EarmarkError only if trying again cannot help."""
 
     @abstractmethod
     def wait_s(self) -> float: ...
@@ -36,9 +41,12 @@ class Source(ABC):
     def filenos(self) -> Sequence[int]:
         return ()
 
-    def faults(self) -> Sequence[str]:
+    def faults(self, place: int = 0) -> Sequence[str]:
         """What is wrong with the channels and levels, each with its remedy."""
-        return ()
+        return self.conditioners[place].faults if self.conditioners else ()
+
+    def notes(self, place: int = 0) -> Sequence[str]:
+        return self.conditioners[place].notes if self.conditioners else ()
 
     def reopen(self) -> None:  # noqa: B027
         """Only zeros come: open the device afresh, losing as little as possible."""
@@ -50,8 +58,8 @@ class Source(ABC):
         """For a command that only records: waits for each block, and raises EarmarkError at the first problem."""
         while not self.ended:
             select.select(self.filenos(), [], [], self.wait_s())
-            if block := self.read():
-                yield block.samples
+            if blocks := self.read():
+                yield blocks[0].samples
             elif self.problem:
                 raise EarmarkError(self.problem)
 

@@ -22,6 +22,7 @@ class StdinSource(Source):
         if os.isatty(0):
             raise ConfigError("`--input -` needs audio from a pipe: arecord -t raw -f S16_LE -r 16000 | earmark run …")
         self._conditioner = Conditioner(RATE, 1)
+        self.conditioners = [self._conditioner]
         self._odd_byte = b""
         self._due: float | None = None  # the clock starts at the first read
 
@@ -31,20 +32,17 @@ class StdinSource(Source):
     def wait_s(self) -> float:
         return STALL_S if self.problem else max(0.0, (self._due or 0.0) - time.monotonic())
 
-    def faults(self) -> Sequence[str]:
-        return self._conditioner.faults
-
-    def read(self) -> Block | None:
+    def read(self) -> Sequence[Block]:
         self._due = self._due or time.monotonic() + STALL_S
         if not select.select([0], [], [], 0)[0]:
             if not self.wait_s():
                 self.problem = "No audio comes from standard input. Check the program that writes to it."
-            return None
+            return ()
         if not (arrived := os.read(0, _READ_BYTES)):
             self.ended = True
-            return Block(self._conditioner.flush())
+            return [Block(self._conditioner.flush())]
         self.problem, self._due = None, time.monotonic() + STALL_S
         data = self._odd_byte + arrived
         samples = np.frombuffer(data, "<i2", len(data) // 2)
         self._odd_byte = data[samples.nbytes :]
-        return Block(self._conditioner.push(samples[:, None] * np.float32(2**-15)))
+        return [Block(self._conditioner.push(samples[:, None] * np.float32(2**-15)))]

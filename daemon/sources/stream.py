@@ -35,7 +35,8 @@ def _capture(feed: Feed) -> None:
     try:
         container = av.open(url, "r", container_options=options, timeout=(_OPEN_S, None), metadata_errors="ignore")
     except av.FFmpegError as error:
-        raise EarmarkError(_why_not_open(name, error)) from None
+        has_timed_out = time.monotonic() > started + _OPEN_S  # which RTSP reports as invalid data
+        raise EarmarkError(_why_not_open(name, TimeoutError() if has_timed_out else error)) from None
     if container.format.name == "hls":  # seconds late, and each new connection would hear the same sounds again
         raise EarmarkError(f"{name} is an HLS playlist, which is not live enough. Use the camera's RTSP address.")
     if not container.streams.audio:
@@ -74,7 +75,7 @@ def _copy(frames: Iterator[av.AudioFrame], feed: Feed, name: str, started: float
     ring.write(bytes(pending))
 
 
-def _why_not_open(name: str, error: av.FFmpegError) -> str:
+def _why_not_open(name: str, error: av.FFmpegError | TimeoutError) -> str:
     if isinstance(error, av.HTTPUnauthorizedError | av.HTTPForbiddenError):
         return (
             f"{name} {LOGIN_REFUSED}. Check the user and password in the URL; "

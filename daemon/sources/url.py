@@ -1,5 +1,7 @@
 """The sound of an RTSP or HTTP stream, such as a camera's."""
 
+from collections.abc import Sequence
+
 from ...errors import ConfigError
 from ...store.address import checked_url, without_secrets
 from .child import ChildSource
@@ -14,13 +16,13 @@ class UrlSource(ChildSource):
     last_retry_s = 3.0
     remedy = "Check the camera and the network."
 
-    def __init__(self, url: str, verify_certificate: bool = True) -> None:
+    def __init__(self, url: str, verify_certificate: bool = True, channels: Sequence[int | None] = (None,)) -> None:
         try:
             url = checked_url(url)
         except ValueError as error:
             raise ConfigError(f"Cannot use the input: {error}") from None
         request = {"url": url, "verify_certificate": verify_certificate}
-        super().__init__(f"{__package__}.stream", request, without_secrets(url))
+        super().__init__(f"{__package__}.stream", request, without_secrets(url), channels)
 
     def reopen(self) -> None:
         """Zeros come from a muted or gated microphone: connecting again would mend nothing, and lose audio."""

@@ -20,8 +20,8 @@ def hiss(dbfs):
     return np.random.default_rng(1).normal(0, 10 ** (dbfs / 20), len(ROOM)).astype(np.float32)
 
 
-def condition(*channels, rate=RATE, cuts=()):
-    conditioner = Conditioner(rate, len(channels))
+def condition(*channels, rate=RATE, cuts=(), channel=None):
+    conditioner = Conditioner(rate, len(channels), channel)
     parts = [conditioner.push(block) for block in np.split(np.stack(channels, axis=1), sorted(cuts))]
     return np.concatenate([*parts, conditioner.flush()]), " ".join(conditioner.faults)
 
@@ -36,13 +36,36 @@ def test_healthy_audio_passes_untouched(n_channels):
 @pytest.mark.parametrize("bad", [0, 1])
 @pytest.mark.parametrize(
     ("channel", "fault"),
-    [(0 * ROOM, "dead"), (hiss(-90), "dead"), (hiss(-20), "noisy"), (ROOM + hiss(-30), "noisy")],
-    ids=["zeros", "converter noise", "hiss", "hiss over the sound"],
+    [(hiss(-20), "noisy"), (ROOM + hiss(-30), "noisy")],
+    ids=["hiss", "hiss over the sound"],
 )
 def test_a_bad_channel_is_left_out_and_named(bad, channel, fault):
     mono, faults = condition(*[ROOM, channel] if bad else [channel, ROOM])
     assert_allclose(mono, ROOM, atol=3e-4)
     assert f"Channel {bad + 1} is {fault}" in faults
+
+
+@pytest.mark.parametrize("empty", [0 * ROOM, hiss(-90)], ids=["zeros", "converter noise"])
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_lone_i2s_microphone_is_in_order(empty, order):
+    mono, faults = condition(*[ROOM - 0.05, empty][::order])
+    assert_allclose(mono, ROOM, atol=4e-4)
+    assert faults == ""
+
+
+@pytest.mark.parametrize("gated_s", [0, 0.8])
+def test_a_respeakers_processed_channel_is_kept(gated_s):
+    playback = np.roll(ROOM - quiet_room(np.random.default_rng(0), 8), 2 * RATE)
+    processed = np.where(np.arange(len(ROOM)) < gated_s * RATE, 0, ROOM + hiss(-40))
+    mono, faults = condition(processed, *[ROOM / 4 + playback] * 4, playback)
+    assert_allclose(mono[2 * RATE :], processed[2 * RATE :], atol=1e-3)
+    assert faults == ""
+
+
+def test_a_chosen_channel_is_heard_whatever_its_health():
+    mono, faults = condition(ROOM, hiss(-20), 0 * ROOM, channel=2)
+    assert_array_equal(mono, hiss(-20))
+    assert faults == ""
 
 
 def test_an_inverted_pair_is_not_silence():
@@ -58,7 +81,9 @@ def test_a_sound_after_digital_silence_on_one_channel_is_heard_whole():
 
 def test_a_channel_that_dies_is_replaced():
     dying = np.where(np.arange(len(ROOM)) < 3 * RATE, ROOM, hiss(-95))
-    assert_allclose(condition(dying, ROOM)[0][4 * RATE :], ROOM[4 * RATE :], atol=3e-4)
+    mono, faults = condition(dying, ROOM)
+    assert_allclose(mono[4 * RATE :], ROOM[4 * RATE :], atol=3e-4)
+    assert "Channel 1 is dead" in faults
 
 
 def test_a_dc_offset_is_removed_from_the_first_sample():

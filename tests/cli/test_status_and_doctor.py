@@ -7,6 +7,7 @@ from live_room import live_room
 from running_daemon import free_endpoint
 from virtual_microphone import VirtualMicrophone
 
+from earmark.clients import Status
 from earmark.evaluation.demo_sounds import doorbell
 
 
@@ -69,3 +70,17 @@ def test_devices_lists_the_inputs(microphone):
     microphone.plug("USB mic", "default")
     lines = household.earmark("devices", env=microphone.environ).stdout.splitlines()
     assert lines == ["USB mic  [virtual]", "default  [virtual, the default]"]
+
+
+def test_every_signal_says_so_when_a_class_cannot_be_heard_and_when_an_action_fails(tmp_path):
+    with live_room(tmp_path, actions=[{"when": "deaf", "run": ["true"]}]) as room:
+        room.control.report_actions(["The action on line 9 failed."])
+        assert "line 9 failed" in findings(household.earmark("doctor", "-c", room.config))["problem", "Actions"]
+        room.config.write_text(room.config.read_text().replace("events:\n", "events:\n  gong: {examples: gone}\n"))
+        results = [household.earmark(command, "-c", room.config) for command in ("reload", "status", "doctor")]
+        status = room.daemon.expect(Status, unheard=("gong",))
+    assert not status.can_hear
+    assert [result.returncode for result in results] == [1, 1, 1]
+    assert "cannot be heard: gong" in results[0].stderr
+    assert all("cannot hear gong" in result.stdout for result in results[1:])
+    assert "line 9 failed" in results[1].stdout

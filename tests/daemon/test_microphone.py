@@ -78,6 +78,25 @@ def test_a_card_with_only_44100_hz_stereo_32_bit_gives_the_decisions_of_16_khz_m
     assert end.duration_s == pytest.approx(duration / RATE, abs=2.1 * HOP / RATE)
 
 
+@pytest.mark.parametrize("buffer", [2048, 16_384])
+def test_a_card_whose_buffer_is_shorter_than_a_tick_is_heard(tmp_path, microphone, buffer):
+    with daemon_on(microphone, tmp_path, quirky_card(tmp_path, buffer=buffer)) as daemon:
+        daemon.expect_state("listening")
+        microphone.play(ring(), wait=False)
+        daemon.expect(Event, name="doorbell", state="start")
+
+
+def test_two_inputs_are_two_channels_of_one_microphone_which_is_opened_once(tmp_path, microphone):
+    sound = ring()
+    frames = np.stack([quiet_room(np.random.default_rng(1), len(sound) / RATE), sound], axis=1)
+    with daemon_on(microphone, tmp_path, inputs={"hall": {"channel": 1}, "porch": {"channel": 2}}) as daemon:
+        daemon.expect_state("listening")
+        microphone.play(frames, wait=False)
+        daemon.expect(Event, state="end")
+        assert len(microphone.recorders()) == 1
+    assert [(event.name, event.input) for event in daemon.events] == [("doorbell", "porch")] * 2
+
+
 def test_zeros_are_reported_and_reopened_and_a_sound_through_a_noise_gate_is_heard(tmp_path):
     with VirtualMicrophone(hiss=False) as microphone, daemon_on(microphone, tmp_path) as daemon:
         first = wait_until(microphone.recorders)
@@ -179,11 +198,11 @@ def test_a_daemon_that_is_held_up_is_reported_silent_then_counts_its_drops_and_c
 @pytest.mark.parametrize(
     ("wiring", "causes"),
     [
-        (lambda sound, hiss: [0 * sound, sound + 0.2], ["Channel 1 is dead", "DC offset of 0.2"]),
+        (lambda sound, hiss: [0 * sound, sound + 0.2], ["Channel 1 is empty", "DC offset of 0.2"]),
         (lambda sound, hiss: [sound + hiss, sound], ["Channel 1 is noisy"]),
         (lambda sound, hiss: [(8 * sound).clip(-1, 1), (-8 * sound).clip(-1, 1)], ["Channel 2 is inverted", "clips"]),
     ],
-    ids=["dead and offset", "noisy", "inverted and clipping"],
+    ids=["empty and offset", "noisy", "inverted and clipping"],
 )
 def test_bad_channels_are_heard_through_and_doctor_names_the_cause(tmp_path, wiring, causes):
     sound = ring(after_s=60)
@@ -192,7 +211,7 @@ def test_bad_channels_are_heard_through_and_doctor_names_the_cause(tmp_path, wir
         daemon.expect(Status, state=lambda state: state in ("listening", "no_signal"))
         microphone.play(frames, wait=False)
         daemon.expect(Event, name="doorbell", state="start")
-        wait_until(lambda: all(cause in str(daemon.control.status().faults) for cause in causes), causes, 8)
+        wait_until(lambda: all(cause in str(daemon.control.status()) for cause in causes), causes, 8)
         doctor = household.earmark("doctor", "-c", daemon.config, env=microphone.environ)
     assert doctor.returncode == 1
     assert all(cause in doctor.stdout for cause in causes), doctor.stdout

@@ -3,6 +3,7 @@
 import re
 import socket
 import stat
+import time
 
 import household
 import msgspec
@@ -10,6 +11,7 @@ import needs
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
+from quirks import patient_pipe
 from running_daemon import PATIENCE_S, RunningDaemon, free_endpoint, wait_until
 
 from earmark.clients import Event, Notice, Status, subscribe
@@ -19,25 +21,38 @@ from earmark.evaluation.demo_sounds import quiet_room
 from earmark.kernels.timing import RATE
 from earmark.store import paths
 from earmark.store.config import load_config
+from earmark.store.history.reader import History
 
-TRACED = "bind,connect,sendto,sendmsg,%file"
-WRITING = re.compile(r"O_WRONLY|O_RDWR|O_CREAT|^\d+ +(creat|mkdir|rename|unlink|link|symlink|truncate|utime|f?chmod)")
+TRACED = "bind,connect,sendto,sendmsg,pwrite64,fsync,fdatasync,%file"
+WRITING = re.compile(
+    r"O_WRONLY|O_RDWR|O_CREAT|pwrite|sync\(|^\d+ +(creat|mkdir|rename|unlink|link|symlink|truncate|utime|f?chmod)"
+)
 
 
 def test_it_binds_only_loopback_connects_nowhere_stores_no_audio_and_an_idle_hour_writes_nothing(tmp_path):
+    def is_quiet():
+        size = trace.stat().st_size
+        time.sleep(0.5)
+        return trace.stat().st_size == size
+
     home = household.make(tmp_path / "home", publish={"endpoint": free_endpoint()})
     trace, minute = tmp_path / "trace", quiet_room(np.random.default_rng(0), 60)
     strace = [needs.program("strace"), "-f", "--seccomp-bpf", "-e", f"trace={TRACED}", "-o", str(trace)]
-    with RunningDaemon(home.config, "--input", "-", prefix=strace) as daemon:
+    recordings = set(tmp_path.rglob("*.wav"))
+    with RunningDaemon(home.config, "--input", "-", prefix=strace, env=patient_pipe(tmp_path)) as daemon:
         daemon.expect_state("starting")
         daemon.feed(minute[:RATE])
         daemon.expect_state("listening")
-        n_starting, log = len(trace.read_text().splitlines()), daemon.log
-        for samples in [home.samples, *[minute] * 60]:
-            daemon.feed(samples)
-        listening = trace.read_text().splitlines()[n_starting:]
+        daemon.feed(np.concatenate([home.samples, minute]))
+        wait_until(lambda: daemon.control.live().position_s >= 78)
+        wait_until(lambda: all(one.duration_s for one in History(home.config).occurrences()) and is_quiet())
+        n_busy, log = len(trace.read_text().splitlines()), daemon.log
+        for _ in range(60):
+            daemon.feed(minute)
+        listening = trace.read_text().splitlines()[n_busy:]
         assert [line for line in daemon.log.removeprefix(log).splitlines() if "standard input" not in line] == []
         assert daemon.finish() == 0
+    assert not set(tmp_path.rglob("*.wav")) - recordings
     assert daemon.starts() == ["doorbell", "microwave"]
     calls = trace.read_text().splitlines()
     assert any(map(WRITING.search, calls))  # the lock, which shows that writing is seen
@@ -55,7 +70,10 @@ def test_audio_and_orders_go_only_through_a_socket_that_is_closed_to_others(tmp_
         daemon.feed(np.concatenate([home.samples, quiet_room(np.random.default_rng(0), 12)]))
         wait_until(lambda: daemon.control.live().position_s == 30)
         assert stat.S_IMODE(path.stat().st_mode) == 0o660
-        assert_allclose(daemon.control.audio(4, 5), home.samples[4 * RATE : 5 * RATE], atol=1e-3)  # an event's clip
+        start = daemon.control.recent_events()[0]
+        clip = daemon.control.clip(start.id)
+        assert_allclose(clip, home.samples[round((start.offset_s - 1.5) * RATE) :][: len(clip)], atol=1e-3)
+        assert len(clip) > 3 * RATE
         with pytest.raises(EarmarkError, match="That audio is gone"):
             daemon.control.audio(10, 11)
         for request in (b"", b"GET / HTTP/1.0\r\n\r\n", msgspec.msgpack.encode({"command": "dance"})):

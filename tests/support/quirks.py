@@ -14,6 +14,8 @@ if sys.orig_argv[-1].endswith(".portaudio"):
                 with open({folder!r} + "/busy", "a") as file:
                     print(os.getpid(), file=file)
                 raise sounddevice.PortAudioError("Device unavailable", -9985)
+            if {buffer} and "latency" in settings:
+                settings.update(blocksize={buffer} // 4, latency=0.75 * {buffer} / settings["samplerate"])
             return call(**settings)
         return checked
     sounddevice.RawInputStream = refusing(sounddevice.RawInputStream)
@@ -32,9 +34,10 @@ def patient_pipe(folder):
     return site(folder, "from earmark.daemon.sources import source; source.STALL_S = 600")
 
 
-def quirky_card(folder, only_rate=None):
+def quirky_card(folder, only_rate=None, buffer=None):
     """Real PortAudio, made to refuse as a card does: a sound server's devices accept anything and are never busy.
 
     The card is busy while folder/busy exists, and each process that tries it adds its number to that file.
+    `buffer` is the most frames that ALSA holds for it.
     """
-    return site(folder, _SITE.format(folder=str(folder), only_rate=only_rate))
+    return site(folder, _SITE.format(folder=str(folder), only_rate=only_rate, buffer=buffer))

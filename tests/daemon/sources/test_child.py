@@ -11,8 +11,6 @@ from running_daemon import children_of, is_alive, wait_until
 
 from earmark.daemon.listener import Listener
 from earmark.daemon.sources import child
-from earmark.models.model_set import ModelSet
-from earmark.models.pipeline import Pipeline
 
 # A capture process that starts in a millisecond: it opens, counts 16,128 frames into the ring, and dies.
 FLAPPING = r"""
@@ -38,7 +36,10 @@ def test_a_thousand_disconnects_leave_nothing_behind_and_do_not_flood_the_log(mo
         while source.connections < connections or not source.problem:
             ready, _, _ = select.select(source.filenos(), [], [], wait_s := source.wait_s())
             source.hurried_turns += bool(ready) or not wait_s
-            listener.turn()
+            for block in (blocks := source.read()):
+                listener.hear(block, source)
+            if source.problem and not blocks:
+                listener.lose(source.problem)
         gc.collect()
         with open("/proc/self/maps") as maps:  # noqa: PTH123
             rings = maps.read().count("earmark-ring")
@@ -46,7 +47,7 @@ def test_a_thousand_disconnects_leave_nothing_behind_and_do_not_flood_the_log(mo
 
     others = children_of(os.getpid())
     with Flapping("", {}, "flapping") as source:
-        listener = Listener(source, Pipeline(ModelSet()), 10, lambda decisions, origin: None)
+        listener = Listener(None, outputs=None, on_change=lambda: None)
         footprint_after(1)
         tracemalloc.start()
         (bytes_before, before), (bytes_after, after) = footprint_after(20), footprint_after(1020)
@@ -68,7 +69,7 @@ def test_an_input_that_opens_and_sends_nothing_is_given_up_within_five_seconds_a
 
     def wait():
         clock.now += (seconds := source.wait_s())
-        assert source.read() is None
+        assert not source.read()
         return seconds
 
     pauses_s, others = [], set(children_of(os.getpid()))

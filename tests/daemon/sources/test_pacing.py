@@ -9,12 +9,12 @@ RATE, TICK = 48_000, 23_040
 class Simulation:
     """The clock, the stream, the ring and the order to stop, all in one. Frames come in steps of about `steps_s`."""
 
-    blocksize, samplerate = TICK, RATE
+    samplerate = RATE
 
-    def __init__(self, steps_s, oversleep_at=None):
+    def __init__(self, steps_s, oversleep_at=None, buffer=4 * TICK, period=TICK):
         self._arrivals = np.cumsum([0, *steps_s * np.random.default_rng(0).uniform(0.99, 1.01, len(steps_s))])
-        self._oversleep_at = oversleep_at
-        self.now, self.looks, self.delays_s = 0.0, 0, []
+        self._oversleep_at, self._buffer, self._n_read = oversleep_at, buffer, 0
+        self.now, self.looks, self.delays_s, self.latency = 0.0, 0, [], (buffer - period) / RATE
 
     def monotonic(self):
         return self.now
@@ -27,26 +27,37 @@ class Simulation:
     @property
     def read_available(self):
         self.looks += 1
-        return (
-            int(self._arrivals[self._arrivals.searchsorted(self.now, "right") - 1] * RATE) - len(self.delays_s) * TICK
-        )
+        available = int(self._arrivals[self._arrivals.searchsorted(self.now, "right") - 1] * RATE) - self._n_read
+        assert available <= self._buffer, "the buffer overflowed"
+        return available
 
     def read(self, n_frames):
-        needed_s = (len(self.delays_s) + 1) * n_frames / RATE
-        self.delays_s.append(self.now - self._arrivals[self._arrivals.searchsorted(needed_s)])
-        return b"", False
+        self._n_read += n_frames
+        assert self.now >= self._arrival_of(self._n_read), "a read waited"
+        return bytes(n_frames), False
 
     def write(self, frames):
-        pass
+        assert len(frames) == TICK
+        self.delays_s.append(self.now - self._arrival_of(self._n_read))
 
     def is_set(self):
         return self.now > self._arrivals[-1] - 1
 
     def run(self, monkeypatch):
         monkeypatch.setattr(pacing, "time", self)
-        pacing.copy_ticks(self, self, until=self)
-        assert min(self.delays_s) >= 0  # so a read never waits
+        pacing.copy_ticks(self, TICK, self, until=self)
         return np.array(self.delays_s)
+
+    def _arrival_of(self, n_frames):
+        return self._arrivals[self._arrivals.searchsorted(n_frames / RATE)]
+
+
+@pytest.mark.parametrize(("buffer", "period"), [(16_384, 1024), (8192, 2048), (TICK, TICK // 2), (24_000, 6000)])
+@pytest.mark.parametrize("by_periods", [False, True])
+def test_a_buffer_shorter_than_a_tick_is_emptied_in_time(monkeypatch, buffer, period, by_periods):
+    step_s = period / RATE if by_periods else 0.001
+    simulation = Simulation(np.full(round(30 / step_s), step_s), buffer=buffer, period=period)
+    assert len(delays_s := simulation.run(monkeypatch)) >= 60 and delays_s.max() < 0.0041
 
 
 @pytest.mark.parametrize("step_s", [0.001, 0.0213, 0.05, 0.24])

@@ -40,7 +40,7 @@ def reads(source):
 
 def hear(source, seconds=0.5):
     heard = np.empty(0, np.float32)
-    for block in filter(None, reads(source)):
+    for (block,) in filter(None, reads(source)):
         if len(heard := np.append(heard, block.samples)) >= seconds * RATE:
             return heard
 
