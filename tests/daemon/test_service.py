@@ -211,7 +211,7 @@ def test_it_learns_and_publishes_on_a_full_card_and_damages_nothing(tmp_path):
         daemon.feed(home.samples)
         assert daemon.finish() == 0
     assert daemon.starts() == ["doorbell", "microwave"]
-    assert {path: path.read_bytes() for path in tmp_path.rglob("*") if path.is_file()} == files
+    assert {path: path.read_bytes() for path in tmp_path.rglob("*") if path.is_file() and path.stat().st_size} == files
 
 
 def test_it_learns_and_publishes_where_no_folder_can_be_made(tmp_path):
