@@ -26,6 +26,7 @@ COMMANDS = {
     "doctor": "Find what is wrong and say how to mend it",
     "bench": "Time this machine",
     "key": "Make a key for a subscriber on another machine",
+    "actions": "Send notifications and run programs when something is heard",
     "mqtt": "Bridge to MQTT and Home Assistant",
     "web": "Serve the web page",
     "train": "Train an encoder",

@@ -1,0 +1,50 @@
+import signal
+import sys
+import threading
+import time
+from pathlib import Path
+
+import click
+
+from ..clients.actions.runner import describe
+from ..clients.actions.service import ActionService
+from ..clients.actions.targets import shown_name, targets_of
+from ..clients.actions.triggers import Condition
+from ..daemon.logs import set_up_logging
+from ..errors import ConfigError, EarmarkError
+from ..store.config import Config, find_config, load_config
+from ..store.config_values import find_name
+from .options import config_option
+
+
+@click.command()
+@config_option
+@click.option("--try", "name", metavar="NAME", help="Carry out the actions for this event, scene or `deaf` now, once.")
+def command(config_path: Path | None, name: str | None) -> None:
+    """Carry out the config's `actions:` as the daemon hears things. Changes to the config apply at once."""
+    if name is not None:
+        sys.exit(0 if _try(load_config(find_config(config_path)), name) else 1)
+    service = ActionService(find_config(config_path))
+    set_up_logging(to_syslog=False)
+    for number in (signal.SIGTERM, signal.SIGINT):
+        signal.signal(number, lambda *_: service.stop())
+    service.run()
+
+
+def _try(config: Config, text: str) -> bool:
+    names = {shown_name(name): name for action in config.actions for name in action.when}
+    if not (found := find_name(text, names)):
+        remedy = f"Try one of: {', '.join(names)}." if names else "Add one under `actions:`."
+        raise ConfigError(f"No action in {config.path} is for {text!r}. {remedy}")
+    all_worked = True
+    for action in (action for action in config.actions if names[found] in action.when):
+        input_name = next(iter(action.inputs or config.inputs))
+        condition = Condition(name=names[found], input=input_name, time=time.time(), confidence=1.0)
+        for target in targets_of(action):
+            try:
+                target.perform(config, action, condition, threading.Event())
+                click.echo(describe(action, target, "done."))
+            except EarmarkError as error:
+                click.echo(describe(action, target, str(error)), err=True)
+                all_worked = False
+    return all_worked
