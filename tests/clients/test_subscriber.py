@@ -15,7 +15,7 @@ import zmq
 from running_daemon import EARMARK, PATIENCE_S, RunningDaemon, free_endpoint
 
 from earmark.clients import Event, Notice, Status, subscribe
-from earmark.daemon.backlog import MAX_EVENTS
+from earmark.daemon.backlog import MAX_EVENTS, EarlierRun
 from earmark.daemon.messages import Classes, Stamper
 from earmark.daemon.publisher import Publisher
 from earmark.errors import ConfigError
@@ -173,3 +173,16 @@ def test_listen_joins_daemons_and_goes_on_from_its_cursor_and_the_manuals_exampl
                 daemon.feed(hall.samples[2 * RATE : 8 * RATE])
             process.kill()
             assert "doorbell" in process.stdout.readline()
+
+
+def test_a_cursor_of_the_first_release_gets_the_runs_that_were_stored_since():
+    with closing(Station()) as station:
+        stored = Stamper("hall")
+        start = stored.decision(EventStart(name="bell", confidence=1.0, at_sample=0, decided_sample=0), 0)
+        station.publisher.recent.earlier = [
+            EarlierRun(run=stored.run, began=1, last_seq=1, stopped=True, events=[start])
+        ]
+        cursor = json.dumps({station.endpoint: {"run": "before the upgrade", "seq": 7, "open": [], "closed": []}})
+        with subscribe(station.endpoint, cursor=cursor) as subscription:
+            notice, first, _ = station.drain(subscription)
+    assert (notice.kind, first) == ("gap", start)
