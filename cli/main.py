@@ -17,6 +17,7 @@ COMMANDS = {
     "history": "Show what was heard, and when",
     "record": "Teach an event, a scene or the background",
     "mark": "Mark a recent detection as wrong or right",
+    "sounds": "List, play, rename, remove, export and import what was taught",
     "check": "Validate the config and grade every class",
     "analyze": "Find the taught sounds in audio files",
     "evaluate": "Score the config on a labelled recording",

@@ -1,28 +1,39 @@
 """`earmark mark`: tell the daemon which of its detections were wrong, and which right."""
 
+import time
+from datetime import datetime
 from pathlib import Path
 from typing import Literal
 
 import click
 from rich.console import Console
 
-from ..audio.decoding import read_recording
-from ..clients.control import Control, apply_changes
+from ..audio.wav import to_pcm16
+from ..clients.control import Control
 from ..clients.teaching import terminal
-from ..clients.teaching.detections import MOST_LISTED, Detection, mark_detection, marks_of, recent_detections
+from ..clients.teaching.detections import detection_audio, known_detections, mark_detection, marks_of
+from ..clients.teaching.managing import SavedRecording, inspect_saved
 from ..errors import ConfigError, EarmarkError
-from ..models.events.finding import find_taught
 from ..store.config import Config, find_config, load_config
-from ..store.sounds import find_shelf
+from ..store.config_values import find_name
+from ..store.history.reader import Occurrence
+from ..store.sounds import RecordingList
 from .options import config_option
+
+_MOST_LISTED = 20
+_RUN_DIGITS = 4  # of an earlier run's id, enough to tell it from the others
 
 
 @click.command()
 @config_option
 @click.argument("verdict", type=click.Choice(["wrong", "right", "undo"]), required=False)
 @click.argument("which", nargs=-1)
+@click.option("--input", "input_name", metavar="NAME", help="Only the detections of this input under `inputs:`.")
 def command(
-    config_path: Path | None, verdict: Literal["wrong", "right", "undo"] | None, which: tuple[str, ...]
+    config_path: Path | None,
+    verdict: Literal["wrong", "right", "undo"] | None,
+    which: tuple[str, ...],
+    input_name: str | None,
 ) -> None:
     """Mark a recent detection as wrong or right. Its audio becomes a counter-example or an example at once.
 
@@ -34,56 +45,69 @@ def command(
       earmark mark undo 17          take a mark back
     """
     config = load_config(find_config(config_path))
-    console = terminal.plain_console()
-    detections = recent_detections(Control(config.path))
+    console, control = terminal.plain_console(), Control(config.path)
+    input_name = config.pick_input(input_name) if input_name else None
+    detections = known_detections(control)
+    numbers = _numbers(detections)
+    detections = [detection for detection in detections if input_name in (None, detection.input)]
+    names = {detection.name for detection in detections}
+    marks = {id_: mark for name in names for id_, (mark, _) in marks_of(config, name).items()}
     if verdict is None:
-        _list(console, config, detections[:MOST_LISTED])
+        _list(console, control, detections[:_MOST_LISTED], numbers, marks)
         return
     if verdict == "undo":
-        marks = _verdicts(config, detections)
         detections = [detection for detection in detections if detection.id in marks]
-    detection = _choose(config, detections, " ".join(which), "marked " * (verdict == "undo"))
-    file = mark_detection(config.path, detection, None if verdict == "undo" else verdict)
-    title = f"{detection.name} at {detection.time.astimezone():%H:%M:%S} (number {detection.number})"
+    detection = _choose(config, detections, numbers, " ".join(which), "marked " * (verdict == "undo"))
+    file = mark_detection(control, detection, None if verdict == "undo" else verdict)
+    title = f"{_named(detection)} at {_clock(detection)} (number {numbers[detection.id]})"
     if file:
-        samples = read_recording(file)
-        console.print(terminal.spectrogram(samples, find_taught(samples) if verdict == "right" else [], console.width))
+        listed = RecordingList("event" if verdict == "right" else "counter_example", detection.name)
+        take = inspect_saved(SavedRecording(listed, file))
+        console.print(terminal.spectrogram(take.pcm, take.learnt if verdict == "right" else [], console.width))
         console.print(f"Marked {title} as {verdict}, and saved it as {file}")
     else:
         console.print(f"Took back the mark of {title}.")
-    with console.status("Learning…"):
-        outcome = apply_changes(config.path)
-    console.print(outcome)
+    terminal.apply_and_report(console, config.path, detection.name)
 
 
-def _list(console: Console, config: Config, detections: list[Detection]) -> None:
-    control = Control(config.path)
-    now_s, verdicts = control.live().position_s, _verdicts(config, detections)
+def _numbers(detections: list[Occurrence]) -> dict[str, str]:
+    """Each id's end, for people. Unlike a place in a list, it holds when another detection arrives."""
+    numbers, latest_run = {}, detections[0].id.partition("-")[0] if detections else ""
+    for detection in detections:
+        run, _, seq = detection.id.partition("-")
+        numbers[detection.id] = seq if run == latest_run else f"{run[-_RUN_DIGITS:]}-{seq}"
+    return numbers
+
+
+def _named(detection: Occurrence) -> str:
+    return f"{detection.name} on {detection.input}" if detection.input else detection.name
+
+
+def _clock(detection: Occurrence) -> str:
+    return f"{datetime.fromtimestamp(detection.time):%H:%M:%S}"
+
+
+def _list(
+    console: Console, control: Control, detections: list[Occurrence], numbers: dict[str, str], marks: dict[str, str]
+) -> None:
     for detection in reversed(detections):
         try:
-            shape = terminal.outline(control.audio(*detection.clip_s), 12)
+            shape = terminal.outline(to_pcm16(detection_audio(control, detection.id)), 12)
         except EarmarkError:
             shape = "(audio gone)"
-        when = f"{detection.time.astimezone():%H:%M:%S}  {terminal.ago(now_s - detection.start_s):>9}"
-        mark = f"  (marked {verdicts[detection.id]})" if detection.id in verdicts else ""
-        console.print(f"{detection.number:5}  {when}  {shape}  {detection.confidence:4.0%}  {detection.name}{mark}")
-    console.print(
-        "Mark one: earmark mark wrong NUMBER" if detections else "Nothing was detected since the daemon began."
-    )
+        when = f"{_clock(detection)}  {terminal.ago(max(0, time.time() - detection.time)):>9}"
+        mark = f"  (marked {marks[detection.id]})" if detection.id in marks else ""
+        score = f"{detection.confidence or 0:4.0%}"
+        console.print(f"{numbers[detection.id]:>8}  {when}  {shape}  {score}  {_named(detection)}{mark}")
+    console.print("Mark one: earmark mark wrong NUMBER" if detections else "Nothing has been detected.")
 
 
-def _verdicts(config: Config, detections: list[Detection]) -> dict[str, str]:
-    names = {detection.name for detection in detections}
-    return {id_: verdict for name in names for id_, (verdict, _) in marks_of(config, name).items()}
-
-
-def _choose(config: Config, detections: list[Detection], which: str, adjective: str) -> Detection:
-    try:
-        name = find_shelf(config, "event", which).name
-    except ConfigError:
-        name = ""
+def _choose(
+    config: Config, detections: list[Occurrence], numbers: dict[str, str], which: str, adjective: str
+) -> Occurrence:
+    name = find_name(which, config.events)
     by_name = next((found for found in detections if not which or found.name == name), None)
-    by_number = next((found for found in detections if which in (found.id, str(found.number))), None)
+    by_number = next((found for found in detections if which in (found.id, numbers[found.id])), None)
     if by_name and by_number and by_name != by_number:
         raise ConfigError(f"{which} is a name and a number. Give the id: {by_name.id} or {by_number.id}.")
     if chosen := by_name or by_number:

@@ -3,6 +3,7 @@
 import select
 import sys
 from collections.abc import Iterator
+from dataclasses import dataclass
 from pathlib import Path
 
 import click
@@ -11,13 +12,12 @@ from rich.console import Console
 from rich.live import Live
 
 from ..audio.decoding import MAX_EXAMPLE_S
-from ..clients.control import apply_changes
 from ..clients.teaching import terminal
 from ..clients.teaching.capture import hear, recent_takes, record_take, warm_up
 from ..clients.teaching.takes import Take, TakeKind
 from ..errors import EarmarkError, RecordingError
 from ..store.config import Config, find_config, load_config
-from ..store.sounds import check_writable, find_shelf, save_recording
+from ..store.sounds import check_writable, find_list, save_recording
 from .options import config_option
 
 _PROMPTS = {
@@ -39,6 +39,7 @@ _PROMPTS = {
 )
 @click.option("--last", is_flag=True, help="Teach from the past few minutes, which the running daemon remembers.")
 @click.option("--pick", metavar="N[,N]", help="With --last: take these without asking. 1 is the newest clear sound.")
+@click.option("--input", "input_name", metavar="NAME", help="Which of the config's `inputs:` to record from.")
 def command(
     config_path: Path | None,
     kind: TakeKind,
@@ -47,6 +48,7 @@ def command(
     seconds: float | None,
     last: bool,
     pick: str | None,
+    input_name: str | None,
 ) -> None:
     """Teach an event, a scene or the background.
 
@@ -63,78 +65,87 @@ def command(
     if last and n_takes:
         raise click.UsageError("--last takes the sounds that you pick. Leave out --takes.")
     config = load_config(find_config(config_path))
-    shelf = find_shelf(config, kind, " ".join(name))
+    listed, input_name = find_list(config, kind, " ".join(name)), config.pick_input(input_name)
     check_writable(config)
     console = terminal.plain_console()
-    if last:
-        takes = _from_history(console, config, kind, seconds, pick)
-    else:
-        takes = _from_microphone(console, config, kind, seconds, n_takes or (3 if kind == "event" else 1))
+    if listed.name in (*config.events, *config.scenes):
+        console.print(f"Adding to {listed.name}, which is taught already.")
+    session = _Session(console, config, kind, listed.name, input_name, seconds)
+    takes = session.from_memory(pick) if last else session.from_input(n_takes or (3 if kind == "event" else 1))
     n_saved = 0
     try:
         for take in takes:
-            console.print(f"Saved {save_recording(config.path, kind, shelf.name, take.samples)}\n")
+            console.print(f"Saved {save_recording(config.path, kind, listed.name, take.recording)}\n")
             n_saved += 1
     finally:  # also after Ctrl-C: what was kept so far counts
         if n_saved:
-            with console.status("Learning…"):
-                outcome = apply_changes(config.path)
-            console.print(f"Taught {shelf.name} from {n_saved} new take{'s' * (n_saved > 1)}. {outcome}")
+            console.print(f"Taught {listed.name} from {n_saved} new take{'s' * (n_saved > 1)}.")
+            terminal.apply_and_report(console, config.path, listed.name)
     if not n_saved:
         raise EarmarkError("Nothing was saved.")
 
 
-def _from_microphone(
-    console: Console, config: Config, kind: TakeKind, seconds: float | None, n_takes: int
-) -> Iterator[Take]:
-    n_kept = 0
-    while n_kept < n_takes:
-        take = _record(console, config, kind, seconds, f"Take {n_kept + 1} of {n_takes}: {_PROMPTS[kind]}.")
-        if _is_wanted(console, take):
-            n_kept += 1
-            yield take
-        elif not sys.stdin.isatty():
-            raise RecordingError(take.problem)
-        elif not click.confirm("Try again?", default=True):
-            return
+@dataclass(frozen=True)
+class _Session:
+    console: Console
+    config: Config
+    kind: TakeKind
+    name: str
+    input_name: str | None
+    seconds: float | None
 
+    def from_input(self, n_takes: int) -> Iterator[Take]:
+        n_kept, where = 0, f" on {self.input_name}" if self.input_name else ""
+        while n_kept < n_takes:
+            take = self._record(f"Take {n_kept + 1} of {n_takes}{where}: {_PROMPTS[self.kind]}.")
+            if self._is_wanted(take):
+                n_kept += 1
+                yield take
+            elif not sys.stdin.isatty():
+                raise RecordingError(take.problem)
+            elif not click.confirm("Try again?", default=True):
+                return
 
-def _record(console: Console, config: Config, kind: TakeKind, seconds: float | None, prompt: str) -> Take:
-    is_first_block = True
+    def from_memory(self, pick: str | None) -> Iterator[Take]:
+        takes = recent_takes(self.config, self.kind, self.seconds, self.input_name)
+        if self.kind == "event":
+            if not pick:
+                _list_sounds(self.console, takes)
+            numbers = _Numbers(len(takes))
+            chosen = numbers(pick) if pick else click.prompt("Which is it? Several: 1,3", "1", value_proc=numbers)
+            takes = [takes[number - 1] for number in chosen]
+        for take in takes:
+            if self._is_wanted(take, ask=not pick):
+                yield take
 
-    def show_and_ask(samples: np.ndarray) -> bool:
-        nonlocal is_first_block
-        if is_first_block:  # not sooner, or a sound made on cue would be lost while the microphone opens
-            console.print(prompt + " Enter stops." * sys.stdin.isatty(), style="bold")
-            is_first_block = False
-        display.update(terminal.meter(samples), refresh=True)
-        return sys.stdin.isatty() and bool(select.select([sys.stdin], [], [], 0)[0] and sys.stdin.readline())
+    def _record(self, prompt: str) -> Take:
+        is_first_block = True
 
-    with Live("Opening the microphone…", console=console, transient=True, auto_refresh=False) as display:
-        display.refresh()
-        warm_up()
-        return record_take(config, kind, hear(config), show_and_ask, seconds)
+        def show_and_ask(samples: np.ndarray) -> bool:
+            nonlocal is_first_block
+            if is_first_block:  # not sooner, or a sound made on cue would be lost while the microphone opens
+                self.console.print(prompt + " Enter stops." * sys.stdin.isatty(), style="bold")
+                is_first_block = False
+            display.update(terminal.meter(samples), refresh=True)
+            return sys.stdin.isatty() and bool(select.select([sys.stdin], [], [], 0)[0] and sys.stdin.readline())
 
+        with Live("Opening the microphone…", console=self.console, transient=True, auto_refresh=False) as display:
+            display.refresh()
+            warm_up()
+            blocks = hear(self.config, self.input_name)
+            return record_take(self.config, self.kind, blocks, show_and_ask, self.seconds, self.input_name)
 
-def _from_history(
-    console: Console, config: Config, kind: TakeKind, seconds: float | None, pick: str | None
-) -> Iterator[Take]:
-    takes = recent_takes(config, kind, seconds)
-    if kind == "event":
-        if not pick:
-            _list_sounds(console, takes)
-        numbers = _Numbers(len(takes))
-        chosen = numbers(pick) if pick else click.prompt("Which is it? Several: 1,3", "1", value_proc=numbers)
-        takes = [takes[number - 1] for number in chosen]
-    for take in takes:
-        if _is_wanted(console, take, ask=not pick):
-            yield take
+    def _is_wanted(self, take: Take, ask: bool = True) -> bool:
+        terminal.show_take(self.console, take)
+        if take.problem:
+            return False
+        return click.confirm("Keep it?", default=not take.is_doubtful) if ask and sys.stdin.isatty() else True
 
 
 def _list_sounds(console: Console, takes: list[Take]) -> None:
     for number, take in reversed(list(enumerate(takes, 1))):
         remark = "Clipped." if take.problem else take.note
-        line = f"{number:3}  {terminal.ago(take.ago_s or 0):>9}  {terminal.outline(take.samples, 12)}"
+        line = f"{number:3}  {terminal.ago(take.ago_s or 0):>9}  {terminal.outline(take.pcm, 12)}"
         console.print(f"{line}  {take.description}  {remark}".rstrip())
 
 
@@ -144,10 +155,3 @@ class _Numbers:
 
     def __call__(self, text: str) -> list[int]:
         return list(dict.fromkeys(self._each(word) for word in text.replace(",", " ").split()))
-
-
-def _is_wanted(console: Console, take: Take, ask: bool = True) -> bool:
-    terminal.show_take(console, take)
-    if take.problem:
-        return False
-    return click.confirm("Keep it?", default=not take.is_doubtful) if ask and sys.stdin.isatty() else True

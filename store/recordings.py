@@ -31,6 +31,19 @@ def find_recordings(patterns: Iterable[Path]) -> list[Path]:
     return list(found.values())
 
 
+def would_find(pattern: Path, file: Path) -> bool:
+    """Whether `find_recordings` would give this audio file, which need not exist yet."""
+
+    def matches(parts: tuple[str, ...], names: tuple[str, ...]) -> bool:
+        if not parts or not names:
+            return not parts and len(names) <= 1  # the file itself, or its folder
+        if parts[0] == "**":
+            return matches(parts[1:], names) or matches(parts, names[1:])
+        return (parts[0] == names[0] or _is_like(names[0], parts[0])) and matches(parts[1:], names[1:])
+
+    return matches(pattern.parts, file.parts) or matches(pattern.resolve().parts, file.resolve().parts)
+
+
 def _find(pattern: Path) -> list[Path]:
     if pattern.is_file():
         return [pattern]
@@ -54,8 +67,12 @@ def _children_like(folder: Path, part: str) -> list[Path]:
     if part == "**":
         below = (child for child in _visible(folder) if child.is_dir() and not child.is_symlink())
         return [folder, *(match for child in below for match in _children_like(child, part))]
-    # Recorders write .WAV, and a Mac decomposes accents.
-    return [child for child in _visible(folder) if fnmatch.fnmatchcase(_folded(child.name), _folded(part))]
+    return [child for child in _visible(folder) if _is_like(child.name, part)]
+
+
+def _is_like(name: str, part: str) -> bool:
+    """Ignoring case and Unicode form, since recorders write .WAV and a Mac decomposes accents."""
+    return fnmatch.fnmatchcase(_folded(name), _folded(part))
 
 
 def _visible(folder: Path) -> list[Path]:

@@ -1,4 +1,4 @@
-"""Change one value of a YAML document and leave every other character as its author typed it.
+"""Change, remove or rename one entry of a YAML document, and leave every other character as it was typed.
 
 Loading and dumping would lose comments and layout, so the parser only says where things are, and the text is spliced.
 """
@@ -7,6 +7,7 @@ import copy
 import re
 import unicodedata
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 
 import yaml
@@ -16,6 +17,7 @@ Value = str | float | list[Any] | dict[str, Any]
 _NULLS = ("", "~", "null")
 _REST_OF_LINE = re.compile(r"[^\r\n]*")
 _LINE_BREAK = re.compile(r"\r\n|\r|\n")
+_NEXT_COMMA = re.compile(r"(?:\s|#[^\r\n]*+)*+(,[ \t]*)")
 
 
 class UneditableError(Exception):
@@ -34,13 +36,44 @@ def with_value(text: str, keys: Sequence[str], value: Value) -> str:
     """The document with `value` under these nested keys, which are added where they are missing."""
     root = _compose(text)
     wanted = _replaced(_data(root), keys, _data(_compose(_inline(value))))
-    edited = _Splicer(text, root).set(keys, value)
-    try:
+    old = value_at(text, keys)
+    if isinstance(old, list) and isinstance(value, list):
+        # Items are added and then removed, so that those that stay keep their place and their comments.
+        added = [item for item in value if item not in old]
+        if added and len(old) + len(added) > len(value):
+            text = with_value(text, keys, old + added)
+    return _verified(_Splicer(text).set(keys, value), wanted)
+
+
+def without_key(text: str, keys: Sequence[str]) -> str:
+    """The document without the entry under these nested keys. Only the comments on its own lines go with it."""
+    others = {key: value for key, value in value_at(text, keys[:-1]).items() if key != keys[-1]}
+    mapping, key, node = _entry(text, keys)
+    wanted = _replaced(value_at(text, []), keys[:-1], others or (None if _is_block(mapping) else {}))
+    return _verified(_Splicer(text).remove_entry(mapping, key, node), wanted)
+
+
+def with_renamed_key(text: str, keys: Sequence[str], name: str) -> str:
+    renamed = {name if key == keys[-1] else key: value for key, value in value_at(text, keys[:-1]).items()}
+    _, key, _ = _entry(text, keys)
+    edited = text[: key.start_mark.index] + _inline(name) + text[key.end_mark.index :]
+    return _verified(edited, _replaced(value_at(text, []), keys[:-1], renamed))
+
+
+def _verified(edited: str, wanted: Any) -> str:
+    with suppress(yaml.YAMLError):
         if _data(_compose(edited)) == wanted:
             return edited
-    except yaml.YAMLError:
-        pass
     raise UneditableError
+
+
+def _entry(text: str, keys: Sequence[str]) -> tuple[yaml.Node, yaml.Node, yaml.Node]:
+    """The mapping that holds the last key, that key, and its value."""
+    node: Any = _compose(text)
+    for name in keys:
+        mapping = node
+        key, node = next(pair for pair in mapping.value if _key(pair[0]) == name)
+    return mapping, key, node
 
 
 class _Loader(yaml.BaseLoader):
@@ -95,7 +128,8 @@ def _end(node: yaml.Node) -> int:
 
 
 class _Splicer:
-    def __init__(self, text: str, root: yaml.Node | None) -> None:
+    def __init__(self, text: str) -> None:
+        root = _compose(text)
         self._text, self._root = text, root
         self._newline = match.group() if (match := _LINE_BREAK.search(text)) else "\n"
         sections = [value for _, value in root.value] if isinstance(root, yaml.MappingNode) else []
@@ -116,6 +150,13 @@ class _Splicer:
                 return self._change(mapping, key, node, _replaced(_data(node), keys, value))
             mapping = node
 
+    def remove_entry(self, mapping: yaml.Node, key: yaml.Node, node: yaml.Node) -> str:
+        if _is_block(mapping):
+            self._cut(key.start_mark.index, self._line_end(len(self._text[: _end(node)].rstrip())))
+        else:
+            self._cut_from_flow(key.start_mark.index, _end(node))
+        return self._text
+
     def _add_key(self, mapping: yaml.MappingNode, entry: dict[str, Any]) -> str:
         if not _is_block(mapping):
             return self._add_to_flow(mapping, _inline(entry)[1:-1])
@@ -125,11 +166,12 @@ class _Splicer:
 
     def _change(self, parent: yaml.MappingNode, key: yaml.Node, node: yaml.Node, value: Value) -> str:
         if isinstance(node, yaml.SequenceNode) and node.tag != "alias" and isinstance(value, list):
-            if value and value[:-1] == _data(node):
+            items = _data(node)
+            if value[: len(items)] == items and (added := value[len(items) :]):
                 if _is_block(node):
-                    return self._add_lines(_end(node), [self._dash(node) + _inline(value[-1])])
-                return self._add_to_flow(node, _inline(value[-1]))
-            if _is_block(node):
+                    return self._add_lines(_end(node), [self._dash(node) + _inline(item) for item in added])
+                return self._add_to_flow(node, _inline(added)[1:-1])
+            if value == [item for item in items if item in value]:
                 return self._remove_items(key, node, value)
         start, end = node.start_mark.index, _end(node)
         if isinstance(value, dict) and _is_block(parent) and not _data(node):
@@ -140,13 +182,35 @@ class _Splicer:
         return self._text[:start] + " " * (start == end) + _inline(value) + line_breaks + self._text[end:]
 
     def _remove_items(self, key: yaml.Node, sequence: yaml.SequenceNode, kept: list[Any]) -> str:
-        text = self._text
         for item in reversed(sequence.value):
-            if _data(item) not in kept:
-                line_start = item.start_mark.index - item.start_mark.column
-                text = text[: line_start - len(self._newline)] + text[self._line_end(_end(item)) :]
-        colon = text.index(":", key.end_mark.index) + 1
-        return text if kept else f"{text[:colon]} []{text[colon:]}"
+            if _data(item) in kept:
+                continue
+            if _is_block(sequence):
+                self._cut(self._text.rindex("-", 0, item.start_mark.index), _end(item))
+            else:
+                self._cut_from_flow(item.start_mark.index, _end(item))
+        colon = self._text.index(":", key.end_mark.index) + 1
+        return f"{self._text[:colon]} []{self._text[colon:]}" if _is_block(sequence) and not kept else self._text
+
+    def _cut_from_flow(self, start: int, end: int) -> None:
+        """Remove an item and one comma."""
+        before = self._text[:start].rstrip(" ")
+        if before.endswith(","):
+            start = len(before) - 1
+        elif comma := _NEXT_COMMA.match(self._text, end):
+            has_comment = self._text.startswith("#", comma.end())  # which needs its space
+            self._text = self._text[: comma.start(1)] + " " * has_comment + self._text[comma.end() :]
+        self._cut(start, end)
+
+    def _cut(self, start: int, end: int) -> None:
+        """Remove this text, and its line if nothing else is on it. A comment after it stays."""
+        before, after = self._text[:start].rstrip(" "), self._text[end:].lstrip(" ")
+        if not before.endswith(("\r", "\n")):
+            self._text = self._text[:start] + self._text[end:]
+        elif after[:1] in ("", "\r", "\n"):
+            self._text = before.removesuffix("\n").removesuffix("\r") + after
+        else:
+            self._text = self._text[:start] + after
 
     def _add_to_flow(self, collection: yaml.CollectionNode, item: str) -> str:
         if not collection.value:

@@ -1,5 +1,6 @@
 """Getting takes: from the microphone now, or from the minutes that the daemon remembers."""
 
+import math
 import time
 from collections.abc import Callable, Generator, Iterator
 from contextlib import closing
@@ -8,13 +9,13 @@ import numpy as np
 
 from ...audio.activity import LONGEST_PAUSE_S, find_sounds
 from ...audio.standing_out import MARGIN, clear_sounds, distinct_sounds
+from ...daemon.messages import Event
 from ...daemon.reports import Live
 from ...daemon.sources.choice import open_source
 from ...errors import ConfigError, EarmarkError
 from ...kernels.timing import HOP, RATE
 from ...store.config import Config
 from ..control import Control, DaemonNotRunning
-from .detections import Detection, recent_detections
 from .takes import Take, TakeKind, inspect_take
 
 Blocks = Generator[np.ndarray, None, None]
@@ -29,35 +30,35 @@ _SEARCH_S = 300  # the history is searched in stretches of this length, to bound
 _OVERLAP_S = 40
 
 
-def hear(config: Config) -> Blocks:
-    """The microphone from now on: through the daemon, which holds it, or directly if none runs."""
+def hear(config: Config, input_name: str | None) -> Blocks:
+    """The input from now on: through the daemon, which holds it, or directly if none runs."""
     control = Control(config.path)
     try:
         control.live()
     except DaemonNotRunning:
-        return _hear_directly(config)
-    return hear_through(control)
+        return _hear_directly(config, input_name)
+    return hear_through(control, input_name)
 
 
-def _hear_directly(config: Config) -> Blocks:
-    with open_source(config.input) as source:
+def _hear_directly(config: Config, input_name: str | None) -> Blocks:
+    with open_source(config.inputs[input_name]) as source:
         yield from source.blocks()
 
 
-def hear_through(control: Control) -> Blocks:
-    while (first := control.live()).state == "starting":
+def hear_through(control: Control, input_name: str | None) -> Blocks:
+    while (first := control.live(input=input_name)).state == "starting":
         time.sleep(HOP / RATE)
     position, heard_at = round(first.position_s * RATE), time.monotonic()
     while True:
         time.sleep(HOP / RATE / 2)
-        live = control.live()
+        live = control.live(input=input_name)
         if live.run != first.run:
             raise EarmarkError("The daemon restarted during the take. Record it again.")
         if live.state == "no_input" or time.monotonic() - heard_at > _STALL_S:
             problems = control.status().status.problems or ("Find out why: earmark doctor",)
             raise EarmarkError(" ".join(["The daemon hears nothing.", *problems]))
         if round(live.position_s * RATE) > position:
-            block = control.audio(position / RATE, live.position_s)
+            block = control.audio(position / RATE, live.position_s, input_name)
             yield block
             position, heard_at = position + len(block), time.monotonic()  # the caller's time is no stall
 
@@ -68,7 +69,12 @@ def warm_up() -> None:
 
 
 def record_take(
-    config: Config, kind: TakeKind, blocks: Blocks, stop: Callable[[np.ndarray], bool], seconds: float | None = None
+    config: Config,
+    kind: TakeKind,
+    blocks: Blocks,
+    stop: Callable[[np.ndarray], bool],
+    seconds: float | None = None,
+    input_name: str | None = None,
 ) -> Take:
     """`stop` sees the take so far after each block, and may end it. `seconds` fixes its length."""
     buffer = np.empty(round((seconds or DEFAULT_SECONDS[kind]) * RATE), np.float32)
@@ -84,40 +90,41 @@ def record_take(
                 break
     if sounds:
         samples = samples[max(0, sounds[0][0] - MARGIN) : sounds[-1][1] + MARGIN]
-    heard_as = _heard_lately(config, len(samples) / RATE) if kind == "background" else ()
-    return inspect_take(kind, samples.copy(), heard_as=heard_as)
+    heard_as = _heard_lately(config, input_name, len(samples) / RATE) if kind == "background" else ()
+    return inspect_take(kind, samples, heard_as=heard_as)
 
 
-def recent_takes(config: Config, kind: TakeKind, seconds: float | None = None) -> list[Take]:
-    """Each distinct sound in the daemon's history, or for a scene or the background its last stretch.
+def recent_takes(
+    config: Config, kind: TakeKind, seconds: float | None = None, input_name: str | None = None
+) -> list[Take]:
+    """Each distinct sound in the daemon's memory, or for a scene or the background its last stretch.
 
     The newest is first, but faint sounds come after all others.
     """
     if not config.history_s:
         raise ConfigError(f"The daemon remembers no audio, since history_s is 0. Raise it in {config.path}.")
     control = Control(config.path)
-    live = control.live()
+    live = control.live(input=input_name)
     wanted_s = seconds or (config.history_s if kind == "event" else DEFAULT_SECONDS[kind])
     from_s = max(held_from_s(live), live.position_s - wanted_s)
     if kind == "event":
-        clips = _sounds_between(control, from_s, live.position_s)
+        clips = _sounds_between(control, input_name, from_s, live.position_s)
     else:
-        clips = iter([(from_s, control.audio(from_s, live.position_s), False)])
-    detections = recent_detections(control)
+        clips = iter([(from_s, control.audio(from_s, live.position_s, input_name), False)])
+    events = control.recent_events()
     takes = [
         inspect_take(
             kind,
             samples,
             is_faint=is_faint,
             ago_s=live.position_s - start_s,
-            heard_as=_names_between(detections, start_s, start_s + len(samples) / RATE),
+            heard_as=_names_between(events, input_name, start_s, start_s + len(samples) / RATE),
         )
         for start_s, samples, is_faint in clips
     ]
     if not (takes := [take for take in takes if take.learnt or kind != "event"]):
         raise EarmarkError(
-            f"No sound stood out in the last {live.position_s - from_s:.0f} s. Make it, then look again; "
-            "or raise history_s in the config to reach further back."
+            f"No sound stood out in the last {live.position_s - from_s:.0f} s. Make it, then look again."
         )
     return sorted(takes, key=lambda take: (take.is_doubtful, take.ago_s))
 
@@ -127,24 +134,30 @@ def held_from_s(live: Live) -> float:
     return min(live.oldest_s + 1, live.position_s) if live.oldest_s else 0.0
 
 
-def _sounds_between(control: Control, from_s: float, to_s: float) -> Iterator[tuple[float, np.ndarray, bool]]:
+def _sounds_between(
+    control: Control, input_name: str | None, from_s: float, to_s: float
+) -> Iterator[tuple[float, np.ndarray, bool]]:
     """When each begins, its audio, and whether it is faint beside another in the same stretch of noise."""
     for stretch_s in np.arange(from_s, to_s, _SEARCH_S).tolist():
-        origin_s = max(from_s, stretch_s - _OVERLAP_S, held_from_s(control.live()))  # it moves on meanwhile
-        audio = control.audio(origin_s, min(to_s, stretch_s + _SEARCH_S + _OVERLAP_S))
+        origin_s = max(
+            from_s, stretch_s - _OVERLAP_S, held_from_s(control.live(input=input_name))
+        )  # it moves on meanwhile
+        audio = control.audio(origin_s, min(to_s, stretch_s + _SEARCH_S + _OVERLAP_S), input_name)
         for start, stop, is_faint in distinct_sounds(audio):
             if stretch_s <= origin_s + start / RATE < stretch_s + _SEARCH_S:
-                yield origin_s + start / RATE, audio[start:stop].copy(), is_faint
+                yield origin_s + start / RATE, audio[start:stop], is_faint
 
 
-def _heard_lately(config: Config, seconds: float) -> tuple[str, ...]:
+def _heard_lately(config: Config, input_name: str | None, seconds: float) -> tuple[str, ...]:
     control = Control(config.path)
     try:
-        now_s = control.live().position_s
-        return _names_between(recent_detections(control), now_s - seconds, now_s)
+        now_s = control.live(input=input_name).position_s
+        return _names_between(control.recent_events(), input_name, now_s - seconds, now_s)
     except DaemonNotRunning:
         return ()
 
 
-def _names_between(detections: list[Detection], from_s: float, to_s: float) -> tuple[str, ...]:
-    return tuple(sorted({found.name for found in detections if found.start_s < to_s and found.end_s > from_s}))
+def _names_between(events: list[Event], input_name: str | None, from_s: float, to_s: float) -> tuple[str, ...]:
+    ends_s = {event.id: event.offset_s for event in events if event.state == "end"}
+    starts = (event for event in events if event.state == "start" and event.input == input_name)
+    return tuple(sorted({one.name for one in starts if one.offset_s < to_s and ends_s.get(one.id, math.inf) > from_s}))

@@ -1,42 +1,45 @@
-"""A recording that is not saved yet: which part of it would be learnt, and whether it is fit to teach."""
+"""A recording as the user sees it: which part of it is learnt, and whether it is fit to teach."""
 
 from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
 
+from ...audio.decoding import MAX_EXAMPLE_S
+from ...audio.description import describe_pitch
+from ...audio.level import clipped_share, level_dbfs
 from ...audio.standing_out import clear_sounds
+from ...audio.wav import to_pcm16
 from ...errors import RecordingError
 from ...kernels.timing import HOP, RATE
-from ...models.events.finding import find_taught
+from ...models.events.takes import describe, find_parts
 from ...models.scenes.fitting import study_scene
-from .pictures import describe_pitch, level_dbfs
+from ...store.features import MAX_BACKGROUND_S
+from ...store.parts import Part
+from ...store.sounds import NewRecording
+from .pcm import to_float, wav_blocks
 
 TakeKind = Literal["event", "scene", "background"]
 
+MAX_SECONDS: dict[TakeKind, float] = {"event": MAX_EXAMPLE_S, "scene": MAX_EXAMPLE_S, "background": MAX_BACKGROUND_S}
+
 _SILENT_DBFS = -90.0  # one step of a 16-bit sample
-_FULL_SCALE = 0.985  # resampling and removing an offset round the flat tops off
 _CLIPPED_SHARE = 0.005  # of the learnt samples; a knock may touch full scale unharmed
 _STEADY_DB = 6.0
+_EXCERPT_S = 120
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Take:
     kind: TakeKind
-    samples: np.ndarray
-    learnt: list[tuple[int, int]]  # (start, stop) samples
+    pcm: np.ndarray
+    learnt: list[Part]
+    description: str
     problem: str | None  # why it must not be kept, with the remedy
-    is_faint: bool = False  # so it may be a stir of the room, and not the sound that was meant
-    ago_s: float | None = None  # how long ago it began, if it comes from the daemon's history
+    part: Part | None = None  # as the user set it
+    is_faint: bool = False  # so it may be the room's own noise, and not the sound that was meant
+    ago_s: float | None = None  # how long ago it began, if it comes from the daemon's memory
     heard_as: tuple[str, ...] = ()  # what the daemon detected in it
-
-    @property
-    def description(self) -> str:
-        if not self.learnt:
-            return f"{len(self.samples) / RATE:.1f} s of nothing"
-        learnt = _joined(self.samples, self.learnt)
-        pitch = f", {describe_pitch(self.samples, self.learnt)}" if self.kind == "event" else ""
-        return f"{len(learnt) / RATE:.1f} s{pitch}, {level_dbfs(learnt):.0f} dB"
 
     @property
     def note(self) -> str:
@@ -49,51 +52,92 @@ class Take:
     def is_doubtful(self) -> bool:
         return bool(self.heard_as) if self.kind == "background" else self.is_faint and not self.heard_as
 
+    @property
+    def recording(self) -> NewRecording:
+        return NewRecording(wav_blocks(self.pcm), self.part)
+
+    def excerpt(self) -> np.ndarray:
+        """As floats: the user's part or the whole take, or of a long one as much as is quick to compare."""
+        if self.kind == "event" and not self.part and len(self.pcm) > _EXCERPT_S * RATE and self.learnt:
+            return to_float(self.pcm[max(0, self.learnt[0][0] - RATE) :][: _EXCERPT_S * RATE])
+        return _excerpt(self.pcm, [self.part or (0, len(self.pcm))])
+
 
 def inspect_take(
     kind: TakeKind,
     samples: np.ndarray,
     *,
-    is_cut_to_size: bool = False,
+    part: Part | None = None,
+    is_file: bool = False,
     is_faint: bool = False,
     ago_s: float | None = None,
     heard_as: tuple[str, ...] = (),
 ) -> Take:
-    """An event that is steady from end to end is only the room, unless the user has cut the recording to size.
+    """`samples` are floats or 16-bit. `is_faint` is for a caller who knows of a clearer sound beside it.
 
-    `is_faint` is for a caller who knows of a clearer sound beside it.
+    An event that is steady from end to end is only the room, unless it is a file, which the user may have cut to size.
     """
-    is_audible = bool(len(samples)) and level_dbfs(samples) > _SILENT_DBFS
-    learnt = find_taught(samples) if kind == "event" else [(0, len(samples))] * is_audible
-    if kind == "event" and not is_cut_to_size and learnt == [(0, len(samples))] and _is_steady(samples):
-        learnt = []
-    problem = _problem(kind, samples, learnt, is_audible)
-    is_faint = kind == "event" and bool(learnt) and (is_faint or not clear_sounds(samples, learnt))
+    pcm = samples if samples.dtype.kind == "i" else to_pcm16(samples)
+    if kind == "event" and not part:
+        learnt, description, is_clear = _find_event(to_float(pcm), is_file)
+        is_faint = bool(learnt) and (is_faint or not is_clear)
+        heard = _excerpt(pcm, learnt or [(0, len(pcm))])
+    else:
+        start, stop = part or (0, len(pcm))
+        heard, is_faint = _excerpt(pcm, [(start, stop)]), False
+        learnt = [(start, min(stop, len(pcm)))] * (level_dbfs(heard) > _SILENT_DBFS)
+        pitch = f" {describe_pitch(heard)}," if kind == "event" and learnt else ""
+        description = f"{(min(stop, len(pcm)) - start) / RATE:.1f} s,{pitch} {level_dbfs(heard):.0f} dB"
     return Take(
-        kind=kind, samples=samples, learnt=learnt, problem=problem, is_faint=is_faint, ago_s=ago_s, heard_as=heard_as
+        kind=kind,
+        pcm=pcm,
+        learnt=learnt,
+        description=description if learnt else f"{len(pcm) / RATE:.1f} s of nothing",
+        problem=_problem(kind, heard, bool(learnt), is_file),
+        part=part,
+        is_faint=is_faint,
+        ago_s=ago_s,
+        heard_as=heard_as,
     )
 
 
-def _problem(kind: TakeKind, samples: np.ndarray, learnt: list[tuple[int, int]], is_audible: bool) -> str | None:
-    if not learnt and not is_audible:
-        return "It is silent. Check that the microphone is plugged in and not muted: earmark doctor"
-    if not learnt:
-        return "No sound stands out from the room. Make it after the recording has begun, or nearer to the microphone."
-    if np.mean(np.abs(_joined(samples, learnt)) > _FULL_SCALE) > _CLIPPED_SHARE:
-        return "It is clipped. Lower the recording level (alsamixer, on the Pi), or move the microphone further away."
+def _find_event(samples: np.ndarray, is_file: bool) -> tuple[list[Part], str, bool]:
+    """The learnt parts, their description, and whether they stand well above the rest."""
+    learnt = find_parts(samples)
+    is_whole = sum(stop - start for start, stop in learnt) > len(samples) - 2 * HOP
+    if not learnt or (is_whole and not is_file and _is_steady(samples)):
+        return [], "", False
+    return learnt, describe(samples), bool(clear_sounds(samples, learnt))
+
+
+def _problem(kind: TakeKind, heard: np.ndarray, has_sound: bool, is_file: bool) -> str | None:
+    if not has_sound and level_dbfs(heard) <= _SILENT_DBFS:
+        remedy = (
+            "Choose a file with sound in it." if is_file else "Check that the microphone is not muted or unplugged."
+        )
+        return f"It is silent. {remedy}"
+    if not has_sound:
+        remedy = "Record it" if is_file else "Make it after the recording has begun, or"
+        return f"No sound stands out from the room. {remedy} nearer to the microphone."
+    if clipped_share(heard) > _CLIPPED_SHARE:
+        remedy = "Record it again from" if is_file else "Lower the microphone's level on the Pi, or move it"
+        return f"It is clipped. {remedy} further away."
     if kind == "scene":
         try:
-            study_scene(samples)
+            study_scene(heard)
         except RecordingError as error:
             return str(error)
     return None
 
 
-def _joined(samples: np.ndarray, spans: list[tuple[int, int]]) -> np.ndarray:
-    return np.concatenate([samples[start:stop] for start, stop in spans])
+def _excerpt(pcm: np.ndarray, spans: list[Part]) -> np.ndarray:
+    """The spans joined, as floats. Of long ones only evenly spread seconds, which bounds the memory."""
+    seconds = [(at, min(at + RATE, stop)) for start, stop in spans for at in range(start, stop, RATE)]
+    chosen = seconds[:: 1 + len(seconds) // (_EXCERPT_S + 1)]
+    return to_float(np.concatenate([pcm[:0], *(pcm[start:stop] for start, stop in chosen)]))
 
 
 def _is_steady(samples: np.ndarray) -> bool:
-    # Differences take out the rumble, whose level swings by itself.
+    # Differences take out the rumble, whose level varies by itself.
     levels = [level_dbfs(np.diff(part)) for part in np.array_split(samples, max(1, len(samples) // HOP))]
     return max(levels) - min(levels) < _STEADY_DB

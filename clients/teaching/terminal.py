@@ -1,11 +1,15 @@
 """Takes and levels in a terminal. Shades are characters, so they also read without colour."""
 
+from pathlib import Path
+
 import numpy as np
 from rich.console import Console
 from rich.text import Text
 
+from ...audio.level import clipped_share, level_dbfs
 from ...kernels.timing import HOP, RATE
-from .pictures import level_dbfs, picture
+from ..control import apply_changes
+from .pictures import picture
 from .takes import Take
 
 _SHADES = " ░▒▓█"
@@ -30,7 +34,7 @@ def ago(seconds: float) -> str:
 def meter(samples: np.ndarray) -> Text:
     """The level at the end of the take so far."""
     latest = samples[-HOP:]
-    level, clips = level_dbfs(latest), bool(np.abs(latest).max(initial=0) > 0.99)
+    level, clips = level_dbfs(latest), clipped_share(latest) > 0
     lit = round(np.interp(level, (_METER_FLOOR_DBFS, 0), (0, _METER_WIDTH)))
     return Text.assemble(
         ("█" * lit, "red" if clips else "green"),
@@ -40,20 +44,20 @@ def meter(samples: np.ndarray) -> Text:
     )
 
 
-def outline(samples: np.ndarray, width: int) -> str:
+def outline(pcm: np.ndarray, width: int) -> str:
     """The loudness over time, on one line."""
-    loudest = _stretched(picture(samples, width), width).max(1).astype(int)
+    loudest = _stretched(picture(pcm, width), width).max(1).astype(int)
     heights = (loudest - loudest.min()) * (len(_HEIGHTS) - 2) // max(int(np.ptp(loudest)), 64) + 1
     return "".join(_HEIGHTS[height] for height in heights)
 
 
-def spectrogram(samples: np.ndarray, learnt: list[tuple[int, int]], console_width: int) -> Text:
+def spectrogram(pcm: np.ndarray, learnt: list[tuple[int, int]], console_width: int) -> Text:
     """Pitch upwards and time to the right, with the learnt parts underlined."""
     width = int(np.clip(console_width - _LABEL_WIDTH - 2, 16, 70))
-    rows = _stretched(picture(samples, width), width).reshape(width, len(_ROW_LABELS), -1).max(2).T[::-1]
+    rows = _stretched(picture(pcm, width), width).reshape(width, len(_ROW_LABELS), -1).max(2).T[::-1]
     is_learnt = np.zeros(width, bool)
     for start, stop in learnt:
-        is_learnt[start * width // len(samples) : (stop - 1) * width // len(samples) + 1] = True
+        is_learnt[start * width // len(pcm) : (stop - 1) * width // len(pcm) + 1] = True
     text = Text()
     for label, row in zip(_ROW_LABELS, rows.astype(int) * len(_SHADES) // 256, strict=True):
         text.append(f"{label:>{_LABEL_WIDTH - 1}} │", "dim")
@@ -62,15 +66,22 @@ def spectrogram(samples: np.ndarray, learnt: list[tuple[int, int]], console_widt
         text.append("\n")
     if learnt:
         text.append(f"{'learnt':>{_LABEL_WIDTH - 1}}  {''.join('^' if lit else ' ' for lit in is_learnt)}\n", "green")
-    return text.append(f"{'':{_LABEL_WIDTH}} 0{f'{len(samples) / RATE:.1f} s':>{width - 1}}", "dim")
+    return text.append(f"{'':{_LABEL_WIDTH}} 0{f'{len(pcm) / RATE:.1f} s':>{width - 1}}", "dim")
 
 
 def show_take(console: Console, take: Take) -> None:
-    console.print(spectrogram(take.samples, [] if take.problem else take.learnt, console.width))
+    console.print(spectrogram(take.pcm, [] if take.problem else take.learnt, console.width))
     if take.problem:
         console.print(f"Rejected. {take.problem}", style="red")
     else:
         console.print(f"Learns {take.description}. {take.note}".rstrip())
+
+
+def apply_and_report(console: Console, config_path: Path, name: str = "") -> None:
+    """Have the daemon learn what was saved, and say how that went for this class."""
+    with console.status("Learning…"):
+        outcome = apply_changes(config_path)
+    console.print(outcome)
 
 
 def _stretched(columns: np.ndarray, width: int) -> np.ndarray:

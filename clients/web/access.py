@@ -4,7 +4,6 @@ import hmac
 import ipaddress
 import secrets
 import socket
-import stat
 import subprocess
 from contextlib import suppress
 from pathlib import Path
@@ -29,10 +28,8 @@ def load_secret(config_path: Path, renew: bool = False) -> str:
     file = secret_file(config_path)
     try:
         if renew or not file.exists():
-            # Only a service's setgid folder has a group that is meant to share it.
-            mode = 0o660 if config_path.parent.stat().st_mode & stat.S_ISGID else 0o600
             with suppress(FileExistsError):  # the service and its owner both made one; the first counts
-                write_atomically(file, f"{secrets.token_urlsafe(24)}\n".encode(), mode=mode, overwrite=renew)
+                write_atomically(file, f"{secrets.token_urlsafe(24)}\n".encode(), overwrite=renew)
         secret = file.read_text(errors="replace").strip()
     except OSError as error:
         raise EarmarkError(f"Cannot use {file}: {error.strerror}. Join the group that owns its folder.") from None

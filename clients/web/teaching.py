@@ -55,7 +55,7 @@ class _Drafts:
         with self._lock:
             n_samples = 0
             for token, (added, take) in reversed(list(self._takes.items())):
-                n_samples += len(take.samples)
+                n_samples += len(take.pcm)
                 if n_samples > _MOST_HELD_SAMPLES or time.monotonic() - added > _HELD_S:
                     del self._takes[token]
 
@@ -78,7 +78,7 @@ def teaching_routes(config_path: Path) -> Blueprint:
             abort(409, "Another recording is under way. Try again when it has ended.")
         try:
             stop_pressed.clear()
-            blocks = hear_through(Control(config_path))
+            blocks = hear_through(Control(config_path), None)
             return offer([record_take(load_config(config_path), kind, blocks, lambda _: stop_pressed.is_set())])
         finally:
             recording.release()
@@ -102,25 +102,25 @@ def teaching_routes(config_path: Path) -> Blueprint:
                 samples = read_recording(Path(file.name))
             except RecordingError as error:
                 raise RecordingError(str(error).replace(file.name, "It")) from None
-            return offer([inspect_take(kind, samples, is_cut_to_size=True)])
+            return offer([inspect_take(kind, samples, is_file=True)])
 
     @routes.get("/takes/<token>/audio")
     def audio(token: str) -> Response:
-        return audio_response(drafts.get(token).samples)
+        return audio_response(drafts.get(token).pcm / 2**15)
 
     @routes.post("/takes/<token>/keep")
     def keep(token: str) -> Json:
         take, name = drafts.get(token), msgspec.json.decode(request.data, type=_Keep).name
         if take.problem:
             raise RecordingError(take.problem)
-        file = save_recording(config_path, take.kind, name, take.samples)
+        file = save_recording(config_path, take.kind, name, take.recording)
         return {"outcome": f"Saved in {file.parent.relative_to(config_path.parent)}. {apply_changes(config_path)}"}
 
     return routes
 
 
 def _take_json(take: Take, token: str) -> Json:
-    n_samples = len(take.samples)
+    n_samples = len(take.pcm)
     return {
         "token": token,
         "description": take.description,
@@ -128,5 +128,5 @@ def _take_json(take: Take, token: str) -> Json:
         "problem": take.problem,
         "ago_s": take.ago_s,
         "learnt": [] if take.problem else [(start / n_samples, stop / n_samples) for start, stop in take.learnt],
-        "picture": picture_json(picture(take.samples, 200)),
+        "picture": picture_json(picture(take.pcm, 200)),
     }

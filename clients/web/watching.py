@@ -1,6 +1,7 @@
 """What the daemon hears and has heard, and the corrections to it."""
 
 import math
+import time
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -8,15 +9,17 @@ import msgspec
 import numpy as np
 from flask import Blueprint, Response, abort, request
 
+from ...audio.wav import to_pcm16
 from ...daemon.reports import Live
 from ...errors import ConfigError, EarmarkError
 from ...kernels.timing import FRAME, RATE
 from ...store.config import Config, load_config
 from ...store.config_editing import set_sensitivity
-from ...store.sounds import Shelf, recordings_on
+from ...store.history.reader import Occurrence
+from ...store.sounds import RecordingList, recordings_in
 from ..control import Control, apply_changes
 from ..teaching.capture import held_from_s
-from ..teaching.detections import MOST_LISTED, Detection, mark_detection, marks_of, recent_detections
+from ..teaching.detections import mark_detection, marks_of, recent_detections
 from ..teaching.pictures import live_picture, picture
 from .replies import Json, audio_response, picture_json
 from .teaching import UPLOAD_LIMIT
@@ -40,7 +43,7 @@ def watching_routes(config_path: Path) -> Blueprint:
     control = Control(config_path)
     last_good = load_config(config_path)
 
-    def find_detection(id_: str) -> Detection:
+    def find_detection(id_: str) -> Occurrence:
         found = (detection for detection in recent_detections(control) if detection.id == id_)
         return next(found, None) or abort(404, "The daemon no longer remembers that detection.")
 
@@ -83,15 +86,15 @@ def watching_routes(config_path: Path) -> Blueprint:
 
     @routes.get("/detections/<id_>/picture")
     def detection_picture(id_: str) -> Json:
-        return picture_json(picture(control.audio(*find_detection(id_).clip_s), 64))
+        return picture_json(picture(to_pcm16(detection_audio(control, id_)), 64))
 
     @routes.get("/detections/<id_>/audio")
     def detection_audio(id_: str) -> Response:
-        return audio_response(control.audio(*find_detection(id_).clip_s))
+        return audio_response(detection_audio(control, id_))
 
     @routes.put("/detections/<id_>/verdict")
     def mark(id_: str) -> Json:
-        mark_detection(config_path, find_detection(id_), msgspec.json.decode(request.data, type=_Mark).verdict)
+        mark_detection(control, find_detection(id_), msgspec.json.decode(request.data, type=_Mark).verdict)
         return {"outcome": apply_changes(config_path)}
 
     @routes.put("/sensitivity")
@@ -108,8 +111,8 @@ def _settings(config: Config) -> Json:
         {
             "name": name,
             "sensitivity": event.sensitivity,
-            "examples": len(recordings_on(config, Shelf("event", name))),
-            "counter_examples": len(recordings_on(config, Shelf("counter_example", name))),
+            "examples": len(recordings_in(config, RecordingList("event", name))),
+            "counter_examples": len(recordings_in(config, RecordingList("counter_example", name))),
         }
         for name, event in config.events.items()
     ]
@@ -123,16 +126,16 @@ def _settings(config: Config) -> Json:
 
 
 def _detections(config: Config, control: Control) -> list[Json]:
-    detections, now = recent_detections(control)[:MOST_LISTED], control.live()
+    detections, held = recent_detections(control)[:20], control.held_clips()
     marks = {name: marks_of(config, name) for name in {detection.name for detection in detections}}
     return [
         {
             "id": detection.id,
             "name": detection.name,
-            "ago_s": now.position_s - detection.start_s,
+            "ago_s": time.time() - detection.time,
             "confidence": detection.confidence,
-            "ended": math.isfinite(detection.end_s) and now.position_s >= detection.clip_s[1],
-            "has_audio": config.history_s > 0 or detection.clip_s[0] >= held_from_s(now),
+            "ended": detection.duration_s is not None,
+            "has_audio": detection.id in held,
             "verdict": marks[detection.name].get(detection.id, (None,))[0],
         }
         for detection in detections

@@ -3,7 +3,7 @@ import yaml
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from earmark.store.yaml_edit import UneditableError, value_at, with_value
+from earmark.store.yaml_edit import UneditableError, value_at, with_renamed_key, with_value, without_key
 
 EXAMPLES = ("events", "bell", "examples")
 NEW_CLASS = "  bell:\n    examples: [b]\n"
@@ -53,12 +53,42 @@ def test_a_new_class_changes_nothing_else(before, after):
         ("k:\n- a  # c\n- b\nz: 1\n", ["a"], "k:\n- a  # c\nz: 1\n"),
         ("k:  # c\n  - b\nz: 1\n", [], "k: []  # c\nz: 1\n"),
         ("k: [a, b]  # c\n", ["a"], "k: [a]  # c\n"),
+        ("k: [\n  a, b,  # c\n  z,  # d\n]\n", ["a", "z"], "k: [\n  a,  # c\n  z,  # d\n]\n"),
+        ("k: [\n  # c\n  a,  # d\n  b\n]\n", ["a"], "k: [\n  # c\n  a,  # d\n]\n"),
+        ("k: [a,  # c, d\n    b]\n", ["b"], "k: [ # c, d\n    b]\n"),
+        ("k: [\r\n  a,  # c\r\n  b,\r\n]\r\n", [], "k: [\r\n  # c\r\n]\r\n"),
+        ("k:\n- a  # c\n- b\n", ["b", "x", "y"], "k:\n# c\n- b\n- x\n- y\n"),
         ("k: 0.5   # c\n", 0.65, "k: 0.65   # c\n"),
         ("z: &z [a]\nk: *z\n", ["a", "b"], "z: &z [a]\nk: [a, b]\n"),
     ],
 )
 def test_a_changed_value_keeps_its_style_and_comments(before, value, after):
     assert with_value(before, ["k"], value) == after
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        ("k:\n  # c\n  a:  # d\n    x: [1]  # e\n\n  # f\n  b: 2\n", "k:\n  # c\n\n  # f\n  b: 2\n"),
+        ("k:  # c\r\n  a:\r\n    - 1\r\nz: 1", "k:  # c\r\nz: 1"),
+        ("k: {a: {x: 1}, b: 2}  # c\n", "k: {b: 2}  # c\n"),
+        ("k: {b: 2, a: [1]}\n", "k: {b: 2}\n"),
+        ("k: {a: 1}\n", "k: {}\n"),
+    ],
+)
+def test_an_entry_is_removed_or_renamed_alone(before, after):
+    assert without_key(before, ["k", "a"]) == after
+    assert with_renamed_key(before, ["k", "a"], "no") == before.replace("a:", "'no':")
+
+
+@given(st.lists(st.sampled_from([", ", ",\n  ", ",  # a, b]\n  ", "  # c,\n  , ", ","]), max_size=5), st.randoms())
+def test_no_comment_is_lost_from_a_list_in_brackets(separators, random):
+    items = [f"item{n}" for n in range(len(separators) + 1)]
+    text = "k: [" + "".join(item + after for item, after in zip(items, [*separators, "]\n"], strict=True))
+    kept = [item for item in items if random.random() < 0.5]
+    edited = with_value(text, ["k"], kept)
+    assert yaml.safe_load(edited) == {"k": kept}
+    assert edited.count("#") == text.count("#")
 
 
 def test_a_value_that_an_alias_repeats_is_refused():

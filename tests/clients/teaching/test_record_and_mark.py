@@ -22,7 +22,7 @@ from earmark.errors import ConfigError, EarmarkError
 from earmark.evaluation.demo_sounds import doorbell, microwave, rain
 from earmark.kernels.timing import RATE
 from earmark.store.config import load_config
-from earmark.store.sounds import Shelf, recordings_on
+from earmark.store.sounds import RecordingList, recordings_in
 
 
 @pytest.fixture(scope="module")
@@ -38,7 +38,7 @@ def earmark(config, command, *arguments, typed=None):
 
 
 def files(config, kind, name="background"):
-    return recordings_on(load_config(config), Shelf(kind, name))
+    return recordings_in(load_config(config), RecordingList(kind, name))
 
 
 class Terminal:
@@ -118,7 +118,7 @@ def test_a_long_history_is_searched_in_stretches_without_losing_or_doubling_a_so
 def test_a_background_that_holds_a_taught_sound_says_so(room):
     room.play(doorbell(room.rng))
     (take,) = capture.recent_takes(load_config(room.config), "background", 20)
-    assert len(take.samples) == 20 * RATE
+    assert len(take.pcm) == 20 * RATE
     assert "doorbell" in take.note
 
 
@@ -134,7 +134,7 @@ def test_a_detection_is_marked_after_the_history_has_moved_on_and_the_mark_can_b
     assert inspect_take("event", samples).learnt[0][0] / RATE == pytest.approx(1.5, abs=0.4)
     assert "doorbell  (marked wrong)" in earmark(room.config, "mark")
 
-    earmark(room.config, "mark", "right", str(detection.number))
+    earmark(room.config, "mark", "right", detection.id.partition("-")[2])
     (example,) = files(room.config, "event", "doorbell") - examples
     np.testing.assert_allclose(read_recording(example), samples, atol=1e-3)
     assert not files(room.config, "counter_example", "doorbell")

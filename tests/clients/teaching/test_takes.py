@@ -6,7 +6,7 @@ from live_room import stir
 from earmark.audio.standing_out import distinct_sounds
 from earmark.clients.teaching import terminal
 from earmark.clients.teaching.capture import record_take
-from earmark.clients.teaching.pictures import live_picture
+from earmark.clients.teaching.pictures import live_picture, picture
 from earmark.clients.teaching.takes import inspect_take
 from earmark.evaluation.demo_sounds import doorbell, fan, microwave, quiet_room, rain
 from earmark.kernels.timing import FRAME, HOP, RATE
@@ -36,7 +36,7 @@ def test_a_take_says_where_its_sound_is_and_what_it_is_like(rng):
     assert take.problem is None
     np.testing.assert_allclose(np.array(take.learnt) / RATE, [[4, 4.95]], atol=0.2)
     assert "tone at 2.1 kHz" in take.description
-    *_, underline, _ = terminal.spectrogram(take.samples, take.learnt, 80).plain.splitlines()
+    *_, underline, _ = terminal.spectrogram(take.pcm, take.learnt, 80).plain.splitlines()
     assert underline[9:].index("^") in (39, 40)  # ten columns a second
 
 
@@ -46,13 +46,13 @@ def test_silence_is_rejected(kind, n_samples):
     take = inspect_take(kind, np.zeros(n_samples, np.float32))
     assert "silent" in take.problem
     assert "nothing" in take.description
-    assert "^" not in terminal.spectrogram(take.samples, take.learnt, 80).plain
+    assert "^" not in terminal.spectrogram(take.pcm, take.learnt, 80).plain
 
 
 def test_a_loud_room_is_no_event_unless_the_user_cut_the_recording_so(rng):
     steady = 8 * fan(rng, 5)
     assert "stands out" in inspect_take("event", steady).problem
-    assert inspect_take("event", steady, is_cut_to_size=True).problem is None
+    assert inspect_take("event", steady, is_file=True).problem is None
     assert inspect_take("event", room_with(rng, 5.5, (0.5, steady))).problem is None
 
 
@@ -72,7 +72,7 @@ def test_a_take_waits_past_the_key_press_and_a_pause_then_ends_by_itself(rng):
     click = 0.3 * rng.standard_normal(200).astype(np.float32)
     tune = [(6, microwave(rng)), (8, microwave(rng))]
     take = record(room_with(rng, 30, (0.1, click), *tune, (20, doorbell(rng))))
-    assert len(take.samples) / RATE == pytest.approx(5, abs=0.4)
+    assert len(take.pcm) / RATE == pytest.approx(5, abs=0.4)
     np.testing.assert_allclose(np.array(take.learnt) / RATE, [[1, 4]], atol=0.25)
 
 
@@ -82,7 +82,7 @@ def test_a_stir_of_the_room_neither_ends_a_take_nor_passes_for_a_clear_sound(rng
     assert (faint.problem, faint.is_doubtful, faint.note) == (None, True, "Faint: it may be only the room.")
     take = record(samples)
     assert "tone at" in take.description
-    assert len(take.samples) / RATE == pytest.approx(3.3, abs=0.4)
+    assert len(take.pcm) / RATE == pytest.approx(3.3, abs=0.4)
     assert (take.is_doubtful, take.note) == (False, "")
 
 
@@ -105,8 +105,8 @@ def test_a_long_tune_is_one_sound(rng):
 
 def test_a_take_can_be_stopped_or_given_a_length(rng):
     samples = room_with(rng, 10, (1, doorbell(rng)))
-    assert len(record(samples, seconds=7).samples) == 7 * RATE
-    assert len(record(samples, stop=lambda so_far: len(so_far) >= 2 * HOP).samples) == 2 * HOP
+    assert len(record(samples, seconds=7).pcm) == 7 * RATE
+    assert len(record(samples, stop=lambda so_far: len(so_far) >= 2 * HOP).pcm) == 2 * HOP
 
 
 def test_the_meter_shows_level_and_clipping():
@@ -120,3 +120,16 @@ def test_live_pictures_join(rng):
     halves = [live_picture(samples[: 41 * FRAME], 2), live_picture(samples[40 * FRAME :], 2)]
     np.testing.assert_array_equal(np.concatenate(halves), live_picture(samples, 2))
     assert live_picture(samples[:0], 2).shape == (0, 64)
+
+
+def test_a_part_that_the_user_sets_is_what_is_learnt(rng):
+    samples = room_with(rng, 9, (1, doorbell(rng)), (6, microwave(rng) / 8))
+    take = inspect_take("event", samples, part=(6 * RATE, 7 * RATE))
+    assert take.learnt == [take.recording.part] == [(6 * RATE, 7 * RATE)]
+    assert take.description.startswith("1.0 s, tone at 2.1 kHz")
+
+
+def test_a_brief_sound_shows_at_its_place_in_the_picture_of_a_long_take(rng):
+    take = inspect_take("background", room_with(rng, 200, (150.2, microwave(rng)[: RATE // 2])))
+    assert take.description.startswith("200.0 s")
+    assert picture(take.pcm, 200).max(1).argmax() == 150

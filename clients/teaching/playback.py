@@ -1,0 +1,28 @@
+"""Playing a recording for people."""
+
+import numpy as np
+
+from ...errors import EarmarkError
+from ...kernels.timing import RATE
+
+_PEAK = 0.7 * 2**15
+_MOST_GAIN = 30.0
+
+
+def amplified(pcm: np.ndarray) -> np.ndarray:
+    """A room's own level is too low for a small speaker."""
+    peak = max(int(pcm.max(initial=0)), -int(pcm.min(initial=0)))
+    gain = np.float32(_PEAK / max(peak, _PEAK / _MOST_GAIN))
+    return np.multiply(pcm, gain, out=np.empty_like(pcm), casting="unsafe")
+
+
+def play_pcm(pcm: np.ndarray) -> None:
+    """On the default output, to its end."""
+    try:
+        import sounddevice
+    except OSError:
+        raise EarmarkError("Playing needs PortAudio: sudo apt install libportaudio2") from None
+    try:
+        sounddevice.play(amplified(pcm), RATE, blocking=True)
+    except sounddevice.PortAudioError:
+        raise EarmarkError("This machine has no speaker that can play it. Play it on the page: earmark web") from None
