@@ -5,11 +5,12 @@ import click
 from ..daemon.messages import Event, Scene, to_json
 from ..errors import EarmarkError
 from ..evaluation.labels import format_labels
+from ..kernels.timing import RATE
 from ..store.atomic import write_atomically
 from ..store.config import find_config, load_config
-from .analysis import Analysis, labels_of
-from .options import config_option, json_option
-from .progress import enrol_or_fail, printable, progress_bar
+from .message_labels import labels_of
+from .options import PathType, config_option, json_option
+from .progress import load_detector, printable, progress_bar
 
 _OUTPUT = click.Path(dir_okay=False, path_type=Path)
 
@@ -19,7 +20,7 @@ _OUTPUT = click.Path(dir_okay=False, path_type=Path)
 @json_option
 @click.option("--plot", type=_OUTPUT, metavar="PICTURE", help="Draw the spectrogram and scores: .png, .svg or .pdf.")
 @click.option("--labels", type=_OUTPUT, metavar="TEXT", help="Write the decisions as Audacity labels, to a new file.")
-@click.argument("files", metavar="FILE...", nargs=-1, required=True, type=click.Path(path_type=Path))
+@click.argument("files", metavar="FILE...", nargs=-1, required=True, type=PathType())
 def command(
     config_path: Path | None, as_json: bool, plot: Path | None, labels: Path | None, files: tuple[Path, ...]
 ) -> None:
@@ -30,25 +31,24 @@ def command(
         from ..evaluation.plotting import Chart
 
         chart = Chart()
-    config = load_config(find_config(config_path))
-    model_set = enrol_or_fail(config)
+    detector = load_detector(load_config(find_config(config_path)))
     for file in files:
-        analysis, kept, n_messages = Analysis(model_set, file, config.host), [], 0
+        stream, kept, n_messages = detector.stream(RATE), [], 0
         if len(files) > 1 and not as_json:
             print(f"{printable(str(file))}:")
         with progress_bar("Listening") as progress:
-            for message in analysis.messages(progress, on_block=chart.add if chart else None):
+            for message in stream.read(file, progress, on_block=chart.add if chart else None):
                 print(to_json(message).decode() if as_json else describe(message))
                 n_messages += 1
                 if plot or labels:
                     kept.append(message)
         if not n_messages and not as_json:
             print("Nothing that was taught was heard. --plot shows how near each class came.")
-        found = labels_of(kept, analysis.heard_s)
+        found = labels_of(kept, stream.heard_s)
         if labels:
             _save(labels, format_labels(found).encode())
         if plot and chart:
-            _save(plot, chart.render(printable(file.name), analysis.pipeline, found, plot.suffix[1:].lower()))
+            _save(plot, chart.render(printable(file.name), stream.pipeline, found, plot.suffix[1:].lower()))
 
 
 def describe(message: Event | Scene) -> str:

@@ -5,11 +5,13 @@ from pathlib import Path
 import click
 import msgspec
 
+from ..daemon.enroller import enrol_in_child
+from ..errors import ConfigError
 from ..evaluation.timing import time_listening
 from ..kernels.timing import RATE, TICK
 from ..store.config import find_config, load_config
 from .options import config_option, json_option
-from .progress import enrol_or_fail, progress_bar
+from .progress import progress_bar
 
 
 @click.command()
@@ -20,7 +22,10 @@ def command(config_path: Path | None, as_json: bool, seconds: int) -> None:
     """Time this machine with your config: CPU for each stage, memory and delay. It needs no microphone."""
     config = load_config(find_config(config_path))
     began = time.monotonic()
-    model_set = enrol_or_fail(config, in_child=True)
+    if not config.events and not config.scenes:
+        raise ConfigError(f"{config.path} lists no events or scenes. Teach one with `earmark record`.")
+    with progress_bar("Learning") as progress:
+        model_set = enrol_in_child(config, progress).complete()
     loading_s = time.monotonic() - began
     with progress_bar("Listening") as progress:
         timing = time_listening(config, model_set, seconds, progress)

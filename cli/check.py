@@ -3,8 +3,12 @@ from pathlib import Path
 import click
 import msgspec
 
-from ..evaluation.grading import Grade, grade_classes
-from ..store.config import find_config, load_config
+from ..errors import ConfigError, RecordingError
+from ..evaluation.grades import Grade
+from ..evaluation.grading import grade_classes
+from ..store.cache import Cache
+from ..store.config import Config, find_config, load_config
+from ..store.config_values import find_name
 from ..store.enrolment import Enrolment
 from .options import config_option, json_option
 from .progress import printable, progress_bar
@@ -15,36 +19,53 @@ _COLOURS = {"good": "green", "fair": "yellow", "weak": "red"}
 @click.command()
 @config_option
 @json_option
-def command(config_path: Path | None, as_json: bool) -> None:
-    """Validate the config and every recording, and grade each class by leaving out one take at a time."""
+@click.argument("names", metavar="[NAME]...", nargs=-1)
+def command(config_path: Path | None, as_json: bool, names: tuple[str, ...]) -> None:
+    """Validate the config and every recording, and grade each class, or those named, on takes that are left out."""
     config = load_config(find_config(config_path))
+    wanted = [_class_named(name, config) for name in names]
+    enrolment = Enrolment(config, Cache(config.state_dir))
     with progress_bar("Learning") as progress:
-        enrolment = Enrolment(config, config.state_dir)
-        enrolment.learn(progress, study_all=True)
-    model_set = enrolment.model_set().complete()
+        model_set = enrolment.run(progress)
     with progress_bar("Grading") as progress:
-        grades = grade_classes(enrolment, model_set, progress)
+        grades = grade_classes(enrolment, wanted, progress)
     if as_json:
         click.echo(msgspec.json.encode(grades))
-        return
-    click.echo(f"{config.path} is valid.")
-    if not grades:
-        click.echo("It lists no events or scenes yet. Teach one with `earmark record event doorbell`.")
-    for grade in grades:
-        _show(grade)
-    if config.events and not config.background:
-        click.echo("\nNo background is listed. `earmark record background` makes false alarms rarer.")
+    else:
+        if not model_set.problems:
+            click.echo(f"{config.path} is valid.")
+        if not config.events and not config.scenes:
+            click.echo("It lists no events or scenes yet. Teach one with `earmark record event doorbell`.")
+        for grade in grades:
+            _show(grade)
+        if config.events and not config.background:
+            click.echo("\nNo background is listed. `earmark record background` makes false alarms rarer.")
+        if model_set.events and model_set.yamnet_note and config.encoders is None:
+            click.echo(f"\n{model_set.yamnet_note}")
+    if model_set.problems:
+        raise RecordingError("\n".join(model_set.problems))
+
+
+def _class_named(name: str, config: Config) -> str:
+    if not (found := find_name(name, [*config.events, *config.scenes])):
+        raise ConfigError(f"{config.path} has no class named {name!r}. Leave the name out to grade them all.")
+    return found
 
 
 def _show(grade: Grade) -> None:
     click.echo(f"\n{grade.name} ({grade.kind}): {click.style(grade.grade, fg=_COLOURS.get(grade.grade), bold=True)}")
     if grade.found is not None:
-        takes = ", ".join(f"{Path(path).name} {share:.0%}" for path, share in grade.takes.items())
+        takes = ", ".join(f"{Path(path).name} {share:.0%}" for path, share in grade.takes.items() if share is not None)
         _line("found", f"{grade.found:.0%}  ({takes})")
+    if grade.false_alarms_per_hour is not None:
+        counted = f"  ({grade.false_alarms} in {grade.tested_s / 60:.1f} min of your recordings)" * bool(grade.tested_s)
+        _line("false alarms", f"about {grade.false_alarms_per_hour:g} an hour{counted}")
     if grade.confused_with:
         _line("confused with", ", ".join(f"{other} {share:.0%}" for other, share in grade.confused_with.items()))
     if grade.odd_take:
         _line("odd take", grade.odd_take)
+    for warning in grade.warnings:
+        _line("warning", warning)
     _line("next", grade.advice)
 
 

@@ -9,12 +9,13 @@ from pathlib import Path
 import click
 
 from ..clients.subscriber import subscribe
+from ..daemon.enroller import enrol_in_child
 from ..daemon.messages import Event, Scene, Status
 from ..errors import EarmarkError
 from ..evaluation.demo_sounds import EVENTS, SCENES, write_household
 from ..store.config import Config, load_config
 from .display import describe
-from .progress import enrol_or_fail
+from .progress import progress_bar
 
 
 @click.command()
@@ -28,7 +29,8 @@ def command() -> None:
         click.echo(f"Teaching the events {' and '.join(EVENTS)}, and the scenes {' and '.join(SCENES)}.")
         click.echo("The first run after an install also compiles the kernels, which takes a minute or more on a Pi.")
         config = load_config(household.config)
-        enrol_or_fail(config)
+        with progress_bar("Learning") as progress:
+            enrol_in_child(config, progress).complete()
         played = sorted([*household.scenes, *household.events], key=lambda happening: happening.start_s)
         click.echo("\nThe daemon now hears new takes of them, in real time:")
         for happening in played:

@@ -6,10 +6,11 @@ import msgspec
 from ..errors import ConfigError
 from ..evaluation.labels import read_labels
 from ..evaluation.scoring import TOLERANCE_S, Evaluation, evaluate
+from ..kernels.timing import RATE
 from ..store.config import find_config, load_config
-from .analysis import Analysis, labels_of
-from .options import config_option, json_option
-from .progress import enrol_or_fail, progress_bar
+from .message_labels import labels_of
+from .options import PathType, config_option, json_option
+from .progress import load_detector, progress_bar
 
 _TIMES_SHOWN = 8
 
@@ -17,22 +18,22 @@ _TIMES_SHOWN = 8
 @click.command()
 @config_option
 @json_option
-@click.argument("recording", type=click.Path(path_type=Path))
-@click.argument("labels", type=click.Path(path_type=Path), required=False)
+@click.argument("recording", type=PathType())
+@click.argument("labels", type=PathType(), required=False)
 def command(config_path: Path | None, as_json: bool, recording: Path, labels: Path | None) -> None:
     """Score the config on a RECORDING with Audacity LABELS (by default, the .txt file of the same name)."""
     config = load_config(find_config(config_path))
     labels = labels or recording.parent / f"{recording.stem}.txt"
     truth = read_labels(labels)
-    analysis = Analysis(enrol_or_fail(config), recording, config.host)
+    stream = load_detector(config).stream(RATE)
     with progress_bar("Listening") as progress:
-        messages = list(analysis.messages(progress))
-    if truth and truth[-1].start_s > analysis.heard_s + TOLERANCE_S:
+        messages = list(stream.read(recording, progress))
+    if truth and truth[-1].start_s > stream.heard_s + TOLERANCE_S:
         raise ConfigError(
-            f"{labels} has a label at {truth[-1].start_s:g} s, but {recording} ends at {analysis.heard_s:.1f} s. "
+            f"{labels} has a label at {truth[-1].start_s:g} s, but {recording} ends at {stream.heard_s:.1f} s. "
             "Use the labels of this recording, in seconds."
         )
-    result = evaluate(labels_of(messages, analysis.heard_s), truth, config.events, config.scenes, analysis.heard_s)
+    result = evaluate(labels_of(messages, stream.heard_s), truth, config.events, config.scenes, stream.heard_s)
     if as_json:
         click.echo(msgspec.json.encode(result))
     else:

@@ -18,6 +18,8 @@ COMMANDS = {
     "record": "Teach an event, a scene or the background",
     "mark": "Mark a recent detection as wrong or right",
     "sounds": "List, play, rename, remove, export and import what was taught",
+    "labels": "List the sounds that need no teaching",
+    "download": "Fetch YAMNet, for labels and better recall",
     "check": "Validate the config and grade every class",
     "analyze": "Find the taught sounds in audio files",
     "evaluate": "Score the config on a labelled recording",

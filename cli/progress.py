@@ -6,11 +6,12 @@ from contextlib import ExitStack, contextmanager
 from functools import cache
 from typing import TYPE_CHECKING
 
-from ..models.model_set import ModelSet, Progress, no_progress
+from ..models.model_set import Progress, no_progress
 
 if TYPE_CHECKING:
     import rich.progress
 
+    from ..detector import Detector
     from ..store.config import Config
 
 
@@ -51,14 +52,11 @@ def printable(text: str) -> str:
     return "".join(character if character.isprintable() else "\N{REPLACEMENT CHARACTER}" for character in text)
 
 
-def enrol_or_fail(config: "Config", in_child: bool = False) -> ModelSet:
-    """Every class of the config."""
-    from ..daemon.enroller import enrol_in_child
-    from ..errors import ConfigError
-    from ..store.enrolment import enrol
+def load_detector(config: "Config") -> "Detector":
+    from ..detector import Detector
 
-    if not config.events and not config.scenes:
-        raise ConfigError(f"{config.path} lists no events or scenes. Teach one with `earmark record`.")
     with progress_bar("Learning") as progress:
-        model_set = enrol_in_child(config, progress) if in_child else enrol(config, config.state_dir, progress)
-    return model_set.complete()
+        detector = Detector.from_config(config, progress)
+    for problem in detector.problems:
+        print(f"Warning: {printable(problem)}", file=sys.stderr)
+    return detector

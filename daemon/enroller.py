@@ -1,84 +1,173 @@
-"""Enrolment in a child process, which takes its memory with it when it exits and never slows the listener."""
+"""Fitting in a child process, which can be killed, gives its memory back, and never slows the listener."""
 
-import dataclasses
 import gc
 import os
 import pickle
+import select
 import subprocess
 import sys
 import threading
+import time
+from collections.abc import Callable
 from contextlib import suppress
-from io import BufferedIOBase
+from pathlib import Path
 from typing import IO, Any
 
 from ..errors import EarmarkError
+from ..models.enrolment import Learners
 from ..models.model_set import ModelSet, Progress, no_progress
+from ..store.cache import Cache
+from ..store.catalogue import Problem, Recording
 from ..store.config import Config
-from ..store.enrolment import Enrolment, enrol
+from ..store.enrolment import Enrolment
+from ..store.fitting import Fitter, Job, Learnt
+
+STALL_S = 30.0  # in which the child gets no CPU at all
+STEP_S = 600.0  # for one fit, or one piece of a recording; the first also compiles the kernels
+_WAKE_S = 0.5
 
 
 def enrol_in_child(config: Config, progress: Progress = no_progress) -> ModelSet:
-    """Blocks, in any thread. No child is started if every class is cached. Raises EarmarkError.
+    """No child is started if every class is cached."""
+    enrolment = Enrolment(config, Cache(config.state_dir))
+    enrolment.find()
+    with ChildFitter(enrolment) as child:
+        enrolment.learn(child, progress)
+    enrolment.prune()
+    return enrolment.model_set()
 
-    The result comes back through a pipe, so a full or read-only cache changes nothing.
-    An exception from `progress` cancels the enrolment.
+
+class ChildFitter:
+    """A call raises EarmarkError if the child dies or hangs, and the next call starts another.
+
+    Results come through a pipe, so a full or read-only cache changes nothing. `on_wait` is called twice a second.
     """
-    cached = Enrolment(config, config.state_dir)
-    if cached.is_done:
-        return cached.model_set()
-    model_set = _ask_child(config, progress)
-    return dataclasses.replace(
-        model_set, encoders=cached.events.encoders if cached.events and model_set.events else None
-    )
 
+    def __init__(self, enrolment: Enrolment, on_wait: Callable[[], None] = lambda: None) -> None:
+        self._setup, self._on_wait = (enrolment.learners.spec, enrolment.cache), on_wait
+        self._child: subprocess.Popen[bytes] | None = None
 
-def _ask_child(config: Config, progress: Progress) -> ModelSet:
-    command = [sys.executable, "-P", "-m", __name__]  # -P: import nothing from the working folder
-    try:
-        # In its own session, the child does not see the terminal's Ctrl-C.
-        child = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, start_new_session=True)
-    except OSError as error:
-        raise EarmarkError(f"Cannot start enrolment: {error.strerror}. Free some memory, then reload.") from None
-    with suppress(EOFError, BrokenPipeError, pickle.UnpicklingError), child:
-        assert child.stdin and child.stdout
-        _send(child.stdin, config)
-        while isinstance(reply := pickle.load(child.stdout), tuple):
-            progress(*reply)
+    def __enter__(self) -> "ChildFitter":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._stop()
+
+    def extract(self, recording: Recording) -> Problem | None:
+        return self._call("extract", recording)
+
+    def learn(self, job: Job, settled: frozenset[str]) -> Learnt:
+        return self._call("learn", job, settled)
+
+    def _call(self, method: str, *arguments: Any) -> Any:
+        child = self._child = self._child or _start()
+        try:
+            reply = self._exchange(child, _framed((self._setup, method, arguments)))
+        except (EOFError, BrokenPipeError):
+            code = child.wait()
+            self._stop()
+            if code < 0:
+                raise EarmarkError(f"Enrolment was killed by signal {-code}, perhaps for lack of memory.") from None
+            raise EarmarkError("Enrolment crashed. The log has the details, and `earmark check` repeats it.") from None
+        except BaseException:
+            self._stop()
+            raise
         if isinstance(reply, EarmarkError):
             raise reply
         return reply
-    if child.returncode < 0:
-        raise EarmarkError(
-            f"Enrolment was killed by signal {-child.returncode}. If memory ran out, use shorter examples."
-        )
-    raise EarmarkError("Enrolment crashed. The log has the details, and `earmark check` repeats it.")
+
+    def _exchange(self, child: "subprocess.Popen[bytes]", request: bytes) -> Any:
+        """Neither pipe is allowed to block, since the child may stop at any point."""
+        assert child.stdin and child.stdout
+        received, cpu = bytearray(), -1
+        stepped = ran = time.monotonic()
+        while True:
+            readable, writable, _ = select.select([child.stdout], [child.stdin] if request else [], [], _WAKE_S)
+            if writable:
+                request = request[os.write(child.stdin.fileno(), request) :]
+            if readable:
+                if not (data := os.read(child.stdout.fileno(), 2**16)):
+                    raise EOFError
+                received += data
+                stepped = ran = time.monotonic()
+            while len(received) >= (end := 4 + int.from_bytes(received[:4])):
+                if end > 4:
+                    return pickle.loads(received[4:end])
+                del received[:end]  # an empty frame says that the work goes on
+            self._on_wait()
+            now = time.monotonic()
+            if not readable and cpu != (cpu := _cpu_ticks(child.pid)):
+                ran = now
+            if now > ran + STALL_S or now > stepped + STEP_S:
+                raise EarmarkError(f"Enrolment hung for {now - stepped:.0f} s, and was stopped.")
+
+    def _stop(self) -> None:
+        if child := self._child:
+            self._child = None
+            child.kill()
+            assert child.stdin and child.stdout
+            child.stdin.close()
+            child.stdout.close()
+            with suppress(subprocess.TimeoutExpired):  # a process that waits for a dead disk cannot be killed
+                child.wait(5)
 
 
-def _send(pipe: IO[bytes] | BufferedIOBase, value: Any) -> None:
-    pickle.dump(value, pipe)
+def _start() -> "subprocess.Popen[bytes]":
+    command = [sys.executable, "-P", "-m", __name__]  # -P: import nothing from the working folder
+    try:
+        # In its own session, the child does not see the terminal's Ctrl-C.
+        child = subprocess.Popen(command, 0, stdin=subprocess.PIPE, stdout=subprocess.PIPE, start_new_session=True)
+    except OSError as error:
+        raise EarmarkError(f"Cannot start enrolment: {error.strerror}. Free some memory.") from None
+    assert child.stdin
+    os.set_blocking(child.stdin.fileno(), False)
+    return child
+
+
+def _cpu_ticks(pid: int) -> int:
+    try:
+        return sum(map(int, Path(f"/proc/{pid}/stat").read_bytes().rpartition(b")")[2].split()[11:13]))
+    except OSError:
+        return time.monotonic_ns()  # without /proc, only STEP_S holds
+
+
+def _framed(value: Any) -> bytes:
+    data = pickle.dumps(value)
+    return len(data).to_bytes(4) + data
+
+
+def _send(pipe: IO[bytes], frame: bytes) -> None:
+    pipe.write(frame)
     pipe.flush()
 
 
 def _exit_with_parent() -> None:
-    os.read(0, 1)  # returns when the parent closes the pipe or dies
+    hang_up = select.poll()
+    hang_up.register(0, 0)
+    hang_up.poll()
     os._exit(1)
 
 
 def _serve() -> None:
     os.nice(10)
+    with suppress(OSError):
+        Path("/proc/self/oom_score_adj").write_text("1000")  # if memory runs out, the kernel spares the listener
     gc.set_threshold(50_000)  # importing Numba makes many objects and hardly any garbage
     sys.modules.setdefault("scipy", None)  # type: ignore[arg-type]  # Numba would load it for nothing
     replies = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # a library's print must not land among the replies
-    with suppress(EOFError, BrokenPipeError):
-        config = pickle.load(sys.stdin.buffer)
-        threading.Thread(target=_exit_with_parent, daemon=True).start()
-        try:
-            model_set = enrol(config, config.state_dir, lambda *step: _send(replies, step))
-            _send(replies, dataclasses.replace(model_set, encoders=None))
-        except EarmarkError as error:
-            _send(replies, error)
-    os._exit(0)  # tearing down the libraries would only keep the parent waiting
+    threading.Thread(target=_exit_with_parent, daemon=True).start()
+    fitter = None
+    with suppress(BrokenPipeError):
+        while size := int.from_bytes(sys.stdin.buffer.read(4)):
+            (spec, cache), method, arguments = pickle.loads(sys.stdin.buffer.read(size))
+            fitter = fitter or Fitter(Learners(spec), cache, lambda: _send(replies, bytes(4)))
+            try:
+                reply = getattr(fitter, method)(*arguments)
+            except EarmarkError as error:
+                reply = error
+            _send(replies, _framed(reply))
+    os._exit(0)
 
 
 if __name__ == "__main__":

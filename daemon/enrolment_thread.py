@@ -1,11 +1,16 @@
-"""Turning a config into something ready to listen with, in a thread, while the loop keeps turning."""
+"""Turning a config into models in a thread, while the loop keeps turning, and trying again after a failure."""
 
 import ctypes
 import logging
+import math
 import threading
-from collections.abc import Callable
-from contextlib import AbstractContextManager, nullcontext
+import time
+from collections import deque
+from collections.abc import Callable, Mapping
+from concurrent.futures import Future, wait
+from contextlib import AbstractContextManager, nullcontext, suppress
 from pathlib import Path
+from typing import TYPE_CHECKING, TypeVar
 
 import numpy as np
 
@@ -15,58 +20,183 @@ from ..models.model_set import ModelSet, Progress, no_progress
 from ..store.config import Config, load_config
 from .mailbox import Mailbox
 
+if TYPE_CHECKING:
+    from ..store.enrolment import Enrolment
+
+T = TypeVar("T")
 Outcome = tuple[Config, ModelSet] | EarmarkError
 ProgressBar = Callable[[], AbstractContextManager[Progress]]
 
+INTERIM_S = 15.0  # between the results of a long enrolment
+POLL_S = 3.0  # between looks at files that are missing or damaged
+FIRST_RETRY_S, LAST_RETRY_S = 15.0, 3600.0  # after a crash or a hang; the wait doubles
+FIND_S = 600.0  # for listing and hashing every recording
+
 log = logging.getLogger(__name__)
+
+
+class _Superseded(BaseException):
+    """A request has ended a wait or a retry. It is no Exception, which would count as a failure of one class."""
 
 
 def no_bar() -> AbstractContextManager[Progress]:
     return nullcontext(no_progress)
 
 
-class Enroller:
-    """Every callback is called in the loop. `on_update` gets the models that nobody asked for."""
-
-    def __init__(self, mailbox: Mailbox, bar: ProgressBar, on_update: Callable[[Config, ModelSet], None]) -> None:
-        self._mailbox, self._bar, self._on_update = mailbox, bar, on_update
-
-    def start(self, config: Config | Path, done: Callable[[Outcome], None]) -> None:
-        start_enrolment(config, self._bar, self._mailbox, done)
-
-
-def start_enrolment(config: Config | Path, bar: ProgressBar, mailbox: Mailbox, done: Callable[[Outcome], None]) -> None:
-    """`done` is called in the loop."""
-
-    def work() -> None:
-        outcome: Outcome
-        try:
-            outcome = _teach(config if isinstance(config, Config) else load_config(config), bar)
-        except EarmarkError as error:
-            outcome = error
-        except Exception as error:  # whatever went wrong, what was taught before still works
-            log.exception("Enrolment crashed.")
-            outcome = EarmarkError(f"Enrolment crashed with {type(error).__name__}. The log has the details.")
-        mailbox.post(lambda: done(outcome))
-
-    threading.Thread(target=work, name="enrolment", daemon=True).start()
-
-
 def release_memory() -> None:
-    """Hand back what teaching has freed: glibc would keep it."""
+    """Hand back what enrolment has freed: glibc would keep it."""
     if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
         trim(0)
 
 
-def _teach(config: Config, bar: ProgressBar) -> tuple[Config, ModelSet]:
-    # Imported here, so that the sockets are served while Numba and onnxruntime load.
-    from ..models.pipeline import Pipeline
-    from .enroller import enrol_in_child
+class Enroller:
+    """Every callback is called in the loop.
 
-    with bar() as progress:
-        model_set = enrol_in_child(config, progress)
-    # A rehearsal loads or compiles the kernels, which on a Pi takes longer than the ring buffer lasts.
+    `on_update` gets the models that nobody asked for: those that are ready during a long enrolment, and a retry's.
+    """
+
+    def __init__(self, mailbox: Mailbox, bar: ProgressBar, on_update: Callable[[Config, ModelSet], None]) -> None:
+        self._mailbox, self._bar, self._on_update = mailbox, bar, on_update
+        self._requests: deque[tuple[Config | Path, Callable[[Outcome], None]]] = deque()
+        self._requested = threading.Event()
+        self._config: Config | None = None  # the one to try again
+        self._enrolment: Enrolment | None = None  # the latest that came to an end
+        self._delivered = ModelSet()
+        self._troubled: Mapping[Path, object] = {}  # files whose change calls for a retry, as they were
+        self._retry_s, self._retry_due = FIRST_RETRY_S, math.inf
+        threading.Thread(target=self._run, name="enrolment", daemon=True).start()
+
+    def start(self, config: Config | Path, done: Callable[[Outcome], None]) -> None:
+        self._requests.append((config, done))
+        self._requested.set()
+
+    def _run(self) -> None:
+        while True:
+            with suppress(_Superseded):
+                self._wait()
+                self._retry()
+            self._requested.clear()
+            while self._requests:
+                self._answer(*self._requests.popleft())
+
+    def _check_requests(self, wait_s: float | None = 0) -> None:
+        if self._requested.wait(wait_s):
+            raise _Superseded
+
+    def _wait(self) -> None:
+        """Until a retry is due, or the troubled files have changed and then stayed the same."""
+        previous = self._troubled
+        while time.monotonic() < self._retry_due:
+            self._check_requests(POLL_S if self._troubled or self._retry_due < math.inf else None)
+            with suppress(TimeoutError):
+                now = _in_thread(self._look, self._check_requests)
+                if now == previous != self._troubled:
+                    return
+                previous = now
+
+    def _look(self) -> Mapping[Path, object]:
+        from ..store.catalogue import listing
+
+        return {pattern: listing(pattern) for pattern in self._troubled}
+
+    def _answer(self, config: Config | Path, done: Callable[[Outcome], None]) -> None:
+        outcome = self._attempt(config, self._bar, lambda: None)
+        if not isinstance(outcome, EarmarkError):
+            self._delivered = outcome[1]
+        elif not self._config and isinstance(config, Config):  # at the start, nobody may be there to ask again
+            self._config = config
+            self._schedule(may_pass=True)
+        self._mailbox.post(lambda: done(outcome))
+
+    def _retry(self) -> None:
+        assert self._config
+        outcome = self._attempt(self._config, no_bar, self._check_requests)
+        if isinstance(outcome, EarmarkError):
+            log.error("Enrolment failed again. %s", outcome)
+            self._troubled = {}
+            self._schedule(may_pass=True)
+        elif (outcome[1].versions, outcome[1].problems) != (self._delivered.versions, self._delivered.problems):
+            self._update(*outcome)
+
+    def _schedule(self, may_pass: bool) -> None:
+        self._retry_due = time.monotonic() + self._retry_s if may_pass else math.inf
+        self._retry_s = min(2 * self._retry_s, LAST_RETRY_S) if may_pass else FIRST_RETRY_S
+
+    def _update(self, config: Config, model_set: ModelSet) -> None:
+        self._delivered = model_set
+        self._mailbox.post(lambda: self._on_update(config, model_set))
+
+    def _attempt(self, config: Config | Path, bar: ProgressBar, on_wait: Callable[[], None]) -> Outcome:
+        try:
+            config = config if isinstance(config, Config) else load_config(config)
+            with bar() as progress:
+                enrolment = self._enrol(config, progress, on_wait)
+            model_set = enrolment.model_set()
+            _rehearse(model_set)
+        except EarmarkError as error:
+            return error
+        except Exception as error:  # whatever went wrong, what was learnt before still works
+            log.exception("Enrolment crashed.")
+            return EarmarkError(f"Enrolment crashed with {type(error).__name__}. The log has the details.")
+        self._config, self._enrolment, self._troubled = config, enrolment, enrolment.troubled_files()
+        self._schedule(enrolment.may_pass)
+        return config, model_set
+
+    def _enrol(self, config: Config, progress: Progress, on_wait: Callable[[], None]) -> "Enrolment":
+        # Imported here, so that the sockets are served while Numba and onnxruntime load.
+        from ..store.cache import Cache
+        from ..store.enrolment import Enrolment
+        from .enroller import ChildFitter
+
+        enrolment = Enrolment(config, Cache(config.state_dir), self._enrolment)
+        due = time.monotonic() + INTERIM_S
+
+        def deliver_interim() -> None:
+            nonlocal due
+            on_wait()
+            if time.monotonic() > due:
+                due = time.monotonic() + INTERIM_S
+                ready = enrolment.model_set()
+                # After a change of encoders, the old models go on until every class has a new one.
+                heard = self._delivered.versions.keys() & {*config.events, *config.scenes}
+                if ready.versions and ready.versions != self._delivered.versions and heard <= ready.versions.keys():
+                    _rehearse(ready)
+                    self._update(config, ready)
+
+        try:
+            _in_thread(enrolment.find, deliver_interim)
+        except TimeoutError:
+            enrolment.give_up(
+                f"Its files could not be read within {FIND_S:.0f} s. Check the disk or share they are on."
+            )
+            return enrolment
+        with ChildFitter(enrolment, deliver_interim) as child:
+            enrolment.learn(child, progress)
+        enrolment.prune()
+        return enrolment
+
+
+def _in_thread(work: Callable[[], T], on_wait: Callable[[], None]) -> T:
+    """Reading from a dead network share never returns, and cannot be interrupted. Raises TimeoutError."""
+    future: Future[T] = Future()
+
+    def run() -> None:
+        try:
+            future.set_result(work())
+        except Exception as error:
+            future.set_exception(error)
+
+    threading.Thread(target=run, name="files", daemon=True).start()
+    deadline = time.monotonic() + FIND_S
+    while wait([future], 0.5).not_done and time.monotonic() < deadline:
+        on_wait()
+    return future.result(0)
+
+
+def _rehearse(model_set: ModelSet) -> None:
+    """Load or compile the kernels here, since on a Pi that takes longer than the ring buffer lasts."""
+    from ..models.pipeline import Pipeline
+
     noise_then_tone = np.sin(np.arange(12 * HOP, dtype=np.float32) ** 2) / 1000
     noise_then_tone[6 * HOP : 8 * HOP] += np.sin(np.arange(2 * HOP)) / 10
     Pipeline(model_set).push(noise_then_tone)
-    return config, model_set

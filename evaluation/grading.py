@@ -1,158 +1,164 @@
-"""How well each class was taught, judged by learning it again without one take and listening to that take."""
+"""Measuring how well each class was taught, by cross-validation through the real pipeline with all classes."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import replace
+from itertools import islice
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 
-from ..audio.decoding import read_recording
+from ..audio.level import at_level
+from ..audio.pieces import pieces
 from ..errors import RecordingError
+from ..kernels.timing import RATE
 from ..models.model_set import ModelSet, Progress, no_progress
-from ..store.enrolment import Enrolment, EventTrainer, SceneTrainer
-from ..store.features import Recording
+from ..models.trial import scene_shares, try_out
+from ..store.catalogue import Recording
+from ..store.enrolment import Enrolment
+from ..store.features import PIECE, FeatureStore, within
+from .grades import Grade, Measures, grade, mean
 
 MAX_FOLDS = 10  # with more takes than this, several are left out at a time
-_GOOD, _FAIR, _CONFUSED = 0.85, 0.6, 0.1
-_ENOUGH_TAKES = 5
-
-Mark = Literal["good", "fair", "weak", "untested"]
-
-
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Grade:
-    name: str
-    kind: Literal["event", "scene"]
-    grade: Mark
-    found: float | None  # 0 to 1, the mean over the takes; None if none could be left out
-    takes: dict[str, float | None]  # how surely each was found while it was left out, by path
-    confused_with: dict[str, float] = field(default_factory=dict)  # how often it is mixed up with each
-    odd_take: str | None
-    advice: str
+SOUNDS_PER_HOUR = 240  # that are not taught, in a busy home
+_SNRS_DB = 20, 16, 13, 10  # of the other rooms in which a take is heard
+_ROOM_DBFS = -45
+_LEAD_IN_S, _LONGEST_SOUND_S = 3, 10
 
 
-def grade_classes(enrolment: Enrolment, model_set: ModelSet, progress: Progress = no_progress) -> list[Grade]:
-    """`enrolment` must have studied all its recordings."""
-    grades = []
-    names = [*model_set.events, *model_set.scenes]
-    for done, name in enumerate(names):
-        progress(done, len(names), name)
-        if enrolment.events and name in model_set.events:
-            grades.append(_grade_event(enrolment.events, name, model_set.events[name].threshold))
-        elif enrolment.scenes:
-            grades.append(_grade_scene(enrolment.scenes, name))
-    return grades
+def grade_classes(enrolment: Enrolment, names: Collection[str] = (), progress: Progress = no_progress) -> list[Grade]:
+    """Of a finished enrolment: those of `names`, or of all classes, that it could learn."""
+    grader = _Grader(enrolment)
+    wanted = [name for name in grader.jobs if not names or name in names]
+    measures = {}
+    for done, name in enumerate(wanted):
+        progress(done, len(wanted) + 1, name)
+        measures[name] = grader.event(name) if name in grader.events.events else grader.scene(name)
+    progress(len(wanted), len(wanted) + 1, "false alarms")
+    if events := {name: one for name, one in measures.items() if name in grader.events.events}:
+        grader.add_confusions(events)
+        grader.add_false_alarms(events)
+    return [grade(name, grader.jobs[name].kind, measures[name], grader.warnings.get(name, ())) for name in wanted]
 
 
-def _folds(takes: Sequence[Recording]) -> Iterator[tuple[list[Recording], Sequence[Recording]]]:
-    """Those kept, and those left out."""
-    n_folds = min(len(takes), MAX_FOLDS) if len(takes) > 1 else 0
+class _Grader:
+    def __init__(self, enrolment: Enrolment) -> None:
+        self._spec, self._learners, self.jobs = enrolment.spec, enrolment.learners, enrolment.jobs()
+        self._features = FeatureStore(enrolment.learners, enrolment.cache)
+        model_set = enrolment.model_set()
+        self.events, self._scenes = model_set.only(model_set.events), model_set.only(model_set.scenes)
+        self.warnings = model_set.warnings
+
+    def event(self, name: str) -> Measures:
+        job = self.jobs[name]
+        measures = Measures(takes=dict.fromkeys(take.path for take in job.takes))
+        for kept, left_out in _folds(job.takes, least=0 if job.labels else 1):
+            settings = self._refit(name, kept, self._features.each(job.background))
+            model_set = replace(self.events, events={**self.events.events, name: settings})
+            for take in left_out:
+                measures.takes[take.path] = mean([try_out(model_set, one)[name].starts > 0 for one in _hearings(take)])
+        if (share := self._learners.events.false_alarm_share(self.events.events[name])) is not None:
+            measures.expected_per_hour = share * SOUNDS_PER_HOUR
+        return measures
+
+    def add_confusions(self, measures: dict[str, Measures]) -> None:
+        """Every take and counter-example is heard as it was given, by the classes as they are."""
+        for owner in self.events.events.keys() & self.jobs.keys():
+            job, fired = self.jobs[owner], Counter[str]()
+            for take in job.takes:
+                heard = self._heard(take.blocks())
+                fired.update(heard - {owner})
+                if owner in measures and owner not in heard:
+                    measures[owner].missed.append(take.path)
+            for name in fired.keys() & measures.keys():
+                measures[name].confusions[owner] = fired[name] / len(job.takes)
+            if owner in measures and job.counter_examples:
+                firing = [owner in self._heard(within(one.blocks(), one.part)) for one in job.counter_examples]
+                measures[owner].confusions["its counter-examples"] = float(np.mean(firing))
+
+    def add_false_alarms(self, measures: dict[str, Measures]) -> None:
+        """In the scenes' recordings, and in each half of the background with models fitted to the other half."""
+        background = self.jobs[next(iter(measures))].background
+        scenes = [take for job in self.jobs.values() if job.kind == "scene" for take in job.takes]
+        _count_false_alarms(self.events, _pieces(scenes), measures)
+        for half in (0, 1) if background else ():
+            refitted = {
+                name: self._refit(name, self.jobs[name].takes, islice(self._features.each(background), half, None, 2))
+                for name in measures
+            }
+            model_set = replace(self.events, events={**self.events.events, **refitted})
+            _count_false_alarms(model_set, islice(_pieces(background), 1 - half, None, 2), measures)
+
+    def scene(self, name: str) -> Measures:
+        takes = self.jobs[name].takes
+        shares: list[tuple[Path, dict[str, float]]] = []
+        for path, features, audio in self._scene_trials(takes):
+            model = self._learners.scenes.fit(features, (), (), ())
+            model_set = replace(self._scenes, scenes={**self._scenes.scenes, name: model})
+            shares += [(path, scene_shares(model_set, piece)) for piece in audio]
+        return Measures(
+            takes={
+                take.path: mean([share.get(name, 0) for path, share in shares if path == take.path]) for take in takes
+            },
+            confusions={
+                other: mean([share.get(other, 0) for _, share in shares]) or 0
+                for other in self._scenes.scenes
+                if other != name
+            },
+        )
+
+    def _scene_trials(self, takes: Sequence[Recording]) -> Iterator[tuple[Path, Sequence[Any], Iterable[np.ndarray]]]:
+        """A take, the features to learn from without it, and its audio. An only take is tested on its halves."""
+        for kept, left_out in _folds(takes, least=1):
+            yield from ((take.path, self._features.sequence(kept), _pieces([take])) for take in left_out)
+        if len(takes) == 1:
+            halves = np.array_split(next(_pieces(takes)), 2)
+            try:
+                features = [self._learners.scenes.extractor("take").extract(half) for half in halves]
+            except RecordingError:  # a half is too short to learn from
+                return
+            yield from ((takes[0].path, [features[k]], [halves[1 - k]]) for k in (0, 1))
+
+    def _refit(self, name: str, takes: Sequence[Recording], background: Iterable[Any]) -> Any:
+        job, learner, features = self.jobs[name], self._learners.events, self._features
+        model = learner.fit(features.sequence(takes), features.each(job.counter_examples), background, job.labels)
+        return learner.settings(model, self._spec.events[name])
+
+    def _heard(self, blocks: Iterable[np.ndarray]) -> set[str]:
+        return {name for name, trial in try_out(self.events, blocks).items() if trial.starts}
+
+
+def _folds(takes: Sequence[Recording], least: int) -> Iterator[tuple[list[Recording], Sequence[Recording]]]:
+    """Those kept, which are at least `least`, and those left out."""
+    n_folds = min(len(takes), MAX_FOLDS) if len(takes) > least else 0
     for fold in range(n_folds):
         yield [take for k, take in enumerate(takes) if k % n_folds != fold], takes[fold::n_folds]
 
 
-def _grade_event(trainer: EventTrainer, name: str, threshold: float) -> Grade:
-    from ..models.events.fitting import rate_study
+def _hearings(take: Recording) -> Iterator[Iterable[np.ndarray]]:
+    """The take as it was given, and then its learnt part in other rooms."""
+    from ..models.events.rooms import reverberate, room_tone
+    from ..models.events.takes import isolate
 
-    def fires(detector: Any, recordings: Sequence[Recording]) -> float:
-        """The share of replays, in other rooms and noise, on which it fires."""
-        replays = [rate_study(detector, study) for study in trainer.library.studies(recordings)]
-        return float(np.mean(np.concatenate(replays) >= threshold))
-
-    found: dict[Path, float | None] = dict.fromkeys(take.path for take in trainer.takes[name])
-    for kept, left_out in _folds(trainer.takes[name]):
-        detector = trainer.fit(name, kept)
-        found |= {take.path: fires(detector, [take]) for take in left_out}
-    rivals = {other: takes for other, takes in trainer.takes.items() if other != name}
-    rivals |= {"background": trainer.background, "its counter-examples": trainer.counter_examples[name]}
-    confusions = {other: fires(trainer.models[name], takes) for other, takes in rivals.items() if takes}
-    return _grade(name, "event", found, confusions)
+    yield take.blocks()
+    sounds = isolate(take.read()[slice(*take.part or [None])])
+    rng = np.random.default_rng(int(take.digest[:8], 16))
+    for k, snr_db in enumerate(_SNRS_DB if sounds else ()):
+        sound = reverberate(sounds[k % len(sounds)][: _LONGEST_SOUND_S * RATE], rng)
+        sound = np.pad(at_level(sound, _ROOM_DBFS + snr_db), (_LEAD_IN_S * RATE + int(rng.integers(RATE)), RATE))
+        yield [sound + at_level(room_tone(len(sound), rng), _ROOM_DBFS)]
 
 
-def _grade_scene(trainer: SceneTrainer, name: str) -> Grade:
-    from ..models.scenes.fitting import fit_scene, rate_scene
-
-    takes = trainer.takes[name]
-    trials: list[tuple[Path, Any, Any]] = []  # a take, a model that has not heard it, and its study
-    for kept, left_out in _folds(takes):
-        model = trainer.fit(name, kept)
-        trials += [(take.path, model, study) for take in left_out for study in trainer.library.studies([take])]
-    if len(takes) == 1 and (halves := _studied_halves(takes[0])):
-        trials = [(takes[0].path, fit_scene([first]), second) for first, second in (halves, halves[::-1])]
-    ratings = [(path, rate_scene(trainer.models | {name: model}, study)) for path, model, study in trials]
-    found = {take.path: _mean([rating[name] for path, rating in ratings if path == take.path]) for take in takes}
-    confusions = {
-        other: _mean([rating[other] for _, rating in ratings]) or 0 for other in trainer.models if other != name
-    }
-    return _grade(name, "scene", found, confusions)
+def _pieces(recordings: Iterable[Recording]) -> Iterator[np.ndarray]:
+    """Cut as they are for their features."""
+    for recording in recordings:
+        yield from pieces(within(recording.blocks(), recording.part), PIECE)
 
 
-def _studied_halves(take: Recording) -> list[Any]:
-    try:
-        return [take.method.study(half) for half in np.array_split(read_recording(take.path), 2)]
-    except RecordingError:  # a half is too short to learn from
-        return []
-
-
-def _mean(values: Sequence[float | None]) -> float | None:
-    known = [value for value in values if value is not None]
-    return round(float(np.mean(known)), 3) if known else None
-
-
-def _grade(
-    name: str, kind: Literal["event", "scene"], takes: Mapping[Path, float | None], confusions: Mapping[str, float]
-) -> Grade:
-    found = _mean(list(takes.values()))
-    confused = {
-        other: round(share, 3)
-        for other, share in sorted(confusions.items(), key=lambda pair: -pair[1])
-        if share >= _CONFUSED
-    }
-    worst = max(confused.values(), default=0)
-    mark: Mark
-    if worst >= 0.5 or (found is not None and found < _FAIR):
-        mark = "weak"
-    elif found is None:
-        mark = "untested"
-    else:
-        mark = "good" if found >= _GOOD and not confused else "fair"
-    odd = _odd_take(takes)
-    return Grade(
-        name=name,
-        kind=kind,
-        grade=mark,
-        found=found,
-        takes={str(path): _mean([share]) for path, share in takes.items()},
-        confused_with=confused,
-        odd_take=str(odd) if odd else None,
-        advice=_advice(kind, mark, len(takes), next(iter(confused), None), odd),
-    )
-
-
-def _odd_take(takes: Mapping[Path, float | None]) -> Path | None:
-    """Of two takes that differ, neither is the odd one."""
-    ranked = sorted((share, path) for path, share in takes.items() if share is not None)
-    if len(ranked) >= 3 and ranked[0][0] <= np.median([share for share, _ in ranked[1:]]) - 0.4:
-        return ranked[0][1]
-    return None
-
-
-def _advice(kind: str, mark: Mark, n_takes: int, rival: str | None, odd: Path | None) -> str:
-    if odd:
-        return f"{odd.name} is unlike the other takes. Remove it if it is a mistake; if not, record one more like it."
-    if rival == "background":
-        return "It fires on the background. Cut this sound out of those recordings, or record it closer."
-    if rival == "its counter-examples":
-        return "It still fires on its counter-examples. Check that none is the real sound, then record more takes."
-    if rival:
-        return f"Record more takes of it and of {rival!r}. If they are the same sound, make them one class."
-    if n_takes == 1 and kind == "scene":
-        return "Its one take could only be tested against itself. Record another, on another day."
-    if n_takes == 1:
-        return "One take cannot be tested. Record a second."
-    if mark == "good":
-        return "Nothing more is needed."
-    if n_takes < _ENOUGH_TAKES:
-        return f"Its takes differ. Record {_ENOUGH_TAKES - n_takes} more, with the microphone where it will stay."
-    return "Its takes differ. Record more like the weakest, or split it into classes that each sound alike."
+def _count_false_alarms(model_set: ModelSet, audio: Iterable[np.ndarray], measures: dict[str, Measures]) -> None:
+    for piece in audio:
+        trials = try_out(model_set, [piece])
+        for name, one in measures.items():
+            one.false_alarms += trials[name].starts
+            one.tested_s += len(piece) / RATE

@@ -28,6 +28,8 @@ class ModelSet:
     warnings: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # by class: what teaching did not achieve
     yamnet: bool = False  # whether the events use it
     yamnet_note: str | None = None  # why not, with the remedy; None if it is used or no event is taught
+    yamnet_problems: tuple[str, ...] = ()  # those of `problems` that are labelled classes with no YAMNet
+    versions: Mapping[str, str] = field(default_factory=dict)  # by class; each changes when its model does
 
     def only(self, names: Collection[str]) -> "ModelSet":
         """These classes alone, on the same encoders."""
@@ -36,7 +38,8 @@ class ModelSet:
         return replace(self, events=events, scenes=scenes, encoders=self.encoders if events else None)
 
     def complete(self) -> "ModelSet":
-        """Itself; raises RecordingError if anything was left out."""
-        if self.problems:
-            raise RecordingError("\n".join(self.problems))
+        """Itself; raises RecordingError if anything was left out. Lacking YAMNet counts only if no class is left."""
+        excused = self.yamnet_problems if self.events or self.scenes else ()
+        if problems := [problem for problem in self.problems if problem not in excused]:
+            raise RecordingError("\n".join(problems))
         return self

@@ -1,8 +1,9 @@
-"""Learnt things on disk, named by a hash of all that they were learnt from. Losing one costs only time."""
+"""Learnt things on disk, named by a hash of all that they were learnt from."""
 
 import dataclasses
 import hashlib
 import io
+import os
 import re
 import zipfile
 from collections.abc import Iterable, Sequence
@@ -19,7 +20,7 @@ _OUR_FILE = re.compile(rf"[0-9a-f]{{32}}\.npz|\.[0-9a-f]+{re.escape(PARTIAL_SUFF
 
 
 def cache_key(*ingredients: object) -> str:
-    """Ingredients are strings, bytes and integers, or lists of them."""
+    """Ingredients are strings, bytes, integers and None, or lists of them."""
     return hashlib.sha256(repr(ingredients).encode()).hexdigest()[:32]
 
 
@@ -28,6 +29,9 @@ class Cache:
 
     def __init__(self, state_dir: Path) -> None:
         self.folder = state_dir / "enrolment"
+
+    def __contains__(self, key: str) -> bool:
+        return os.access(self.folder / f"{key}.npz", os.R_OK)
 
     def load(self, key: str, kind: type[T]) -> list[T] | None:
         """None if the entry is absent or damaged."""
@@ -60,6 +64,31 @@ class Cache:
             for file in self.folder.iterdir():
                 if file.name not in names and _OUR_FILE.fullmatch(file.name):
                     file.unlink(missing_ok=True)
+
+
+class MemoryCache(Cache):
+    """Writes nothing."""
+
+    def __init__(self) -> None:
+        self._entries: dict[str, list[Any]] = {}
+
+    def __contains__(self, key: str) -> bool:
+        return key in self._entries
+
+    def load(self, key: str, kind: type[T]) -> list[T] | None:
+        return self._entries.get(key)
+
+    def store(self, key: str, things: Sequence[Any]) -> bool:
+        self._entries[key] = list(things)
+        return True
+
+    def prune(self, keep: Iterable[str]) -> None:
+        self._entries = {key: self._entries[key] for key in keep if key in self._entries}
+
+
+def size_of(things: Iterable[Any]) -> int:
+    """Of an entry, in bytes."""
+    return sum(np.asarray(getattr(thing, name)).nbytes for thing in things for name in _fields(thing))
 
 
 def _fields(thing: Any) -> list[str]:

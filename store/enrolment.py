@@ -1,186 +1,255 @@
-"""From recordings to models. Whatever is in the cache is the same as what would be learnt again."""
+"""From a config's recordings to models, one class at a time. A class that fails keeps its last good model."""
 
-import hashlib
-from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
-from functools import partial
+import logging
+from collections.abc import Mapping
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Protocol
 
+import numpy as np
+
+from ..errors import ConfigError, EarmarkError
+from ..models.enrolment import Kind, Learners
 from ..models.model_set import ModelSet, Progress, no_progress
-from ..models.spec import EnrolmentSpec, EventSpec, SceneSpec
-from .cache import Cache, cache_key
-from .features import Extractor, FeatureStore, Recording
+from ..models.spec import EnrolmentSpec
+from .cache import Cache
+from .catalogue import Catalogue, Found, Listing, Problem, Recording, listing
+from .fitting import Fitter, Job, Learnt
+from .model_store import ModelStore
+from .trial_warnings import warnings_of
+
+_RETRIED_CORRECTIONS = 10  # the last counter-examples are tried out after every fit, and the others when they are new
+
+log = logging.getLogger(__name__)
+
+
+class Worker(Protocol):
+    """A Fitter, here or in another process."""
+
+    def extract(self, recording: Recording) -> Problem | None: ...
+    def learn(self, job: Job, settled: frozenset[str]) -> Learnt: ...
+
+
+@dataclass(slots=True)
+class _Class:
+    kind: Kind
+    name: str
+    labels: tuple[str, ...]
+    learnt: Learnt | None  # its last good model, until it has a new one
+    found: tuple[Found, Found, Found] = Found(), Found(), Found()  # takes, counter-examples and background
+    is_pending: bool = True
+    failure: str | None = None  # why it has no model of its recordings as they are now
 
 
 def enrol(spec: EnrolmentSpec, state_dir: Path, progress: Progress = no_progress) -> ModelSet:
-    """Learn what the cache lacks. A bad recording is left out and named in `problems`; a bad encoder raises."""
-    enrolment = Enrolment(spec, state_dir)
-    enrolment.learn(progress)
-    return enrolment.model_set()
-
-
-class Trainer(ABC):
-    """The classes of one kind: their recordings, and the models that have been found or fitted so far."""
-
-    model_kind: type[Any]
-
-    def __init__(self, library: FeatureStore, spec: Mapping[str, EventSpec | SceneSpec], method: Extractor) -> None:
-        self.library = library
-        self.takes = {name: library.find(class_spec.examples, method) for name, class_spec in spec.items()}
-        self.models: dict[str, Any] = {}
-
-    @abstractmethod
-    def ingredients(self, name: str) -> list[Sequence[Recording]]:
-        """Everything that the class's model depends on, its own takes first."""
-
-    @abstractmethod
-    def fit(self, name: str, takes: Sequence[Recording]) -> Any:
-        """A model from these takes. All ingredients must have been studied."""
-
-    def lists(self) -> list[list[Recording]]:
-        """Every list of recordings, to be edited in place."""
-        return list(self.takes.values())
-
-    def key(self, name: str) -> str:
-        return cache_key([[recording.key for recording in group] for group in self.ingredients(name)])
-
-    def missing(self) -> list[str]:
-        return [name for name, takes in self.takes.items() if takes and name not in self.models]
-
-    def recall(self) -> None:
-        for recordings in self.lists():
-            recordings[:] = self.library.usable(recordings)
-        found = {name: self.library.cache.load(self.key(name), self.model_kind) for name in self.takes}
-        self.models = {name: entry[0] for name, entry in found.items() if entry}
-
-    def learn(self, name: str) -> None:
-        self.models[name] = self.fit(name, self.takes[name])
-        self.library.cache.store(self.key(name), [self.models[name]])
-
-    def learnt(self) -> dict[str, Any]:
-        """In the order of the config."""
-        return {name: self.models[name] for name in self.takes if name in self.models}
-
-
-class EventTrainer(Trainer):
-    def __init__(self, library: FeatureStore, spec: EnrolmentSpec) -> None:
-        # Imported here, so that a config with no events never loads onnxruntime.
-        from ..models.events.detector import Detector
-        from ..models.events.encoders import Encoders
-        from ..models.events.study import Study, study_counter_example, study_other, study_take
-
-        self.model_kind = Detector
-        self.encoders: Encoders = Encoders(spec.encoders or ["builtin"])
-        version = _code_version("events"), self.encoders.fingerprint
-
-        def method(study: Callable[..., Study], in_pieces: bool) -> Extractor:
-            return Extractor(
-                cache_key(study.__name__, version), Study, partial(study, encoders=self.encoders), in_pieces
-            )
-
-        super().__init__(library, spec.events, method(study_take, in_pieces=False))
-        counter = method(study_counter_example, in_pieces=True)
-        self.counter_examples = {
-            name: library.find(class_spec.counter_examples, counter) for name, class_spec in spec.events.items()
-        }
-        self.background = library.find(spec.background, method(study_other, in_pieces=True))
-
-    def lists(self) -> list[list[Recording]]:
-        return [*super().lists(), *self.counter_examples.values(), self.background]
-
-    def ingredients(self, name: str) -> list[Sequence[Recording]]:
-        others = [takes for other, takes in self.takes.items() if other != name and takes]
-        others.sort(key=lambda takes: takes[0].key)  # so that renaming or moving a class changes no model
-        return [self.takes[name], self.counter_examples[name], self.background, *others]
-
-    def fit(self, name: str, takes: Sequence[Recording]) -> Any:
-        from ..models.events.fitting import fit_detector
-
-        counter_examples, background, *others = map(self.library.studies, self.ingredients(name)[1:])
-        return fit_detector(self.library.studies(takes), counter_examples, background, others, self.encoders)
-
-
-class SceneTrainer(Trainer):
-    def __init__(self, library: FeatureStore, spec: EnrolmentSpec) -> None:
-        from ..models.scenes.fitting import SceneModel, SceneStudy, fingerprint, study_scene
-
-        self.model_kind = SceneModel
-        method = Extractor(cache_key(_code_version("scenes"), fingerprint()), SceneStudy, study_scene)
-        super().__init__(library, spec.scenes, method)
-
-    def ingredients(self, name: str) -> list[Sequence[Recording]]:
-        return [self.takes[name]]
-
-    def fit(self, name: str, takes: Sequence[Recording]) -> Any:
-        from ..models.scenes.fitting import fit_scene
-
-        return fit_scene(self.library.studies(takes))
+    """Learn what the cache lacks, in this process."""
+    return Enrolment(spec, Cache(state_dir)).run(progress)
 
 
 class Enrolment:
-    """Making one hashes the recordings and reads the cached models; it decodes nothing."""
+    """A bad recording is left out and named in the result's problems. A bad encoder raises ConfigError.
 
-    def __init__(self, spec: EnrolmentSpec, state_dir: Path) -> None:
-        self.spec = spec
-        self.library = FeatureStore(Cache(state_dir))
-        self.events = EventTrainer(self.library, spec) if spec.events else None
-        self.scenes = SceneTrainer(self.library, spec) if spec.scenes else None
-        self._trainers = [trainer for trainer in (self.events, self.scenes) if trainer]
-        for trainer in self._trainers:
-            trainer.recall()
+    Making one reads only the cache. `previous` lends its models and encoders, where they have not changed.
+    `arrays` are recordings held in memory, by the path that stands for each in `spec`.
+    """
 
-    @property
-    def is_done(self) -> bool:
-        return not any(trainer.missing() for trainer in self._trainers)
+    def __init__(
+        self,
+        spec: EnrolmentSpec,
+        cache: Cache,
+        previous: "Enrolment | None" = None,
+        arrays: Mapping[Path, np.ndarray] | None = None,
+    ) -> None:
+        self.spec, self.cache = spec, cache
+        self.learners: Learners = Learners(spec)
+        if previous and previous.spec.events and spec.events:
+            self.learners.events.share_encoders(previous.learners.events)
+        self._models: ModelStore = ModelStore(self.learners, cache, previous._models if previous else None)
+        self._catalogue = Catalogue(self.learners, cache, arrays)
+        self._extracted: set[str] = set()
+        self._yamnet_listing = listing(spec.yamnet) if spec.yamnet else {}
+        listed: list[tuple[Kind, str, tuple[str, ...]]] = [("event", n, one.labels) for n, one in spec.events.items()]
+        listed += [("scene", name, ()) for name in spec.scenes]
+        self._classes = [
+            _Class(kind, name, labels, self._models.last_good(kind, name)) for kind, name, labels in listed
+        ]
+        self.crashed: set[str] = set()  # the classes that a worker failed on
+        self._crashed_before: set[str] = previous.crashed if previous else set()
 
-    def learn(self, progress: Progress = no_progress, study_all: bool = False) -> None:
-        """With `study_all`, recordings are studied even where their models are cached."""
-        trainers = [trainer for trainer in self._trainers if study_all or trainer.missing()]
-        recordings = [recording for trainer in trainers for group in trainer.lists() for recording in group]
-        total = len(recordings) + sum(len(trainer.missing()) for trainer in trainers)
-        for done, recording in enumerate(recordings):
-            progress(done, total, recording.path.name)
-            self.library.study(recording)
-        for trainer in trainers:
-            trainer.recall()  # a recording that proved unusable changes the keys
-        missing = [(trainer, name) for trainer in trainers for name in trainer.missing()]
-        for done, (trainer, name) in enumerate(missing, len(recordings)):
-            progress(done, len(recordings) + len(missing), name)
-            trainer.learn(name)
+    def run(self, progress: Progress = no_progress) -> ModelSet:
+        """Every step, in this process."""
+        self.find()
+        self.learn(Fitter(self.learners, self.cache), progress)
+        self.prune()
+        return self.model_set()
+
+    def find(self) -> None:
+        """Hash the recordings, and take the models that the cache has for them."""
+        find = self._catalogue.find
+        background = find(self.spec.background, "event", "background") if self.spec.events else Found()
+        for one in self._classes:
+            if one.kind == "event":
+                spec = self.spec.events[one.name]
+                counters = find(spec.counter_examples, "event", "counter_example")
+                one.found = find(spec.examples, "event", "take"), counters, background
+            else:
+                one.found = find(self.spec.scenes[one.name].examples, "scene", "take"), Found(), Found()
+            self._settle(one)
+
+    def learn(self, worker: Worker, progress: Progress = no_progress) -> None:
+        """Fit the other classes. Those that crashed last time come last, so that a hang delays no other."""
+        pending = sorted((one for one in self._classes if one.is_pending), key=lambda c: c.name in self._crashed_before)
+        total = len(pending) + len({recording.key for one in pending for recording in self._new(one)})
+        steps = iter(range(total))
+        for one in pending:
+            for recording in self._new(one):
+                progress(next(steps, total), total, recording.path.name)
+                if not self._extract(worker, one, recording):
+                    break
+            progress(next(steps, total), total, one.name)
+            self._settle(one)
+            if one.is_pending:
+                self._fit(worker, one)
+
+    def give_up(self, reason: str) -> None:
+        """On the classes that are not learnt yet."""
+        for one in self._classes:
+            if one.is_pending:
+                self._crash(one, reason)
+
+    def prune(self) -> None:
+        """Remove from the cache what neither the recordings nor a last good model rest on. Call it after `learn`."""
+        self.cache.prune(self._catalogue.keys | self._models.keep_only([(c.kind, c.name) for c in self._classes]))
+
+    def jobs(self) -> dict[str, Job]:
+        """Of the classes that are learnt from their recordings as they are now."""
+        return {one.name: self._job(one) for one in self._classes if not one.is_pending and not one.failure}
 
     def model_set(self) -> ModelSet:
-        """The result. Cache entries that it does not rest on are removed."""
-        classes = [(trainer, name) for trainer in self._trainers for name in trainer.takes]
-        self.library.cache.prune(self.library.keys | {trainer.key(name) for trainer, name in classes})
-        untaught = [
-            f"{name!r} has no usable example, so it is not listened for. Record one."
-            for trainer, name in classes
-            if not trainer.takes[name]
-        ]
-        events = self._settings(self.events.learnt()) if self.events else {}
+        """The result so far."""
+        events, scenes, warnings = {}, {}, {}
+        for one in self._classes:
+            if one.learnt and one.kind == "scene":
+                scenes[one.name] = one.learnt.model
+            elif one.learnt:
+                spec = self.spec.events[one.name]
+                events[one.name] = settings = self.learners.events.settings(one.learnt.model, spec)
+                if told := tuple(warnings_of(one.name, spec, settings.threshold, self._job(one), one.learnt.trials)):
+                    warnings[one.name] = told
+        note = self.learners.events.yamnet_note if self.spec.events else None
+        left_out = sorted({problem.message for one in self._classes for problem in self._problems(one)})
         return ModelSet(
             events=events,
-            encoders=self.events.encoders if self.events and events else None,
-            scenes=self.scenes.learnt() if self.scenes else {},
-            problems=(*sorted(self.library.problems), *untaught),
+            encoders=self.learners.events.encoders if events else None,
+            scenes=scenes,
+            problems=(*left_out, *filter(None, map(_state, self._classes))),
+            stale=tuple(one.name for one in self._classes if one.failure and one.learnt),
+            warnings=warnings,
+            versions={one.name: one.learnt.key for one in self._classes if one.learnt},
+            yamnet=bool(events) and not note,
+            yamnet_note=note,
+            yamnet_problems=tuple(filter(None, (_state(one) for one in self._classes if one.labels and note))),
         )
 
-    def _settings(self, detectors: Mapping[str, Any]) -> dict[str, Any]:
-        from ..models.events.detector import ClassSettings
-
-        spec = self.spec.events
-        return {
-            name: ClassSettings(detector, sensitivity=spec[name].sensitivity, cooldown_s=spec[name].cooldown_s)
-            for name, detector in detectors.items()
+    def troubled_files(self) -> dict[Path, Listing]:
+        """The patterns in which a change may end a problem, each with its files as they were found."""
+        patterns: list[Path] = []
+        for one in self._classes:
+            spec = self.spec.events.get(one.name)
+            lists = (spec.examples, spec.counter_examples) if spec else (self.spec.scenes[one.name].examples, ())
+            for found, listed in zip(one.found, (*lists, self.spec.background), strict=True):
+                patterns += listed if self._catalogue.usable(found).problems else ()
+        listings = {
+            pattern: self._catalogue.listings[pattern] for pattern in patterns if pattern in self._catalogue.listings
         }
+        if self.spec.yamnet and any(one.labels and one.failure for one in self._classes):
+            listings[self.spec.yamnet] = self._yamnet_listing
+        return listings
+
+    @property
+    def may_pass(self) -> bool:
+        """Whether trying again may end a problem although no file changes."""
+        refusals = (self._catalogue.usable(Found(found.recordings)) for one in self._classes for found in one.found)
+        return bool(self.crashed) or any(problem.is_passing for found in refusals for problem in found.problems)
+
+    def _job(self, one: _Class) -> Job:
+        takes, counters, background = (self._catalogue.usable(found).recordings for found in one.found)
+        return Job(one.kind, takes, counters, background, one.labels)
+
+    def _problems(self, one: _Class) -> list[Problem]:
+        return [problem for found in one.found for problem in self._catalogue.usable(found).problems]
+
+    def _new(self, one: _Class) -> list[Recording]:
+        return [r for r in self._job(one).recordings if r.key not in self._extracted and r.key not in self.cache]
+
+    def _settle(self, one: _Class) -> None:
+        """End its wait, if that needs no fitting."""
+        if not one.is_pending:
+            return
+        job = self._job(one)
+        is_missing_files = any(problem.is_passing for problem in self._problems(one))
+        if one.labels and (note := self.learners.events.yamnet_note):
+            one.learnt, one.failure = None, f"Its `label` needs YAMNet. {note}"
+        elif not job.takes and not one.labels:
+            one.failure = "It has no usable example. Bring its files back, or record one."
+        elif is_missing_files and one.learnt and one.learnt.ingredients > set(job.ingredients):
+            one.failure = "Some of its recordings cannot be read. Bring them back, or take them out of the config."
+        elif learnt := self._models.load(one.kind, job.key(self.learners)):
+            self._accept(one, learnt)
+        else:
+            return
+        one.is_pending = False
+
+    def _accept(self, one: _Class, learnt: Learnt) -> None:
+        one.learnt, one.is_pending = learnt, False
+        self._models.set_last_good(one.kind, one.name, learnt)
+
+    def _extract(self, worker: Worker, one: _Class, recording: Recording) -> bool:
+        """Whether to go on with the class."""
+        try:
+            problem = worker.extract(recording)
+        except Exception as error:
+            reason = f"Reading {recording.path} failed. {_reason(error)}"
+            if recording.role != "background" or one.name in self.crashed:
+                self._crash(one, reason)
+                return False
+            self.crashed.add(one.name)
+            problem = Problem(reason, is_passing=True)  # every event shares it, so they go on without it
+        if problem:
+            self._catalogue.refuse(recording, problem)
+        self._extracted.add(recording.key)
+        return True
+
+    def _fit(self, worker: Worker, one: _Class) -> None:
+        job, settled = self._job(one), frozenset[str]()
+        if one.learnt:
+            firing = {key for key, trial in one.learnt.trials.items() if trial.starts}
+            latest = {counter.key for counter in job.counter_examples[-_RETRIED_CORRECTIONS:]}
+            settled = one.learnt.ingredients - firing - latest
+        try:
+            learnt = worker.learn(job, settled)
+        except Exception as error:
+            self._crash(one, _reason(error))
+        else:
+            self._models.store(learnt)
+            self._accept(one, learnt)
+
+    def _crash(self, one: _Class, reason: str) -> None:
+        one.failure, one.is_pending = reason, False
+        self.crashed.add(one.name)
 
 
-def _code_version(package: str) -> str:
-    """A hash of the code that does the learning, so that no upgrade meets an older release's cache."""
-    root = Path(__file__).parents[1]
-    digest = hashlib.sha256()
-    for folder in (root / "kernels", root / "audio", root / "models", root / "models" / package):
-        for source in sorted(folder.glob("*.py")):
-            digest.update(source.read_bytes())
-    return digest.hexdigest()
+def _reason(error: Exception) -> str:
+    """Call it while the error is being handled. A ConfigError concerns every class, so it is raised again."""
+    if isinstance(error, ConfigError):
+        raise error
+    if isinstance(error, EarmarkError):
+        return str(error)
+    log.exception("Enrolment crashed.")
+    return f"Enrolment crashed with {type(error).__name__}. `earmark check` shows the details."
+
+
+def _state(one: _Class) -> str | None:
+    if one.failure:
+        return f"{one.name!r} {'keeps its last good model' if one.learnt else 'is not listened for'}. {one.failure}"
+    return f"{one.name!r} is still being learnt." if one.is_pending and not one.learnt else None

@@ -65,12 +65,19 @@ def test_evaluate_counts_a_miss_and_a_false_alarm(house, tmp_path):
     assert "missed at 10.0 s" in output("evaluate", "stream.wav", "stream.txt")
 
 
-@pytest.mark.parametrize("command", [["check"], ["analyze", "--json", "stream.wav"]])
-def test_a_damaged_example_fails_with_one_message(house, tmp_path, command):
+@pytest.mark.parametrize(
+    ("command", "n_grades"), [(["check", "--json", "DOORBELL"], 1), (["analyze", "stream.wav"], 0)]
+)
+def test_a_damaged_example_fails_with_one_message(house, tmp_path, command, n_grades):
     (tmp_path / "sounds/doorbell/bad.mp3").write_bytes(b"oops")
     done = earmark(*command)
-    assert (done.returncode, done.stdout, len(done.stderr.splitlines())) == (1, "", 1)
+    assert (done.returncode, len(json.loads(done.stdout or "[]")), len(done.stderr.splitlines())) == (1, n_grades, 1)
     assert "bad.mp3 is damaged" in done.stderr
+
+
+def test_a_url_in_place_of_a_file_is_not_echoed(house):
+    done = earmark("analyze", "rtsp://me:secret@camera/stream")
+    assert (done.returncode, "not a URL" in done.stderr, "secret" in done.stderr) == (2, True, False)
 
 
 def test_a_bad_config_exits_with_2(house):

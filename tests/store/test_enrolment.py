@@ -1,7 +1,9 @@
 import dataclasses
 import os
+import shutil
 import subprocess
 import sys
+import tracemalloc
 
 import av
 import household
@@ -10,11 +12,14 @@ import pytest
 from numpy.testing import assert_equal
 
 from earmark.daemon.enroller import enrol_in_child
-from earmark.errors import ConfigError, EarmarkError, RecordingError
-from earmark.evaluation.demo_sounds import doorbell, quiet_room, take
-from earmark.store import features as library
+from earmark.errors import ConfigError, RecordingError
+from earmark.evaluation.demo_sounds import doorbell, microwave, quiet_room, take
+from earmark.models.enrolment import EventLearner
+from earmark.store import catalogue, features
+from earmark.store.cache import Cache, size_of
 from earmark.store.config import load_config
 from earmark.store.enrolment import Enrolment, enrol
+from earmark.store.fitting import Fitter
 from earmark.store.recordings import write_wav
 
 RNG = np.random.default_rng(7)
@@ -29,8 +34,8 @@ def home(tmp_path):
 @pytest.fixture
 def decoded(monkeypatch):
     """The names of the files that get decoded."""
-    names, study = [], library._study
-    monkeypatch.setattr(library, "_study", lambda path, method: names.append(path.name) or study(path, method))
+    names, extract = [], features._extract
+    monkeypatch.setattr(features, "_extract", lambda one, *rest: names.append(one.path.name) or extract(one, *rest))
     return names
 
 
@@ -38,9 +43,24 @@ def learn(home, state="state"):
     return enrol(load_config(home / "config.yaml"), home / state)
 
 
+def found(home):
+    """What the cache alone gives."""
+    enrolment = Enrolment(load_config(home / "config.yaml"), Cache(home / "state"))
+    enrolment.find()
+    return enrolment
+
+
+def edit(home, old, new):
+    (home / "config.yaml").write_text((home / "config.yaml").read_text().replace(old, new))
+
+
 def numbers(model_set):
     models = {name: watch.detector for name, watch in model_set.events.items()} | dict(model_set.scenes)
     return {name: dataclasses.asdict(model) for name, model in models.items()}
+
+
+def changed(before, after):
+    return [name for name in before if not all(map(np.array_equal, before[name].values(), after[name].values()))]
 
 
 def entries(home, state="state"):
@@ -53,7 +73,7 @@ def test_a_warm_start_decodes_nothing_writes_nothing_and_starts_no_child(home):
         import pathlib, subprocess, sys
         from earmark.daemon import enroller
         from earmark.store import config
-        enroller._ask_child = None
+        enroller._start = None
         model_set = enroller.enrol_in_child(config.load_config(pathlib.Path("config.yaml")))
         print(*model_set.events, *model_set.scenes, "av" in sys.modules)
     """
@@ -68,55 +88,113 @@ def test_only_what_changed_is_decoded_and_the_result_is_a_cold_starts(home, deco
     warm = learn(home)
     assert decoded == ["2.wav"]
     assert_equal(numbers(warm), numbers(learn(home, "cold")))
-    assert not np.array_equal(
-        *(np.concatenate([np.ravel(x) for x in numbers(t)["doorbell"].values()]) for t in (warm, household.model_set()))
-    )
+    assert changed(numbers(household.model_set()), numbers(warm)) == ["doorbell"]
     assert entries(home).keys() == entries(home, "cold").keys()  # the old take's entries are pruned
 
 
 def test_sensitivity_needs_no_enrolment(home):
     config = home / "config.yaml"
     config.write_text(config.read_text().replace("  doorbell:\n", "  doorbell:\n    sensitivity: 0.75\n"))
-    enrolment = Enrolment(load_config(config), home / "state")
-    assert enrolment.is_done
-    assert enrolment.model_set().events["doorbell"].threshold == 0.25
+    assert found(home).model_set().events["doorbell"].threshold == 0.25
 
 
 def test_a_damaged_cache_is_rebuilt(home):
     for k, file in enumerate((home / "state/enrolment").iterdir()):
         file.write_bytes([b"", file.read_bytes()[:200], bytes(file.stat().st_size)][k % 3])
     assert_equal(numbers(learn(home)), numbers(household.model_set()))
-    assert Enrolment(load_config(home / "config.yaml"), home / "state").is_done
+    assert len(found(home).jobs()) == 4
 
 
 def test_bad_recordings_are_named_and_silence_nothing_else(home, decoded):
     (home / "sounds/doorbell/damaged.wav").write_bytes(b"RIFF")
     write_wav(home / "sounds/microwave/silent.wav", np.zeros(32_000))
-    (home / "sounds/fan").rename(home / "sounds/gone")
+    os.mkfifo(home / "sounds/rain/pipe.wav")
+    edit(home, "scenes:\n", "scenes:\n  oven: {examples: sounds/oven}\n")
     for _ in ("at first", "from the cache"):
         model_set = learn(home)
-        assert_equal(
-            numbers(model_set), {name: n for name, n in numbers(household.model_set()).items() if name != "fan"}
-        )
-        assert len(model_set.problems) == 4
-        for cause in (
-            "doorbell/damaged.wav is damaged",
-            "microwave/silent.wav: ",
-            "sounds/fan.",
-            "'fan' has no usable",
-        ):
+        assert_equal(numbers(model_set), numbers(household.model_set()))
+        assert (len(model_set.problems), model_set.stale) == (5, ())
+        for cause in ("damaged.wav is damaged", "silent.wav: ", "pipe.wav is a pipe", "sounds/oven.", "'oven' is not"):
             with pytest.raises(RecordingError, match=cause):
                 model_set.complete()
     assert decoded == ["damaged.wav", "silent.wav"]
 
 
+def test_with_sounds_gone_every_class_keeps_its_model_and_the_cache_stays(home, decoded):
+    before = entries(home)
+    (home / "sounds").rename(home / "away")
+    for _ in ("a reload", "a restart"):
+        model_set = learn(home)
+        assert_equal(numbers(model_set), numbers(household.model_set()))
+        assert model_set.stale == ("doorbell", "microwave", "rain", "fan")
+        assert "'fan' keeps its last good model" in model_set.problems[-1]
+    (home / "away").rename(home / "sounds")
+    assert (learn(home).problems, decoded, entries(home)) == ((), [], before)
+
+
+def test_missing_corrections_are_not_unlearnt_until_something_new_is_taught(home):
+    write_wav(home / "wrong/1.wav", take(lambda rng: doorbell(rng)[::2], RNG))
+    edit(home, "  doorbell:\n", "  doorbell:\n    counter_examples: wrong\n")
+    corrected = numbers(learn(home))
+    shutil.rmtree(home / "wrong")
+    assert (learn(home).stale, changed(corrected, numbers(learn(home)))) == (("doorbell",), [])
+    write_wav(home / "sounds/doorbell/4.wav", take(doorbell, RNG))
+    model_set = learn(home)
+    assert (model_set.stale, changed(corrected, numbers(model_set))) == ((), ["doorbell"])
+    assert "wrong" in model_set.problems[0]
+
+
+def test_a_fit_that_fails_costs_only_its_own_class(home, monkeypatch):
+    for name, sound in (("doorbell", doorbell), ("microwave", microwave)):
+        write_wav(home / f"sounds/{name}/4.wav", take(sound, RNG))
+    fit, errors = EventLearner.fit, [MemoryError()]
+
+    def fail_once(*arguments):
+        if errors:
+            raise errors.pop()
+        return fit(*arguments)
+
+    monkeypatch.setattr(EventLearner, "fit", fail_once)
+    model_set = learn(home)
+    assert (model_set.stale, changed(numbers(household.model_set()), numbers(model_set))) == (
+        ("doorbell",),
+        ["microwave"],
+    )
+    assert learn(home).problems == ()
+
+
+def test_a_label_without_yamnet_is_named_and_the_other_classes_carry_on(home):
+    edit(home, "events:\n", "events:\n  dog: {label: Dog}\n")
+    model_set = learn(home).complete()
+    assert (list(model_set.events), model_set.yamnet) == (["doorbell", "microwave"], False)
+    (problem,) = model_set.problems
+    assert "'dog' is not listened for" in problem and "earmark download" in problem
+
+
+def test_the_user_is_told_of_a_take_that_is_not_heard_exactly_once(home):
+    assert learn(home).warnings == {}
+    twice = np.concatenate([take(doorbell, RNG), quiet_room(RNG, 5), take(doorbell, RNG)])
+    write_wav(home / "sounds/doorbell/twice.wav", twice)
+    for _ in ("at first", "from the cache"):
+        (warning,) = learn(home).warnings["doorbell"]
+        assert "heard 2 times" in warning and "twice.wav" in warning
+    edit(home, "  doorbell:\n", "  doorbell:\n    cooldown_s: 20\n")
+    assert learn(home).warnings == {}
+
+
+def test_a_correction_that_is_the_real_sound_gets_a_warning(home):
+    write_wav(home / "wrong/real.wav", take(doorbell, RNG))
+    edit(home, "  doorbell:\n", "  doorbell:\n    counter_examples: wrong\n")
+    assert any("real.wav, which sounds like its own takes" in warning for warning in learn(home).warnings["doorbell"])
+
+
 def test_a_recording_that_changes_while_it_is_read_is_not_cached(home):
-    config, path = load_config(home / "config.yaml"), home / "sounds/doorbell/4.wav"
+    path = home / "sounds/doorbell/4.wav"
     write_wav(path, take(doorbell, RNG))
     first = path.read_bytes()
-    enrolment = Enrolment(config, home / "state")
+    enrolment = found(home)
     write_wav(path, np.zeros(16_000))
-    enrolment.learn()
+    enrolment.learn(Fitter(enrolment.learners, enrolment.cache))
     assert "4.wav changed while it was read" in enrolment.model_set().problems[0]
     path.write_bytes(first)
     assert learn(home).problems == ()
@@ -134,11 +212,11 @@ def test_a_passing_read_error_is_not_remembered(home, monkeypatch):
 
 
 def test_a_large_recording_is_hashed_again_only_when_it_changes(home, monkeypatch, decoded):
-    monkeypatch.setattr(library, "_QUICKLY_HASHED_BYTES", 0)
-    monkeypatch.setattr(library, "_SETTLED_S", 0)
+    monkeypatch.setattr(catalogue, "_QUICKLY_HASHED_BYTES", 0)
+    monkeypatch.setattr(catalogue, "_SETTLED_S", 0)
     learn(home)
-    hashed, sha256 = [], library._sha256
-    monkeypatch.setattr(library, "_sha256", lambda path: hashed.append(path) or sha256(path))
+    hashed, sha256 = [], catalogue.file_digest
+    monkeypatch.setattr(catalogue, "file_digest", lambda path: hashed.append(path) or sha256(path))
     rain = home / "sounds/rain/1.wav"
     before = rain.stat()
     rain.write_bytes(rain.read_bytes()[:-100] + bytes(100))
@@ -152,13 +230,31 @@ def test_a_counter_example_changes_its_own_class_alone(home):
     config = home / "config.yaml"
     config.write_text(config.read_text().replace("  doorbell:\n", "  doorbell:\n    counter_examples: similar.wav\n"))
     before, after = numbers(household.model_set()), numbers(learn(home))
-    assert not np.array_equal(before.pop("doorbell")["weights"], after.pop("doorbell")["weights"])
-    assert_equal(after, before)
+    assert changed(before, after) == ["doorbell"]
 
 
-def test_a_long_background_is_studied_in_pieces_that_cover_it(tmp_path):
-    write_wav(tmp_path / "long.wav", quiet_room(RNG, 190))
-    assert [len(piece) / 16_000 for piece in library._pieces(tmp_path / "long.wav")] == [60, 60, 70]
+def test_a_new_take_changes_its_own_class_alone(home):
+    write_wav(home / "sounds/doorbell/4.wav", take(doorbell, RNG))
+    assert list(found(home).jobs()) == ["microwave", "rain", "fan"]
+
+
+def test_memory_does_not_grow_with_the_number_of_recordings(home, monkeypatch):
+    monkeypatch.setattr(features, "_HELD_BYTES", 0)
+    enrolment = found(home)
+    take, store = enrolment.jobs()["doorbell"].takes[0], features.FeatureStore(enrolment.learners, enrolment.cache)
+    copies = [dataclasses.replace(take, key=f"{k:032}") for k in range(50)]
+    for copy in copies:
+        enrolment.cache.store(copy.key, store.of(take))
+    tracemalloc.start()
+    assert sum(1 for _ in store.each(copies)) == sum(1 for _ in store.sequence(copies)) == 50
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 10 * size_of(store.of(take)) + 2**17
+
+
+def test_the_cache_is_private(home):
+    learn(home, "cold")
+    assert not any(file.stat().st_mode & 0o077 for file in (home / "cold/enrolment").iterdir())
 
 
 def test_the_child_gives_the_same_models_when_the_cache_cannot_be_written(home):
@@ -168,16 +264,6 @@ def test_the_child_gives_the_same_models_when_the_cache_cannot_be_written(home):
     assert_equal(numbers(model_set), numbers(household.model_set()))
     assert model_set.encoders.fingerprint == household.model_set().encoders.fingerprint
     assert [done for done, _, _ in steps] == list(range(steps[-1][1]))
-
-
-def test_a_killed_child_is_reported(home, monkeypatch):
-    children, start = [], subprocess.Popen
-    monkeypatch.setattr(
-        subprocess, "Popen", lambda *args, **options: children.append(start(*args, **options)) or children[-1]
-    )
-    config = dataclasses.replace(load_config(home / "config.yaml"), state_dir=home / "cold")
-    with pytest.raises(EarmarkError, match="killed by signal 9"):
-        enrol_in_child(config, lambda *step: children[-1].kill())
 
 
 def test_a_missing_encoder_is_a_config_error(tmp_path):

@@ -3,6 +3,7 @@
 `make(folder)` gives .config, .stream, .samples, and the truth as .events and .scenes (name, start_s, end_s).
 """
 
+import dataclasses
 import functools
 import os
 import shutil
@@ -31,7 +32,7 @@ def model_set():
 @functools.cache
 def _first():
     config = load_config(write_household(Path(os.environ["XDG_CACHE_HOME"]) / "household").config)
-    return config, enrol(config, config.state_dir).complete()
+    return config, enrol(dataclasses.replace(config, yamnet=None), config.state_dir).complete()
 
 
 def earmark(*arguments, **options):

@@ -1,0 +1,127 @@
+"""How each kind of class is learnt from samples. A model's code is imported only if a class of its kind is taught."""
+
+import functools
+import hashlib
+import os
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal
+
+from .spec import EnrolmentSpec, EventSpec
+
+Kind = Literal["event", "scene"]
+Role = Literal["take", "counter_example", "background"]
+Part = tuple[int, int]  # the first sample, and the one after the last
+
+
+@dataclass(frozen=True, slots=True)
+class Extractor:
+    """Turns audio into features: a dataclass of arrays. It raises RecordingError for audio that teaches nothing."""
+
+    features_type: type[Any]
+    extract: Callable[..., Any]  # of a piece's samples; if `whole`, of all samples and the part that the user chose
+    whole: bool = False
+
+
+class EventLearner:
+    def __init__(self, encoders: Sequence[str | Path] | None, yamnet: Path | None) -> None:
+        from .events.detector import Detector
+        from .events.encoders import Encoders
+
+        self.model_type: type[Any] = Detector
+        self.yamnet_note = _why_no_yamnet(encoders, yamnet)
+        self.encoders = Encoders(encoders or ["builtin"])
+        self.fingerprint = _code_version("events") + self.encoders.fingerprint
+
+    def share_encoders(self, other: "EventLearner") -> None:
+        """If they are the same, so that one copy stays in memory."""
+        if other.fingerprint == self.fingerprint:
+            self.encoders = other.encoders
+
+    def extractor(self, role: Role) -> Extractor:
+        from .events.study import Study, study_counter_example, study_other, study_take
+
+        if role == "take":
+            return Extractor(
+                Study, lambda samples, part: study_take(samples[slice(*part or [None])], self.encoders), True
+            )
+        extract = study_counter_example if role == "counter_example" else study_other
+        return Extractor(Study, functools.partial(extract, encoders=self.encoders))
+
+    def fit(
+        self, takes: Sequence[Any], counters: Iterable[Any], background: Iterable[Any], labels: Sequence[str]
+    ) -> Any:
+        from .events.fitting import fit_detector
+
+        return fit_detector(list(takes), list(counters), list(background), [], self.encoders)
+
+    def settings(self, model: Any, spec: EventSpec) -> Any:
+        from .events.detector import ClassSettings
+
+        return ClassSettings(model, sensitivity=spec.sensitivity, cooldown_s=spec.cooldown_s)
+
+    def false_alarm_share(self, settings: Any) -> float | None:
+        """The share of everyday sounds, held out from fitting, on which the class fires; None if there are none."""
+        return None
+
+
+class SceneLearner:
+    def __init__(self) -> None:
+        from .scenes.fitting import SceneModel, fingerprint
+
+        self.model_type: type[Any] = SceneModel
+        self.fingerprint = _code_version("scenes") + fingerprint()
+
+    def extractor(self, role: Role) -> Extractor:
+        from .scenes.fitting import SceneStudy, study_scene
+
+        return Extractor(SceneStudy, study_scene)
+
+    def fit(
+        self, takes: Sequence[Any], counters: Iterable[Any], background: Iterable[Any], labels: Sequence[str]
+    ) -> Any:
+        from .scenes.fitting import fit_scene
+
+        return fit_scene(takes)
+
+
+class Learners:
+    """Each is made on first use."""
+
+    def __init__(self, spec: EnrolmentSpec) -> None:
+        self.spec = EnrolmentSpec(encoders=spec.encoders, yamnet=spec.yamnet)
+
+    def __getitem__(self, kind: Kind) -> EventLearner | SceneLearner:
+        return self.events if kind == "event" else self.scenes
+
+    @functools.cached_property
+    def events(self) -> EventLearner:
+        return EventLearner(self.spec.encoders, self.spec.yamnet)
+
+    @functools.cached_property
+    def scenes(self) -> SceneLearner:
+        return SceneLearner()
+
+
+def _why_no_yamnet(encoders: Sequence[str | Path] | None, path: Path | None) -> str | None:
+    from .events.yamnet import is_intact
+
+    if encoders is not None:
+        return "The config lists `encoders`. Remove that key to use YAMNet."
+    if not path or not os.access(path, os.F_OK):
+        return "YAMNet is not installed. Get it with `earmark download`."
+    if not is_intact(path):
+        return f"YAMNet's file {path} is damaged or unreadable. Get it again with `earmark download`."
+    return None
+
+
+@functools.cache
+def _code_version(package: str) -> str:
+    """A hash of the code that does the learning, so that no upgrade meets an older release's cache."""
+    root = Path(__file__).parents[1]
+    digest = hashlib.sha256()
+    for folder in (root / "kernels", root / "audio", root / "models", root / "models" / package):
+        for source in sorted(folder.glob("*.py")):
+            digest.update(source.read_bytes())
+    return digest.hexdigest()
