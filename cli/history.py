@@ -78,9 +78,10 @@ def command(
     if not history.path.exists() and not config_path.is_file():
         raise ConfigError(f"There is no config at {config_path}. Name the file with -c.")
     series = history.series()
+    kinds = kinds or (() if for_people and not names else ("event", "scene"))
     only = Filter(
-        kinds=kinds or (() if for_people else ("event", "scene")),
-        names=[_known(name, {one.name for one in series}) for name in names],
+        kinds=kinds,
+        names=[_known(name, {one.name for one in series if one.kind in kinds}) for name in names],
         input=input_name and _known(input_name, {one.input for one in series if one.input}),
     )
     start, stop = -math.inf if since is None else since, math.inf if until is None else until
