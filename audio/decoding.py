@@ -6,13 +6,14 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from itertools import groupby
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from ..errors import RecordingError
 from ..kernels.timing import RATE
 from .conditioning import Conditioner
+from .container import open_container
 
 if TYPE_CHECKING:
     import av
@@ -67,15 +68,6 @@ def stated_duration_s(path: Path) -> float | None:
     """What the file's header says, which is quick to read but may be missing or wrong."""
     with _opened(path) as container:
         return container.duration / 1e6 if container.duration else None
-
-
-def open_container(url: str, options: dict[str, str], **settings: Any) -> "av.container.InputContainer":
-    """`av.open` for reading. A demuxer takes the options that it knows, and tags may be in any encoding."""
-    import av
-
-    if int(av.__version__.partition(".")[0]) < 19:  # Python 3.11's newest, which raises on a tag that is not UTF-8
-        settings["metadata_errors"] = "ignore"
-    return av.open(url, "r", options=options, **settings)
 
 
 @contextmanager

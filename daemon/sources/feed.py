@@ -16,6 +16,8 @@ from ...kernels.timing import RATE, TICK
 from .ring import Ring
 
 RING_TICKS = 11  # 5 s: the longest that a decision can be late
+LOGIN_REFUSED = "refused the login"  # in a problem, it makes the next attempt wait longer
+CAMERA_REMEDY = "Check the camera and the network."
 
 
 def tick_frames(rate: int) -> int:

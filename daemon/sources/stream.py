@@ -1,6 +1,5 @@
 """The capture process of a URL, which keeps PyAV out of the listener. FFmpeg's own errors quote the password."""
 
-import ssl
 import time
 from collections.abc import Iterator
 from contextlib import suppress
@@ -8,15 +7,15 @@ from itertools import chain
 
 import av
 
-from ...audio.decoding import frame_samples
+from ...audio.container import open_container
 from ...errors import EarmarkError
 from ...store.address import without_secrets
-from .feed import Feed, serve, tick_frames
-from .url import LOGIN_REFUSED, UrlSource
+from .feed import CAMERA_REMEDY, LOGIN_REFUSED, Feed, serve, tick_frames
 
 _OPEN_S = 12.0
 _LEAD_S = 1.0  # how far ahead of the clock a server may start
 _FASTEST = 1.05  # times real time: a file is paced, yet a camera whose clock runs fast builds up no delay
+_EARLY_S = 0.05  # before a tick is due, packets are read as they come
 _OPTIONS = {
     "protocol_whitelist": "http,https,httpproxy,tcp,tls,rtp,udp,srtp,crypto",  # no playlist may name a local file
     "rtsp_flags": "prefer_tcp",  # UDP loses audio on Wi-Fi
@@ -30,10 +29,13 @@ def _capture(feed: Feed) -> None:
     url = feed.request["url"]
     name, started = without_secrets(url), time.monotonic()
     options = _OPTIONS | {"tls_verify": str(int(feed.request["verify_certificate"]))}
-    if ca_file := ssl.get_default_verify_paths().cafile:  # the wheel's FFmpeg was built on another distribution
-        options["ca_file"] = ca_file
+    if not url.startswith("rtsp:"):
+        import ssl  # 2 MiB for each input
+
+        if ca_file := ssl.get_default_verify_paths().cafile:  # the wheel's FFmpeg was built on another distribution
+            options["ca_file"] = ca_file
     try:
-        container = av.open(url, "r", container_options=options, timeout=(_OPEN_S, None), metadata_errors="ignore")
+        container = open_container(url, options, timeout=(_OPEN_S, None))
     except av.FFmpegError as error:
         has_timed_out = time.monotonic() > started + _OPEN_S  # which RTSP reports as invalid data
         raise EarmarkError(_why_not_open(name, TimeoutError() if has_timed_out else error)) from None
@@ -43,7 +45,7 @@ def _capture(feed: Feed) -> None:
         raise EarmarkError(f"{name} has no sound track. Turn audio on in the camera's settings.")
     with suppress(av.FFmpegError):
         _copy(_frames(container), feed, name, started)
-    raise EarmarkError(f"The stream from {name} has ended. {UrlSource.remedy}")
+    raise EarmarkError(f"The stream from {name} has ended. {CAMERA_REMEDY}")
 
 
 def _frames(container: av.container.InputContainer) -> Iterator[av.AudioFrame]:
@@ -52,7 +54,7 @@ def _frames(container: av.container.InputContainer) -> Iterator[av.AudioFrame]:
         raise EarmarkError("The stream's sound is in an unknown format. Choose AAC or G.711 in the camera's settings.")
     stream.codec_context.thread_count = 1
     for packet in container.demux(stream):
-        with suppress(av.InvalidDataError):  # one damaged packet is no reason to hang up
+        with suppress(av.FFmpegError):  # one damaged packet is no reason to hang up
             yield from packet.decode()
 
 
@@ -62,17 +64,28 @@ def _copy(frames: Iterator[av.AudioFrame], feed: Feed, name: str, started: float
         return
     rate, channels = first.sample_rate, first.layout.nb_channels
     ring, tick = feed.open(name, rate, channels), tick_frames(rate)
-    pending, n_written = bytearray(), 0
+    pending, to_floats = av.AudioFifo(), av.AudioResampler("flt")
+    n_written, woke = 0, time.monotonic()
+
+    def write(frame: av.AudioFrame | None) -> None:
+        for floats in to_floats.resample(frame):
+            ring.write(memoryview(floats.planes[0])[: 4 * channels * floats.samples])
+
     for frame in chain([first], frames):
-        if (frame.sample_rate, frame.layout.nb_channels) != (rate, channels):
+        frame.pts = None  # the queue refuses a gap in the time stamps
+        try:
+            pending.write(frame)
+        except ValueError:
             break
-        pending += frame_samples(frame).tobytes()
-        while len(pending) >= (tick_bytes := 4 * channels * tick):
+        while pending.samples >= tick:
+            has_caught_up = time.monotonic() > woke + _EARLY_S / 2
             time.sleep(max(0.0, started - _LEAD_S + n_written / rate / _FASTEST - time.monotonic()))
-            ring.write(bytes(pending[:tick_bytes]))
-            del pending[:tick_bytes]
+            write(pending.read(tick))
             n_written += tick
-    ring.write(bytes(pending))
+            if has_caught_up:  # let the next tick's packets gather, since a wake-up for each costs more than decoding
+                time.sleep(max(0.0, (tick - pending.samples) / rate - _EARLY_S))
+            woke = time.monotonic()
+    write(pending.read())
 
 
 def _why_not_open(name: str, error: av.FFmpegError | TimeoutError) -> str:
@@ -84,7 +97,7 @@ def _why_not_open(name: str, error: av.FFmpegError | TimeoutError) -> str:
     if isinstance(error, av.HTTPNotFoundError):
         return f"{name} has no such stream. Look up the URL's path in the camera's manual."
     if isinstance(error, av.ExitError | TimeoutError):
-        return f"{name} does not answer. {UrlSource.remedy}"
+        return f"{name} does not answer. {CAMERA_REMEDY}"
     if isinstance(error, av.InvalidDataError | av.EOFError | av.HTTPOtherClientError):  # RTSP with no track to play
         return f"{name} sends no audio. Check the URL's port and path, and that the camera's audio is on."
     if name.startswith(("https", "rtsps")) and not isinstance(error, ConnectionError):

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from ...errors import ConfigError
 from ...store.address import checked_url, without_secrets
 from .child import ChildSource
+from .feed import CAMERA_REMEDY, LOGIN_REFUSED
 
-LOGIN_REFUSED = "refused the login"
 _REFUSED_RETRY_S = 60.0  # cameras lock out an address that keeps failing
 
 
@@ -14,7 +14,7 @@ class UrlSource(ChildSource):
     open_s = 20.0
     stall_s = 4.0  # Wi-Fi pauses, and TCP then delivers what was held up
     last_retry_s = 3.0
-    remedy = "Check the camera and the network."
+    remedy = CAMERA_REMEDY
 
     def __init__(self, url: str, verify_certificate: bool = True, channels: Sequence[int | None] = (None,)) -> None:
         try:

@@ -33,6 +33,7 @@ def test_the_configs_camera_is_heard_and_its_loss_is_reported_without_the_passwo
             daemon.expect_state("listening")
             assert_keeps_the_secret(daemon)
             assert "libavformat" not in Path(f"/proc/{daemon.process.pid}/maps").read_text()
+            assert all("numpy" not in Path(f"/proc/{pid}/maps").read_text() for pid in children_of(daemon.process.pid))
             assert daemon.stop() == 0
 
 

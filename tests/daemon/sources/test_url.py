@@ -2,6 +2,7 @@ import io
 import select
 import signal
 import time
+import wave
 from contextlib import ExitStack, closing
 
 import av
@@ -77,6 +78,16 @@ def test_rtsp_with_a_digest_login(keep, wav, codec, tmp_path):
 @pytest.mark.parametrize(("container", "codec"), [("flv", "aac"), ("mpegts", "aac"), ("mp3", "mp3")])
 def test_http_with_a_basic_login(keep, container, codec):
     assert_hears_the_tone(keep(UrlSource(keep(HttpCamera(encoded(container, codec))).url)))
+
+
+@pytest.mark.parametrize("dtype", ["<i2", "<i4"])
+def test_one_channel_of_six_is_heard_alone(keep, dtype):
+    frames = np.zeros((5 * RATE, 6), dtype)
+    frames[:, 4] = TONE[: len(frames)] * np.iinfo(dtype).max
+    with wave.open(buffer := io.BytesIO(), "wb") as file:
+        file.setparams((6, frames.itemsize, RATE, 0, "NONE", ""))
+        file.writeframes(frames.tobytes())
+    assert_hears_the_tone(keep(UrlSource(keep(HttpCamera(buffer.getvalue())).url, channels=[5])))
 
 
 def test_a_server_that_bursts_is_paced_and_every_sample_arrives(keep):
