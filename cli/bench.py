@@ -6,12 +6,13 @@ import click
 import msgspec
 
 from ..daemon.enroller import enrol_in_child
+from ..daemon.inputs import classes_for
 from ..errors import ConfigError
 from ..evaluation.timing import time_listening
 from ..kernels.timing import RATE, TICK
 from ..store.config import find_config, load_config
 from .options import config_option, json_option
-from .progress import progress_bar
+from .progress import printable, progress_bar
 
 
 @click.command()
@@ -28,7 +29,8 @@ def command(config_path: Path | None, as_json: bool, seconds: int) -> None:
         model_set = enrol_in_child(config, progress).complete()
     loading_s = time.monotonic() - began
     with progress_bar("Listening") as progress:
-        timing = time_listening(config, model_set, seconds, progress)
+        inputs = {name or "": model_set.only(classes_for(config, name)) for name in config.inputs}
+        timing = time_listening(config, inputs, seconds, progress)
     if as_json:
         click.echo(msgspec.json.encode({"machine": _machine(), "loading_s": loading_s, **msgspec.to_builtins(timing)}))
         return
@@ -36,6 +38,10 @@ def command(config_path: Path | None, as_json: bool, seconds: int) -> None:
     click.echo(f"\nCPU, % of one core, hearing your examples for {seconds} s as if from a 48 kHz stereo microphone:")
     for stage, percent in timing.cpu_percent.items():
         click.echo(f"  {stage:<11}{percent:6.2f}")
+    for name, percent in timing.input_cpu_percent.items():
+        click.echo(f"  of it{percent:12.2f}  for the input {printable(name)}")
+    if model_set.yamnet_note:
+        click.echo(f"  {model_set.yamnet_note}")
     click.echo(
         f"\nMemory       {timing.memory_mib:.0f} MiB resident, without the capture process and the audio history"
     )

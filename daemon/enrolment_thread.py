@@ -132,7 +132,7 @@ class Enroller:
             with bar() as progress:
                 enrolment = self._enrol(config, progress, on_wait)
             model_set = enrolment.model_set()
-            _rehearse(model_set)
+            _rehearse(model_set, self._delivered)
         except EarmarkError as error:
             return error
         except Exception as error:  # whatever went wrong, what was learnt before still works
@@ -160,7 +160,7 @@ class Enroller:
                 # After a change of encoders, the old models go on until every class has a new one.
                 heard = self._delivered.versions.keys() & {*config.events, *config.scenes}
                 if ready.versions and ready.versions != self._delivered.versions and heard <= ready.versions.keys():
-                    _rehearse(ready)
+                    _rehearse(ready, self._delivered)
                     self._update(config, ready)
 
         try:
@@ -193,10 +193,12 @@ def _in_thread(work: Callable[[], T], on_wait: Callable[[], None]) -> T:
     return future.result(0)
 
 
-def _rehearse(model_set: ModelSet) -> None:
+def _rehearse(model_set: ModelSet, in_use: ModelSet) -> None:
     """Load or compile the kernels here, since on a Pi that takes longer than the ring buffer lasts."""
     from ..models.pipeline import Pipeline
 
+    if model_set.encoders is in_use.encoders:  # the loop is running them, and they are not thread-safe
+        model_set = model_set.only(model_set.scenes)
     noise_then_tone = np.sin(np.arange(12 * HOP, dtype=np.float32) ** 2) / 1000
     noise_then_tone[6 * HOP : 8 * HOP] += np.sin(np.arange(2 * HOP)) / 10
     Pipeline(model_set).push(noise_then_tone)

@@ -2,8 +2,8 @@
 
 import mmap
 import time
-from collections import Counter
-from collections.abc import Callable
+from collections import defaultdict
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -14,7 +14,8 @@ import soxr
 from ..audio.conditioning import Conditioner
 from ..audio.decoding import stream_recording
 from ..kernels.timing import RATE, TICK
-from ..models.decisions import EventStart
+from ..models.decisions import Decision, EventStart
+from ..models.events.yamnet import WINDOW
 from ..models.model_set import ModelSet, Progress, no_progress
 from ..models.pipeline import Pipeline
 from ..store.config import Config
@@ -22,12 +23,14 @@ from ..store.recordings import find_recordings
 from .demo_sounds import doorbell, quiet_room, take
 
 _MICROPHONE_RATE, _MICROPHONE_CHANNELS = 48_000, 2
+_STAGES = "resampling", "spectrum", "events", "yamnet", "scenes", "total"
 _FAST_S = 1.0  # of CPU, for the speed on files
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Timing:
     cpu_percent: dict[str, float]  # of one core while listening, by stage, and "total"
+    input_cpu_percent: dict[str, float]  # by input; empty without `inputs:`
     decision_ms_median: float  # from a tick's last sample to its decisions
     decision_ms_worst: float
     event_delay_s: float | None  # median from a sound's start to its decision; None if none was heard
@@ -39,16 +42,58 @@ def _resident_mib() -> float:
     return int(Path("/proc/self/statm").read_text().split()[1]) * mmap.PAGESIZE / 2**20
 
 
-def time_listening(config: Config, model_set: ModelSet, seconds: float, progress: Progress = no_progress) -> Timing:
-    """Plays the config's own examples in real time, since a core that sleeps between hops is slower than a busy one."""
-    pipeline = Pipeline(model_set)
-    for tick in _ticks(take(doorbell, np.random.default_rng(0)), TICK):  # loads the kernels
-        pipeline.push(tick)
-    pipeline.skip(0)
+def time_listening(
+    config: Config, inputs: Mapping[str, ModelSet], seconds: float, progress: Progress = no_progress
+) -> Timing:
+    """Plays the config's own examples in real time, since a core that sleeps between ticks is slower than a busy one.
+
+    `inputs` are the classes of each input, by its name.
+    """
+    pipelines = {name: Pipeline(model_set) for name, model_set in inputs.items()}
+    for pipeline in pipelines.values():
+        for tick in _ticks(take(doorbell, np.random.default_rng(0)), TICK):  # loads the kernels
+            pipeline.push(tick)
+        pipeline.skip(0)
+    cpu_s: defaultdict[str, float] = defaultdict(float)
+    input_cpu_s: defaultdict[str, float] = defaultdict(float)
+    if encoders := next((one.encoders for one in inputs.values() if one.encoders and one.yamnet), None):
+        _time_second_stage(encoders, cpu_s)
     memory_mib = _resident_mib()  # before PyAV is loaded, as it never is in the listener
+    hearers = [_timed(_hearer(pipeline, cpu_s), input_cpu_s, name) for name, pipeline in pipelines.items()]
     audio = _examples_in_turn(config, round(seconds * RATE))
+    captured = np.repeat(soxr.resample(audio, RATE, _MICROPHONE_RATE)[:, None], _MICROPHONE_CHANNELS, axis=1)
+    blocks = _ticks(captured, TICK * _MICROPHONE_RATE // RATE)
+    decision_s, delays, began = [], [], time.monotonic()
+    for k, block in enumerate(blocks):
+        progress(k, len(blocks), "")
+        time.sleep(max(0, began + (k + 1) * TICK / RATE - time.monotonic()))
+        captured_at = time.monotonic()
+        decisions = [decision for hear in hearers for decision in hear(block)]
+        decision_s.append(time.monotonic() - captured_at)
+        delays += [(d.decided_sample - d.at_sample) / RATE for d in decisions if isinstance(d, EventStart)]
+    cpu_s["events"] -= cpu_s["yamnet"]
+    cpu_s["total"] = sum(input_cpu_s.values())
+    percent = 100 * RATE / (len(blocks) * TICK)
+    return Timing(
+        cpu_percent={stage: percent * cpu_s[stage] for stage in _STAGES if encoders or stage != "yamnet"},
+        input_cpu_percent={name: percent * spent for name, spent in input_cpu_s.items() if name},
+        decision_ms_median=1000 * float(np.median(decision_s)),
+        decision_ms_worst=1000 * max(decision_s),
+        event_delay_s=float(np.median(delays)) if delays else None,
+        memory_mib=memory_mib,
+        analyze_times_real_time=_speed(max(pipelines.values(), key=lambda one: len(one.names)), audio),
+    )
+
+
+def _time_second_stage(encoders: Any, cpu_s: defaultdict[str, float]) -> None:
+    if hasattr(encoders, "second_stage"):
+        encoders.second_stage(np.ones((1, WINDOW), np.float32))  # opens the model
+        encoders.second_stage = _timed(encoders.second_stage, cpu_s, "yamnet")
+
+
+def _hearer(pipeline: Pipeline, cpu_s: defaultdict[str, float]) -> Callable[[np.ndarray], list[Decision]]:
+    """What one input does with a block from its microphone, with each stage timed."""
     conditioner = Conditioner(_MICROPHONE_RATE, _MICROPHONE_CHANNELS)
-    cpu_s: Counter[str] = Counter()
     stages: dict[str, Any] = {
         "resampling": conditioner,
         "spectrum": pipeline.spectrum,
@@ -58,25 +103,7 @@ def time_listening(config: Config, model_set: ModelSet, seconds: float, progress
     for name, stage in stages.items():
         if stage:
             stage.push = _timed(stage.push, cpu_s, name)
-    hear = _timed(lambda block: pipeline.push(conditioner.push(block)), cpu_s, "total")
-    captured = np.repeat(soxr.resample(audio, RATE, _MICROPHONE_RATE)[:, None], _MICROPHONE_CHANNELS, axis=1)
-    blocks = _ticks(captured, TICK * _MICROPHONE_RATE // RATE)
-    decision_s, delays, began = [], [], time.monotonic()
-    for k, block in enumerate(blocks):
-        progress(k, len(blocks), "")
-        time.sleep(max(0, began + (k + 1) * TICK / RATE - time.monotonic()))
-        captured_at = time.monotonic()
-        decisions = hear(block)
-        decision_s.append(time.monotonic() - captured_at)
-        delays += [(d.decided_sample - d.at_sample) / RATE for d in decisions if isinstance(d, EventStart)]
-    return Timing(
-        cpu_percent={name: 100 * cpu_s[name] * RATE / (len(blocks) * TICK) for name in (*stages, "total")},
-        decision_ms_median=1000 * float(np.median(decision_s)),
-        decision_ms_worst=1000 * max(decision_s),
-        event_delay_s=float(np.median(delays)) if delays else None,
-        memory_mib=memory_mib,
-        analyze_times_real_time=_speed(pipeline, audio),
-    )
+    return lambda block: pipeline.push(conditioner.push(block))
 
 
 def _ticks(samples: np.ndarray, size: int) -> list[np.ndarray]:
@@ -86,14 +113,15 @@ def _ticks(samples: np.ndarray, size: int) -> list[np.ndarray]:
 def _examples_in_turn(config: Config, n_samples: int) -> np.ndarray:
     """A busy house: the start of each class's first example, over room tone, again and again."""
     parts: list[np.ndarray] = []
-    for class_spec in (config.events or config.scenes).values():
-        parts.append(next(stream_recording(find_recordings(class_spec.examples)[0]))[: 5 * RATE])
+    for examples in filter(None, (spec.examples for spec in (config.events or config.scenes).values())):
+        parts.append(next(stream_recording(find_recordings(examples)[0]))[: 5 * RATE])
         if sum(map(len, parts)) >= n_samples:
             break
+    parts = parts or [take(doorbell, np.random.default_rng(0))]  # labels have no examples
     return np.resize(np.concatenate(parts), n_samples) + quiet_room(np.random.default_rng(0), n_samples / RATE)
 
 
-def _timed(function: Callable[..., Any], cpu_s: Any, name: str) -> Callable[..., Any]:
+def _timed(function: Callable[..., Any], cpu_s: defaultdict[str, float], name: str) -> Callable[..., Any]:
     def timed(*arguments: Any) -> Any:
         began = time.thread_time()
         result = function(*arguments)

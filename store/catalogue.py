@@ -13,6 +13,7 @@ from ..audio.decoding import read_recording, stream_recording
 from ..errors import RecordingError
 from ..models.enrolment import Kind, Learners, Part, Role
 from .cache import Cache, cache_key
+from .parts import read_part
 from .recordings import MAX_RECORDINGS, find_recordings
 
 _QUICKLY_HASHED_BYTES = 2**22
@@ -115,7 +116,7 @@ class Catalogue:
             digest, part = hashlib.sha256(samples.data).hexdigest(), None
         else:
             try:
-                digest, part = self._digest(path), None
+                digest, part = self._digest(path), read_part(path)
             except OSError as error:
                 raise RecordingError(
                     f"Cannot read {path}: {error.strerror}. Check the file and its permissions."

@@ -129,8 +129,10 @@ def test_check_finds_the_odd_take_and_the_twin_class(house, tmp_path):
 
 
 def test_bench_accounts_for_every_stage(house):
+    house.config.write_text(house.config.read_text() + "inputs: {hall: {device: a}, porch: {device: b}}\n")
     timing = json.loads(output("bench", "--json", "--seconds", "3"))
     total = timing["cpu_percent"].pop("total")
+    assert timing["input_cpu_percent"]["hall"] + timing["input_cpu_percent"]["porch"] == pytest.approx(total)
     assert list(timing["cpu_percent"]) == ["resampling", "spectrum", "events", "scenes"]
     assert min(timing["cpu_percent"].values()) > 0
     assert sum(timing["cpu_percent"].values()) <= total

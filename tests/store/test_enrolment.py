@@ -15,6 +15,7 @@ from earmark.daemon.enroller import enrol_in_child
 from earmark.errors import ConfigError, RecordingError
 from earmark.evaluation.demo_sounds import doorbell, microwave, quiet_room, take
 from earmark.models.enrolment import EventLearner
+from earmark.models.trial import try_out
 from earmark.store import catalogue, features
 from earmark.store.cache import Cache, size_of
 from earmark.store.config import load_config
@@ -231,6 +232,16 @@ def test_a_counter_example_changes_its_own_class_alone(home):
     config.write_text(config.read_text().replace("  doorbell:\n", "  doorbell:\n    counter_examples: similar.wav\n"))
     before, after = numbers(household.model_set()), numbers(learn(home))
     assert changed(before, after) == ["doorbell"]
+
+
+def test_the_part_that_the_user_chose_is_what_is_learnt(home):
+    first = take(microwave, RNG)
+    write_wav(home / "both.wav", np.concatenate([first, quiet_room(RNG, 3), take(doorbell, RNG)]))
+    edit(home, "events:\n", "events:\n  chosen: {examples: both.wav}\n")
+    for part, sound in (("0\t3", microwave), (f"{len(first) / 16_000 + 2}\t99", doorbell)):
+        (home / "both.wav.part.txt").write_text(f"{part}\tlearnt\n")
+        chosen = learn(home).only(["chosen"])
+        assert [one for one in (microwave, doorbell) if try_out(chosen, [take(one, RNG)])["chosen"].starts] == [sound]
 
 
 def test_a_new_take_changes_its_own_class_alone(home):
