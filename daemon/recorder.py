@@ -57,8 +57,11 @@ class Recorder:
             return
         self._resume()
         self._positions_s[input_name] = position_s
-        if scene is None:
+        if scene is None or state == "no_input":
             self._end_scene(input_name, position_s)
+        elif scene != _UNKNOWN and input_name not in self._scenes:  # it has outlasted an outage
+            resumed = self._scenes[input_name] = _Open(next(self._ids), scene, position_s)
+            self.writer.begin(Occurrence(id=resumed.id, kind="scene", name=scene, input=input_name, time=time.time()))
         outage = self._outages.get(input_name)
         # A dead input goes back and forth between its two faults as it is reopened: that is one outage.
         if outage and (outage.name == state or {outage.name, state} == _INPUT_FAULTS):

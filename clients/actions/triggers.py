@@ -31,7 +31,7 @@ class Condition(msgspec.Struct, kw_only=True):
     time: float  # Unix time of its start
     confidence: float | None = None
     problem: str = ""  # why hearing is lost
-    run: str = ""
+    run: str = ""  # in which it has been heard without a break
     offset_s: float | None = None  # of its start, if that is known and it has not been interrupted
     since: float = 0.0  # when it was reported; this and the next two are by the caller's monotonic clock
     seen: float = 0.0
@@ -145,7 +145,7 @@ class Triggers:
             if _is_over(old := self.conditions[key], status):
                 del self.conditions[key]
             elif old.paused is None:
-                old.offset_s, old.paused = None, now
+                old.run, old.offset_s, old.paused = "", None, now
         for key, problem in present.items():
             input_name, name = key
             if not (condition := self.conditions.get(key)):
@@ -210,7 +210,8 @@ def _present(status: Status) -> dict[Key, str]:
     if status.state == "starting":
         present[None, DEAF] = "The daemon has not finished starting."
     for input_name, one in status.by_input.items():
-        present |= {(input_name, name): "" for name in (*one.open_events, one.scene) if name}
+        if one.state != "no_input":  # its scene is then only the last that was heard
+            present |= {(input_name, name): "" for name in (*one.open_events, one.scene) if name}
         if one.state not in ("listening", "starting"):
             present[input_name, DEAF] = one.problem or one.state
     return present

@@ -60,10 +60,11 @@ class Filter(msgspec.Struct, frozen=True, kw_only=True):
     input: str | None = None
 
     def admits(self, series: Series) -> bool:
+        input_name = series.input or (self.input if series.kind == "outage" else None)  # the daemon's is every input's
         return (
             (not self.kinds or series.kind in self.kinds)
             and (not self.names or series.name.casefold() in (name.casefold() for name in self.names))
-            and (not self.input or (series.input or self.input).casefold() == self.input.casefold())
+            and (not self.input or (input_name or "").casefold() == self.input.casefold())
         )
 
 

@@ -95,6 +95,15 @@ def test_a_dead_input_is_one_outage_and_a_steady_state_writes_nothing(config):
     assert outages[1][1] >= 0.05 and outages[2][1] is None
 
 
+def test_a_scene_is_split_by_an_outage_of_its_own_input(config):
+    with closing(Recorder(config, "run", 90, False)) as recorder:
+        for state, position_s in [("listening", 0), ("no_input", 10), ("listening", 500), ("listening", 520)]:
+            recorder.update("hall", state, "fan", position_s)
+            recorder.update("yard", "listening", "rain", position_s)
+    assert [row["duration_s"] for row in rows(config, "--input", "hall")] == [10, 20]
+    assert [row["duration_s"] for row in rows(config, "--input", "yard")] == [520]
+
+
 def test_a_killed_daemons_events_are_listed_and_reach_a_cursor_from_before(tmp_path):
     home = household.make(tmp_path, publish={"endpoint": free_endpoint()})
     with RunningDaemon(home.config, "--input", "-") as daemon:

@@ -131,6 +131,16 @@ def test_restarts_during_a_scene_repeat_nothing_and_keep_its_timer(house, stoppe
     assert house.fired == [("light", 0), ("fan", 609)]  # the 9 s in which it was not heard do not count
 
 
+def test_a_scene_does_not_go_on_while_its_input_is_lost(house):
+    house.decide(SceneChange, "shower")
+    house.wait(540)
+    house.state = "no_input"
+    house.wait(120)
+    house.state = "listening"
+    house.wait(200)
+    assert house.fired == [("light", 0), ("warn", 553), ("fan", 723)]
+
+
 def test_a_reload_during_a_sound_does_not_repeat_it(house):
     house.wait(30)
     house.ring(1, reason="reload")
