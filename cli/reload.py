@@ -4,7 +4,8 @@ import click
 
 from ..clients.control import Control
 from ..errors import EarmarkError
-from ..store.config import find_config
+from ..store.config import find_config, load_config
+from ..store.sounds import unused_folders
 from .display import warn
 from .options import config_option
 
@@ -17,10 +18,13 @@ def command(config_path: Path | None) -> None:
     If the config is bad, this fails with its error and the daemon keeps the old one.
     It also fails if a class could not be learnt.
     """
-    health = Control(find_config(config_path)).reload()
+    config_path = find_config(config_path)
+    health = Control(config_path).reload()
     status = health.status
     for text in (*status.problems, *(warning for warnings in health.warnings.values() for warning in warnings)):
         warn(text)
+    for folder in unused_folders(load_config(config_path)):
+        warn(f"No class uses {folder}. Add it to the config, or delete it.")
     failures = [f"These cannot be heard: {', '.join(status.unheard)}."] if status.unheard else []
     failures += [f"These keep what they learnt before: {', '.join(health.stale)}."] if health.stale else []
     if failures:

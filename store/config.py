@@ -82,11 +82,6 @@ class Config(EnrolmentSpec):
     mqtt: Mqtt
     web: Web
 
-    @property
-    def input(self) -> Input:
-        """The first."""
-        return next(iter(self.inputs.values()))
-
     def pick_input(self, name: str | None) -> str | None:
         """The key in `inputs` that a user means. With only one input, the name may be left out."""
         names = [key for key in self.inputs if key]

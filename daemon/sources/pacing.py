@@ -1,7 +1,8 @@
 """Reading each tick from a PortAudio stream as soon as it is complete, with few wake-ups, whatever its buffer's size.
 
 PortAudio's own waiting, in a read or for a callback, first takes the frames that are there and then waits for a whole
-period more, which can hold a tick back for 0.48 s. So this sleeps until the tick is nearly due, and then polls.
+period more, which can hold a tick back for 0.48 s. So this predicts when the tick will be complete, sleeps
+until then, and polls only if it was wrong. Each wake-up costs about as much as reading a tick.
 """
 
 import math
@@ -13,10 +14,11 @@ from typing import Any
 from .ring import Ring
 
 _SHORT_BUFFER_S = 0.1  # then a period is short too, and PortAudio's own waiting is both prompt and the safest
+_PAUSE_S = 0.003  # between polls
 _EARLY_S = 0.002
-_FIRST_PAUSE_S, _LONGEST_PAUSE_S = 0.001, 0.003
+_STEP_JITTER = 0.012  # as a share of a step
 _LEAST_STEP_S = 0.01  # beyond the pause itself, which is long on a busy machine
-_STEP_MARGIN = 0.25  # of a step: they vary, and polling one too early costs less than one too late
+_STEP_TOLERANCE = 0.2  # as a share of a step
 
 
 def copy_ticks(stream: Any, tick: int, ring: Ring, until: threading.Event) -> None:
@@ -32,47 +34,53 @@ def copy_ticks(stream: Any, tick: int, ring: Ring, until: threading.Event) -> No
 
 
 class _PacedReader:
-    """A stream's `latency` is what its buffer holds less one period, so it is emptied twice in that time."""
+    """Frames arrive in steps, which are long from a sound server, and frame n arrives at `_origin + n / rate` or later.
+
+    Each poll aims a little early, since only one that comes too soon can measure the origin and the step.
+    """
 
     def __init__(self, stream: Any) -> None:
-        self._stream, self._rate, self._longest_sleep_s = stream, stream.samplerate, stream.latency / 2
-        self._steps = deque([1], maxlen=9)  # a sound server delivers many frames at once: polling between is in vain
-        self._surplus, self._complete_at = 0, time.monotonic()
+        self._stream, self._rate = stream, stream.samplerate
+        self._longest_sleep_s = stream.latency / 2  # `latency` is what the buffer holds, less one period
+        self._origin = time.monotonic()
+        self._steps = deque([1], maxlen=9)
+        self._n_arrived = self._n_taken = 0
         self._parts: list[Any] = []
-        self._n_taken, self._overflowed = 0, False
+        self._overflowed = False
 
     def read(self, tick: int) -> tuple[Any, bool]:
         """As the stream's own: the frames, and whether some were lost before them."""
-        self._parts, self._n_taken, self._overflowed = [], 0, False
-        step = sorted(self._steps)[(len(self._steps) - 1) // 2]
-        self._complete_at += math.ceil((tick - self._surplus) / step - _STEP_MARGIN) * step / self._rate - _EARLY_S
-        while (wait_s := self._complete_at - time.monotonic()) > self._longest_sleep_s:
-            time.sleep(self._longest_sleep_s)
-            self._take(min(self._arrived(), tick))
-        time.sleep(max(0, wait_s))
-        self._surplus = self._poll(tick) - tick
-        self._take(tick)
+        self._parts, self._overflowed, target = [], False, self._n_taken + tick
+        while self._n_arrived < target:
+            step = sorted(self._steps)[len(self._steps) // 2]
+            n_steps = max(1, math.ceil((target - self._n_arrived) / step - _STEP_TOLERANCE))
+            self._await(self._n_arrived + n_steps * step, step, target)
+        self._take(target)
         return self._parts[0] if len(self._parts) == 1 else b"".join(self._parts), self._overflowed
 
-    def _poll(self, tick: int) -> int:
-        """Until the tick is complete. Learns the steps in which frames come, and returns how many have."""
-        if (arrived := self._arrived()) >= tick:
+    def _await(self, expected: int, step: int, target: int) -> None:
+        due = self._origin + (expected - _STEP_JITTER * step) / self._rate - _EARLY_S
+        while (wait_s := due - time.monotonic()) > self._longest_sleep_s:
+            self._poll(self._longest_sleep_s)
+            self._take(min(self._n_arrived, target))
+        enough, polled_at = min(target, expected - step // 2), self._poll(wait_s)
+        if self._n_arrived >= enough:
+            self._origin = min(self._origin - _EARLY_S, polled_at - self._n_arrived / self._rate)
             self._steps.append(1)  # too late: if that keeps happening, the steps have shrunk
-        pause_s = _FIRST_PAUSE_S
-        while (earlier := arrived) < tick:
-            if arrived - self._n_taken > self._longest_sleep_s * self._rate:
-                self._take(arrived)
-            paused_at = time.monotonic()
-            time.sleep(pause_s)
-            pause_s = min(1.5 * pause_s, _LONGEST_PAUSE_S)
-            arrived, self._complete_at = self._arrived(), time.monotonic()
-            if arrived > earlier:
-                is_step = (arrived - earlier) / self._rate > self._complete_at - paused_at + _LEAST_STEP_S
-                self._steps.append(arrived - earlier if is_step else 1)
-        return arrived
+            return
+        while self._n_arrived < enough:
+            if self._n_arrived - self._n_taken > self._longest_sleep_s * self._rate:
+                self._take(self._n_arrived)
+            earlier, paused_at = self._n_arrived, polled_at
+            polled_at = self._poll(_PAUSE_S)
+        is_step = (self._n_arrived - earlier) / self._rate > polled_at - paused_at + _LEAST_STEP_S
+        self._steps.append(self._n_arrived - earlier if is_step else 1)
+        self._origin = polled_at - self._n_arrived / self._rate
 
-    def _arrived(self) -> int:
-        return self._n_taken + self._stream.read_available
+    def _poll(self, after_s: float) -> float:
+        time.sleep(max(0, after_s))
+        self._n_arrived = self._n_taken + self._stream.read_available
+        return time.monotonic()
 
     def _take(self, up_to: int) -> None:
         if up_to > self._n_taken:

@@ -21,7 +21,7 @@ def config(tmp_path):
 def test_the_only_card_is_named_and_is_found_under_another_number(config):
     name_microphone(config, inputs("USB PnP Sound Device: Audio (hw:2,0)", "sysdefault", "dsnoop"))
     later = inputs("default", "USB PnP Sound Device: Audio (hw:0,0)")
-    assert pick_device(later, load_config(config).input.device) == later[1]
+    assert pick_device(later, load_config(config).inputs[None].device) == later[1]
     assert set(SHIPPED_CONFIG.read_text().splitlines()) < set(config.read_text().splitlines())
 
 

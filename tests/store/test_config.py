@@ -34,7 +34,7 @@ def test_the_shipped_config_loads_with_its_examples_uncommented():
     lines = paths.SHIPPED_CONFIG.read_text().splitlines()
     text = "\n".join(re.sub(r"^( *)# ( *[a-z_]+:)", r"\1\2", line) for line in lines if "url:" not in line)
     config = parse_config(text, PATH)
-    assert (list(config.events), list(config.scenes), config.input.device) == (["doorbell"], ["cooking"], "USB")
+    assert (list(config.events), list(config.scenes), config.inputs[None].device) == (["doorbell"], ["cooking"], "USB")
 
 
 def test_every_config_in_the_docs_loads():
@@ -73,7 +73,7 @@ def test_names_stay_text(name):
     config = parse_config(f"host: {name}x\nevents:\n  {name}: {{examples: 1}}\ninput: {{device: 007}}", PATH)
     assert list(config.events) == [name]
     assert config.events[name].examples == (PATH.parent / "1",)
-    assert config.input.device == "007"
+    assert config.inputs[None].device == "007"
 
 
 def test_paths_start_from_the_config_or_home(monkeypatch):

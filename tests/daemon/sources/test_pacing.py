@@ -64,7 +64,7 @@ def test_a_buffer_shorter_than_a_tick_is_emptied_in_time(monkeypatch, buffer, pe
 def test_each_tick_is_read_soon_and_with_few_looks(monkeypatch, step_s):
     simulation = Simulation(np.full(round(60 / step_s), step_s))
     assert simulation.run(monkeypatch).max() < 0.0041
-    assert simulation.looks < 12 * len(simulation.delays_s)
+    assert simulation.looks < 4 * len(simulation.delays_s)
 
 
 def test_a_late_wake_up_does_not_stay_late(monkeypatch):
