@@ -6,12 +6,15 @@ SOURCE=$(dirname "$(readlink -f "${BASH_SOURCE[0]}")")
 ACCOUNT=earmark
 PREFIX=/opt/earmark
 DATA=/var/lib/earmark
+ACTIONS_STATE=/var/lib/earmark-actions
 CACHE=/var/cache/earmark
 COMMAND=/usr/local/bin/earmark
 UNITS=/etc/systemd/system
 USER_UNIT=/etc/systemd/user/earmark.service
 TMPFILES=/etc/tmpfiles.d/earmark.conf
 PACKAGES=(acl ca-certificates libportaudio2 python3 python3-venv)
+NO_YAMNET=$PREFIX/no-yamnet
+YAMNET_LEAST_MIB=700 # a Pi with 1 GB has about 900, and a Zero 2 W about 400
 
 usage() {
     cat <<END
@@ -24,6 +27,8 @@ and the choices below are kept.
   --web            run the web page
   --no-mqtt        stop running the bridge
   --no-web         stop running the page
+  --yamnet[=FILE]  fetch YAMNet from Google, or copy it from FILE (the default with 1 GB or more)
+  --no-yamnet      do not fetch it
   --desktop        listen as you, through PipeWire (the default on a desktop)
   --headless       listen as the account $ACCOUNT, straight from the sound card
   --user=NAME      who may teach it (default: whoever called sudo)
@@ -35,6 +40,8 @@ say() { printf '\n==> %s\n' "$*"; }
 fail() { echo "Error: $1" >&2; exit "${2:-1}"; }
 systemd_runs() { [[ -d /run/systemd/system ]]; }
 enabled() { systemctl --quiet is-enabled "$1" 2>/dev/null; }
+installed() { [[ $(dpkg-query --show --showformat='${db:Status-Status}' "$1" 2>/dev/null) == installed ]]; }
+memory_mib() { awk '$1 == "MemTotal:" { print int($2 / 1024) }' /proc/meminfo; }
 
 # Root stays out of the folders that the service can write, where a link could point anywhere.
 as_service() {
@@ -51,7 +58,7 @@ as_listener() {
 }
 
 read_options() {
-    mqtt='' web='' desktop='' broker='' action=install_earmark owner=${SUDO_USER:-root}
+    mqtt='' web='' yamnet='' yamnet_file='' desktop='' broker='' action=install_earmark owner=${SUDO_USER:-root}
     for option; do
         case $option in
             --mqtt) mqtt=true ;;
@@ -59,6 +66,9 @@ read_options() {
             --no-mqtt) mqtt=false ;;
             --web) web=true ;;
             --no-web) web=false ;;
+            --yamnet) yamnet=true ;;
+            --yamnet=?*) yamnet=true yamnet_file=${option#*=} ;;
+            --no-yamnet) yamnet=false ;;
             --desktop) desktop=true ;;
             --headless) desktop=false ;;
             --user=?*) owner=${option#*=} ;;
@@ -69,6 +79,7 @@ read_options() {
     done
     [[ $broker =~ ^[A-Za-z0-9._-]*(:[0-9]+)?$ && $broker != :* ]] ||
         fail "--mqtt takes a host name or address, with :PORT if need be, such as --mqtt=homeassistant.local." 2
+    [[ -z $yamnet_file || -f $yamnet_file ]] || fail "there is no file $yamnet_file. Give --yamnet the full path of yamnet.tflite." 2
     id -- "$owner" &>/dev/null || fail "there is no account named $owner. Give an existing one with --user=NAME." 2
 }
 
@@ -104,17 +115,17 @@ settle_choices() {
 
 install_packages() {
     local missing=() package
-    if $desktop; then PACKAGES+=(pipewire-alsa); fi
+    # pipewire-alsa conflicts with PulseAudio, which brings its own ALSA plugin.
+    if $desktop && ! installed pulseaudio; then PACKAGES+=(pipewire-alsa); fi
     for package in "${PACKAGES[@]}"; do
-        [[ $(dpkg-query --show --showformat='${db:Status-Status}' "$package" 2>/dev/null) == installed ]] ||
-            missing+=("$package")
+        installed "$package" || missing+=("$package")
     done
     ((${#missing[@]})) || return 0
     say "Installing ${missing[*]}"
     apt-get -qq update || true # one unreachable source need not matter
-    DEBIAN_FRONTEND=noninteractive apt-get -qq install --no-install-recommends "${missing[@]}" ||
-        fail "apt could not install what earmark needs (libportaudio2 is PortAudio).
-Check the network, then: sudo apt install ${missing[*]}"
+    DEBIAN_FRONTEND=noninteractive apt-get -qq install --no-remove --no-install-recommends "${missing[@]}" ||
+        fail "apt could not install what earmark needs (libportaudio2 is PortAudio), or not without removing a package.
+Check the network, then see what it proposes: sudo apt install ${missing[*]}"
 }
 
 add_account() {
@@ -135,14 +146,14 @@ make_data_folder() {
     as_service mkdir -p -m 2770 "$DATA/sounds" "$DATA/secrets"
 }
 
-# The release is built beside the running one, which it replaces only once it has heard the demo.
+# The release is built beside the running one, which it replaces only once the demo has passed.
 build_release() {
     say "Installing earmark and its Python packages"
     mkdir -p "$PREFIX"
     release=$(mktemp -d "$PREFIX/release-XXXXXX")
     trap 'rm -rf "$release"' EXIT
     chmod 755 "$release"
-    local extras=plot
+    local extras=actions,plot
     if $mqtt; then extras+=,mqtt; fi
     if $web; then extras+=,web; fi
     # pip builds in the folder that it is given, and would leave root's files in the checkout.
@@ -159,6 +170,25 @@ build_release() {
     as_service mkdir -p "$CACHE/numba"
     as_service touch "$CACHE/installing" # kernels older than this belong to other releases
     as_listener "$release/bin/earmark" demo || fail "the demo failed, for the reason above. Nothing was replaced."
+}
+
+# earmark listens without it, so nothing here fails the install.
+fetch_yamnet() {
+    if [[ $yamnet == false ]]; then touch "$NO_YAMNET"; elif [[ $yamnet ]]; then rm -f "$NO_YAMNET"; fi
+    [[ ! -e $NO_YAMNET ]] || return 0
+    if [[ -z $yamnet ]] && (($(memory_mib) < YAMNET_LEAST_MIB)); then
+        say "Not fetching YAMNet, since this machine has only $(memory_mib) MiB of memory. --yamnet overrides this."
+        return 0
+    fi
+    say "Installing YAMNet"
+    local from=() copy=$release/yamnet.tflite
+    if [[ $yamnet_file ]]; then
+        install -m 644 "$yamnet_file" "$copy" # where the service's account can read it
+        from=(--from "$copy")
+    fi
+    as_service https_proxy="${https_proxy:-${HTTPS_PROXY:-}}" "$release/bin/earmark" download -c "$DATA/config.yaml" "${from[@]}" ||
+        echo "earmark will listen without YAMNet. To add it later: earmark download && earmark reload"
+    rm -f "$copy"
 }
 
 set_in_config() { as_service "$release/bin/python" -m earmark.cli.first_config "$DATA/config.yaml" "$@"; }
@@ -244,6 +274,7 @@ start_services() {
         remove_user_unit
         place_unit earmark.service true
     fi
+    place_unit earmark-actions.service true
     place_unit earmark-mqtt.service "$mqtt"
     place_unit earmark-web.service "$web"
 
@@ -251,9 +282,7 @@ start_services() {
     systemd_runs || return 0
     systemd-tmpfiles --create "$TMPFILES"
     systemctl daemon-reload
-    if ((${#units[@]})); then
-        systemctl restart "${units[@]}" || fail "earmark is installed but did not start. See why: journalctl -u 'earmark*' -n 20"
-    fi
+    systemctl restart "${units[@]}" || fail "earmark is installed but did not start. See why: journalctl -u 'earmark*' -n 20"
     if $desktop; then
         desktop_has_group || return 0
         desktop_systemctl daemon-reload
@@ -285,6 +314,7 @@ install_earmark() {
     make_data_folder
     build_release
     configure
+    fetch_yamnet
     switch_to_release
     start_services
     remove_other_releases
@@ -293,9 +323,9 @@ install_earmark() {
 
 remove_earmark() {
     remove_user_unit
-    for unit in earmark{-web,-mqtt,}.service; do remove_unit "$unit"; done
+    for unit in earmark{-web,-mqtt,-actions,}.service; do remove_unit "$unit"; done
     if systemd_runs; then systemctl daemon-reload; fi
-    rm -rf "$PREFIX" "$CACHE" "$COMMAND" "$TMPFILES" /run/earmark
+    rm -rf "$PREFIX" "$CACHE" "$ACTIONS_STATE" "$COMMAND" "$TMPFILES" /run/earmark
     echo "earmark is removed. Your config and recordings are still in $DATA. To delete them too:"
     echo "  sudo rm -r $DATA && sudo userdel $ACCOUNT && sudo groupdel $ACCOUNT"
 }

@@ -32,6 +32,7 @@ def installer(script, *arguments):
         ("apt-get() { :; }; python3() { false; }", [], 1, "Bookworm or later"),
         (":", ["--mqqt"], 2, "--help lists the options"),
         (":", ["--mqtt=mqtt://me:pw@broker"], 2, "--mqtt=homeassistant.local"),
+        (":", ["--yamnet=nowhere.tflite"], 2, "the full path of yamnet.tflite"),
         (":", ["--user=no such user"], 2, "--user=NAME"),
     ],
 )
@@ -48,6 +49,38 @@ def test_portaudio_is_installed_or_it_stops_and_says_how():
     result = installer(f"{no_portaudio}; apt-get() {{ false; }}; install_packages")
     assert result.returncode == 1
     assert "sudo apt install libportaudio2" in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("absent", "wanted"), [("acl pipewire-alsa", "acl"), ("pulseaudio pipewire-alsa", "pipewire-alsa")]
+)
+def test_no_package_is_removed_and_pulseaudio_is_left_in_charge(absent, wanted):
+    system = f'desktop=true; installed() {{ [[ " {absent} " != *" $1 "* ]]; }}; apt-get() {{ echo "$@"; }}'
+    result = installer(f"{system}; install_packages")
+    assert result.stdout.splitlines()[-1] == f"-qq install --no-remove --no-install-recommends {wanted}"
+
+
+def install_yamnet(prefix, *arguments, memory_mib=900):
+    """With a download that always fails. Returns the command's arguments, or None if it was not run."""
+    system = f'memory_mib() {{ echo {memory_mib}; }}; as_service() {{ echo "${{@:3}}" >&2; false; }}'
+    script = f'{system}; release=$1 NO_YAMNET=$1/no-yamnet; read_options "${{@:2}}"; fetch_yamnet'
+    result = installer(script, prefix, "--user=nobody", *arguments)
+    assert result.returncode == 0
+    assert ("earmark download" in result.stdout) == bool(result.stderr)
+    return result.stderr.strip() or None
+
+
+def test_yamnet_is_fetched_where_memory_allows_and_a_failure_is_not_fatal(tmp_path):
+    download = "download -c /var/lib/earmark/config.yaml"
+    assert install_yamnet(tmp_path) == download
+    assert install_yamnet(tmp_path, memory_mib=416) is None
+    assert install_yamnet(tmp_path, "--yamnet", memory_mib=416) == download
+    assert install_yamnet(tmp_path, f"--yamnet={__file__}") == f"{download} --from {tmp_path}/yamnet.tflite"
+
+
+def test_an_upgrade_remembers_that_yamnet_was_declined(tmp_path):
+    fetched = [bool(install_yamnet(tmp_path, *options)) for options in (["--no-yamnet"], [], ["--yamnet"], [])]
+    assert fetched == [False, False, True, True]
 
 
 @pytest.mark.parametrize(

@@ -10,7 +10,7 @@ from earmark.cli.main import COMMANDS
 from earmark.store import paths
 
 FOLDER = Path(__file__).parents[2] / "systemd"
-SYSTEM_UNITS = ["earmark.service", "earmark-mqtt.service", "earmark-web.service"]
+SYSTEM_UNITS = ["earmark.service", "earmark-actions.service", "earmark-mqtt.service", "earmark-web.service"]
 
 
 def analyze(*arguments):
@@ -23,6 +23,7 @@ def test_systemd_accepts_the_unit_without_a_warning(name, tmp_path):
     text = (FOLDER / name).read_text()
     assert set(re.findall(r"(?m)^Exec\w+=/opt/earmark/current/bin/earmark (\w+)$", text)) & set(COMMANDS)
     assert f"EARMARK_CONFIG={paths.SYSTEM_CONFIG}\n" in text
+    assert "\nOOMPolicy=continue\n" in text
     unit = tmp_path / Path(name).name
     unit.write_text(text.replace("/opt/earmark/current/bin/earmark", shutil.which("earmark")))
     result = analyze("--user" if "/" in name else "--system", "verify", "--recursive-errors=no", unit)
