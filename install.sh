@@ -187,7 +187,7 @@ fetch_yamnet() {
         from=(--from "$copy")
     fi
     as_service https_proxy="${https_proxy:-${HTTPS_PROXY:-}}" "$release/bin/earmark" download -c "$DATA/config.yaml" "${from[@]}" ||
-        echo "earmark will listen without YAMNet. To add it later: earmark download && earmark reload"
+        echo "earmark will listen without YAMNet. To add it later: earmark download"
     rm -f "$copy"
 }
 

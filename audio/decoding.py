@@ -12,6 +12,7 @@ import numpy as np
 
 from ..errors import RecordingError
 from ..kernels.timing import RATE
+from .arrays import full_scale_floats
 from .conditioning import Conditioner
 from .container import open_container
 
@@ -108,7 +109,7 @@ def _conditioned(frames: Iterable["av.AudioFrame"]) -> Iterator[np.ndarray]:
         if rate < _LOWEST_RATE:
             raise ValueError(f"no recorder samples at {rate} Hz")
         conditioner = Conditioner(rate, channels)
-        yield from map(conditioner.push, _joined(map(frame_samples, alike), _DECODED_SAMPLES))
+        yield from map(conditioner.push, _joined(map(_frame_samples, alike), _DECODED_SAMPLES))
         yield conditioner.flush()
 
 
@@ -125,13 +126,7 @@ def _joined(blocks: Iterable[np.ndarray], least: int) -> Iterator[np.ndarray]:
         yield np.concatenate(pending)
 
 
-def frame_samples(frame: "av.AudioFrame") -> np.ndarray:
+def _frame_samples(frame: "av.AudioFrame") -> np.ndarray:
     """A decoded frame as (n_samples, channels) float32 of full scale 1, as Conditioner takes it."""
     raw = frame.to_ndarray()
-    raw = raw.T if frame.format.is_planar else raw.reshape(frame.samples, -1)
-    samples = raw.astype(np.float32)
-    if raw.dtype.kind != "f":
-        samples *= 2.0 ** (1 - 8 * raw.itemsize)
-    if raw.dtype.kind == "u":
-        samples -= 1
-    return samples
+    return full_scale_floats(raw.T if frame.format.is_planar else raw.reshape(frame.samples, -1))
