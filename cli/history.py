@@ -24,7 +24,7 @@ _PAGE = 2000
 _UNITS_S = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 7 * 86400}
 _NOT_TEXT = re.compile(r"true|false|(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*[ -]?\d+", re.IGNORECASE)
 _OCCURRENCE_COLUMNS = ("time", "kind", "name", "input", "duration_s", "confidence", "id")
-_DAY_COLUMNS = ("day", "kind", "name", "input", "count", "duration_s")
+_DAY_COLUMNS: tuple[str, ...] = ("day", "kind", "name", "input", "count", "duration_s")
 
 
 def _moment(context: click.Context, parameter: click.Parameter, text: str | None) -> float | None:

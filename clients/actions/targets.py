@@ -11,6 +11,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import datetime
+from functools import partial
 from queue import Empty, SimpleQueue
 from typing import TYPE_CHECKING
 
@@ -45,8 +46,8 @@ class Notification:
 
         service.socket_read_timeout = action.timeout_s + 1  # so that a slow answer is not taken for a refusal
         results: SimpleQueue = SimpleQueue()
-        text = {"body": message_text(action, condition), "title": f"earmark {config.host}", "body_format": "text"}
-        threading.Thread(target=lambda: results.put(Apprise(service).notify(**text)), daemon=True).start()
+        send = partial(Apprise(service).notify, message_text(action, condition), f"earmark {config.host}")
+        threading.Thread(target=lambda: results.put(send(body_format="text")), daemon=True).start()
         try:
             result = results.get(timeout=action.timeout_s)
         except Empty:

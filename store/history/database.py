@@ -47,12 +47,6 @@ COMMIT;
 """
 
 
-class Damaged(sqlite3.DatabaseError):
-    """The file fails SQLite's check."""
-
-    sqlite_errorcode = sqlite3.SQLITE_CORRUPT
-
-
 def history_file(config_path: Path) -> Path:
     """Configs that share a folder have a history each."""
     config = config_path.resolve()
@@ -66,7 +60,7 @@ def open_existing(path: Path) -> sqlite3.Connection:
         can_lock = os.access(path.parent, os.W_OK) or Path(f"{path}-shm").exists()
         with ExitStack() as undo:
             uri = f"{path.as_uri()}?{'mode=rw' if can_lock else 'immutable=1'}"
-            database = undo.enter_context(closing(sqlite3.connect(uri, LOCK_WAIT_S, uri=True)))
+            database = undo.enter_context(closing(sqlite3.connect(uri, timeout=LOCK_WAIT_S, uri=True)))
             if _version(database, path):
                 undo.pop_all()
                 return database
@@ -79,7 +73,7 @@ def open_for_writing(path: Path) -> sqlite3.Connection:
     if not path.exists():
         write_atomically(path, b"", overwrite=False)  # with the recordings' mode, which SQLite's other files copy
     with ExitStack() as undo:
-        database = undo.enter_context(closing(sqlite3.connect(path, LOCK_WAIT_S)))
+        database = undo.enter_context(closing(sqlite3.connect(path, timeout=LOCK_WAIT_S)))
         is_new = not _version(database, path)
         # With a write-ahead log no reader delays the writer. FULL syncs each commit, against a power cut.
         database.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA secure_delete = ON;")
@@ -89,9 +83,13 @@ def open_for_writing(path: Path) -> sqlite3.Connection:
     return database
 
 
-def check(database: sqlite3.Connection) -> None:
-    if database.execute("PRAGMA quick_check(1)").fetchone() != ("ok",):
-        raise Damaged
+def fails_check(path: Path) -> bool:
+    """Reads the whole file. One that cannot be read for another reason does not fail."""
+    try:
+        with closing(open_existing(path)) as database:
+            return database.execute("PRAGMA quick_check(1)").fetchone() != ("ok",)
+    except (sqlite3.Error, OSError, EarmarkError) as error:
+        return is_damage(error)
 
 
 def is_damage(error: Exception) -> bool:

@@ -6,6 +6,7 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
@@ -20,6 +21,7 @@ MAX_RUNS = 100
 RETRY_S = 10.0
 _MAX_WAITING, _MAX_WAITING_CLIPS = 10_000, 20
 _CLOSE_S = 3.0
+_CHECK_WAIT_S = 0.5  # a larger file is written to while its check goes on
 _DAY_S = 24 * HOUR_S
 
 log = logging.getLogger(__name__)
@@ -38,12 +40,13 @@ class HistoryWriter:
         self._clock_offset = self._began - time.monotonic()  # as it was at the last pruning
         self._prune_due = 0.0
         self._database: sqlite3.Connection | None = None
-        self._is_checked = self._closing = False
+        self._is_damaged = self._closing = False
         self._changes: deque[_Change] = deque(maxlen=_MAX_WAITING)
         self._unwritten: deque[_Change] = deque(maxlen=_MAX_WAITING)  # only the thread uses it
         self._new_clips: deque[tuple[str, str, bytes]] = deque(maxlen=_MAX_WAITING_CLIPS)
         self._wake = threading.Event()
         self._wake.set()
+        self._checker = threading.Thread(target=self._check, daemon=True)
         self._thread = threading.Thread(target=self._work, name="history", daemon=True)
         self._thread.start()
 
@@ -88,10 +91,21 @@ class HistoryWriter:
         self._changes.append(change)
         self._wake.set()
 
+    def _check(self) -> None:
+        """Damage in pages that are never written would otherwise trouble the readers for ever."""
+        if self._days and database.fails_check(self._path):
+            self._is_damaged = True
+            self._wake.set()
+
     def _work(self) -> None:
+        self._checker.start()
+        self._checker.join(_CHECK_WAIT_S)
         closing = False
         while not closing:
-            self._wake.wait(RETRY_S if self.problem else None)
+            if not self._wake.wait(RETRY_S if self.problem else HOUR_S) and not self.problem:
+                with suppress(OSError):  # audio expires even if nothing more is heard
+                    self._prune_clips()
+                continue
             self._wake.clear()
             closing = self._closing
             while self._changes:
@@ -105,16 +119,17 @@ class HistoryWriter:
         self._disconnect()
 
     def _write_despite_damage(self) -> None:
-        try:
-            self._write()
-        except sqlite3.DatabaseError as error:
-            if not database.is_damage(error):
-                raise
-            self._disconnect()
-            log.warning(
-                "The history was damaged. It is kept as %s, and a new one begun.", database.set_aside(self._path)
-            )
-            self._write()
+        if not self._is_damaged:
+            try:
+                return self._write()
+            except sqlite3.DatabaseError as error:
+                if not database.is_damage(error):
+                    raise
+        self._disconnect()
+        self._checker.join()  # or its finding could be taken for one about the new file
+        log.warning("The history was damaged. It is kept as %s, and a new one begun.", database.set_aside(self._path))
+        self._is_damaged = False
+        self._write()
 
     def _write(self) -> None:
         if not (self._days and self._keeps_clips):
@@ -137,9 +152,6 @@ class HistoryWriter:
             for change in self._unwritten:
                 change(connection)
         self._unwritten.clear()
-        if not self._is_checked:  # damage elsewhere in the file would trouble only its readers, and for ever
-            database.check(connection)
-            self._is_checked = True
         if time.monotonic() >= self._prune_due:  # only along with a write, so that an idle hour writes nothing
             self._prune(connection)
         while self._new_clips:

@@ -1,11 +1,14 @@
 """`earmark mqtt` between real daemons and a real Mosquitto."""
 
 import json
+import re
+import signal
 import subprocess
 from contextlib import ExitStack
 
 import household
 import pytest
+from loopback import free_port
 from mosquitto import Mosquitto
 from running_daemon import EARMARK, RunningDaemon, free_endpoint, wait_until
 
@@ -64,6 +67,24 @@ def test_two_daemons_are_two_devices_that_fail_apart(tmp_path, stack):
 
     bridges["hall"].terminate()
     assert bridges["hall"].wait(60) == 0
+
+
+def test_no_message_holds_the_secrets_of_a_cameras_url(tmp_path, stack):
+    server = Mosquitto(tmp_path).start()
+    stack.callback(server.stop)
+    watcher, url = server.watch(), f"rtsp://me:hunter2@127.0.0.1:{free_port()}/hunter2"
+    rest = f"host: hall\npublish: {{endpoint: '{free_endpoint()}'}}\nmqtt: {{host: 127.0.0.1, port: {server.port}}}\n"
+    (config := tmp_path / "config.yaml").write_text(f"{rest}input:\n  url: {url}\n")
+    daemon = stack.enter_context(RunningDaemon(config))
+    start_bridge(stack, config)
+    wait_until(lambda: "no_input" in str(watcher.texts("earmark/hall/status")))
+    for mistake, line in ((f"input:\n  device: {url}\n", 5), (f"\n\n\ninput:\n  url:{url}\n", "[78]")):
+        config.write_text(rest + mistake)
+        daemon.process.send_signal(signal.SIGHUP)
+        wait_until(
+            lambda line=line: re.search(f"(yaml:|line ){line}", watcher.texts("earmark/hall/status")[-1]), patience_s=30
+        )
+    assert "hunter2" not in str(watcher.messages)
 
 
 def test_a_missing_credentials_file_is_a_config_error(tmp_path):
