@@ -6,6 +6,11 @@
 input:
   # device: USB                      # part of a name from `earmark devices`; the default input if left out
   # url: rtsp://camera.local/stream  # a camera's sound, in place of a microphone
+  # channel: 1                       # of a device with several; a healthy one if left out
+
+# inputs:                            # several, in place of `input:`
+#   hall: {device: USB}
+#   porch: {url: "rtsp://camera.local/stream"}
 
 # Sounds that start and end. `earmark record event doorbell` records one and adds it here.
 events:
@@ -14,6 +19,8 @@ events:
   #   counter_examples: [sounds/not-doorbell]  # sounds that it was mistaken for
   #   sensitivity: 0.5               # 0 to 1: higher misses less, and gives more false alarms
   #   cooldown_s: 0                  # seconds in which it does not fire again
+  # dog:
+  #   label: Dog                     # with no takes: see `earmark labels`
 
 # Surroundings that last. Ten seconds of each are enough.
 scenes:
@@ -22,6 +29,13 @@ scenes:
 
 # The ordinary sound of the place, which must not fire.
 # background: [sounds/background]
+
+# actions:                           # for `earmark actions`
+#   - {when: doorbell, notify: "ntfy://my-secret-topic"}
+
+# keep:
+#   days: 90                         # of history; 0 keeps none
+#   clips: false                     # true saves the audio of each detection
 
 # publish:
 #   endpoint: tcp://127.0.0.1:5559   # not encrypted, so only loopback or ipc://

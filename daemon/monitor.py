@@ -3,7 +3,7 @@
 import os
 import time
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from msgspec.structs import replace
@@ -15,6 +15,7 @@ from .inputs import Inputs, classes_for
 from .messages import SILENCE_DBFS, Classes, InputStatus, Status
 from .notifier import Notifier
 from .outputs import Outputs
+from .reloader import Reloader
 from .reports import Health, InputHealth, about
 
 HEARTBEAT_S = 3.0
@@ -25,17 +26,11 @@ _NO_ACTIONS = "`earmark actions` is not running, so no action is carried out. St
 
 
 class Monitor:
-    """`other_problems` gives those of the parts that it cannot see."""
-
     def __init__(
-        self,
-        config: Config,
-        inputs: Inputs,
-        outputs: Outputs,
-        notifier: Notifier,
-        other_problems: Callable[[], list[str]],
+        self, config: Config, inputs: Inputs, outputs: Outputs, reloader: Reloader, notifier: Notifier
     ) -> None:
-        self._inputs, self._outputs, self._notifier, self._other_problems = inputs, outputs, notifier, other_problems
+        self.control_problem: str | None = None
+        self._inputs, self._outputs, self._reloader, self._notifier = inputs, outputs, reloader, notifier
         self._config, self._model_set = config, ModelSet()
         self._unheard: tuple[str, ...] = ()
         self._started = self.heartbeat_due = self._actions_heard = time.monotonic()
@@ -73,10 +68,10 @@ class Monitor:
             inputs = {name: replace(one, state="stopped", problem=None) for name, one in inputs.items()}
         shared = {
             "classes": _classes(self._model_set),
-            "unheard": self._unheard,
+            "unheard": () if self._reloader.is_starting else self._unheard,
             "problems": (
                 *(about(name, one.problem) for name, one in inputs.items() if one.problem),
-                *self._other_problems(),
+                *filter(None, [self._reloader.problem, self.control_problem]),
                 *self._model_set.problems,
                 *self._outputs.problems,
             ),
@@ -120,8 +115,9 @@ class Monitor:
     def _input_status(self, name: str | None) -> InputStatus:
         listener = self._inputs.listeners.get(name)
         scene = listener.pipeline.scene if listener else None
+        state = listener.state if listener else "starting"
         return InputStatus(
-            state=listener.state if listener else "starting",
+            state="starting" if state == "listening" and self._reloader.is_starting else state,
             scene=scene.name if scene else None,
             open_events=tuple(event for where, event in self._outputs.stamper.open_events if where == name),
             classes=_classes(listener.pipeline.model_set) if listener else Classes(),

@@ -21,6 +21,7 @@ class Reloader:
 
     def __init__(self, config: Config, mailbox: Mailbox, bar: ProgressBar, apply: Apply, waits_for_all: bool) -> None:
         self.problem: str | None = None  # why the latest config is not in effect
+        self.is_starting = True  # the first enrolment is not over, though the classes that are ready may be heard
         self._first_config, self._mailbox, self._apply = config, mailbox, apply
         self._enroller = Enroller(mailbox, bar, self._on_update)
         self._waits_for_all, self._has_applied = waits_for_all, False
@@ -45,7 +46,7 @@ class Reloader:
             self._fail(error)
 
     def _on_done(self, outcome: Outcome) -> None:
-        self.problem = None
+        self.problem, self.is_starting = None, False
         error = outcome if isinstance(outcome, EarmarkError) else self._try(*outcome, asked=True)
         if error:
             self._fail(error)

@@ -36,7 +36,6 @@ class Service:
         self._mailbox, self._notifier = Mailbox(), Notifier()
         self._reloader = Reloader(config, self._mailbox, bar, self._apply, waits_for_all=bool(input_override))
         self._control: ControlServer | None = None
-        self._control_problem: str | None = None
         self._stopping = self._applying = False
 
     def run(self, on_ready: Callable[[], None] = lambda: None) -> None:
@@ -55,19 +54,21 @@ class Service:
                 self._turn()
 
     def _open(self, config: Config, cleanup: ExitStack) -> None:
+        control_problem = None
         try:
             self._control = ControlServer(config.path, self._mailbox)
             cleanup.callback(self._control.close)
         except AlreadyRunning:
             raise
         except EarmarkError as error:  # on a read-only card, it is better to publish without one
-            self._control_problem = f"There is no control socket. {error}"
-            log.warning(self._control_problem)
+            control_problem = f"There is no control socket. {error}"
+            log.warning(control_problem)
         self._outputs = Outputs(config)
         cleanup.callback(self._outputs.close)
         self._inputs = Inputs(config, self._input_override, self._outputs, self._on_change)
         cleanup.callback(self._inputs.close)
-        self._monitor = Monitor(config, self._inputs, self._outputs, self._notifier, self._problems)
+        self._monitor = Monitor(config, self._inputs, self._outputs, self._reloader, self._notifier)
+        self._monitor.control_problem = control_problem
         self._requests = Requests(self._inputs, self._outputs, self._monitor, self._reloader)
         cleanup.callback(self._stop)
 
@@ -91,9 +92,6 @@ class Service:
         wait_s = min(self._monitor.heartbeat_due, self._inputs.due) - time.monotonic()
         timeout_ms = max(0, math.ceil(min(wait_s, self._notifier.feed_every_s) * 1000))
         return {item for item, _ in zmq.zmq_poll([(item, zmq.POLLIN) for item in watched], timeout_ms)}
-
-    def _problems(self) -> list[str]:
-        return [problem for problem in (self._reloader.problem, self._control_problem) if problem]
 
     def _on_change(self) -> None:
         if not self._applying:  # no status shows half of one config and half of another

@@ -18,19 +18,21 @@ _PAUSE_S = 0.003  # between polls
 _EARLY_S = 0.002
 _STEP_JITTER = 0.012  # as a share of a step
 _LEAST_STEP_S = 0.01  # beyond the pause itself, which is long on a busy machine
-_STEP_TOLERANCE = 0.2  # as a share of a step
 
 
 def copy_ticks(stream: Any, tick: int, ring: Ring, until: threading.Event) -> None:
     """`tick` is in frames."""
     reader = _PacedReader(stream) if stream.latency >= _SHORT_BUFFER_S else stream
     read_at = time.monotonic()
+    sizes = [tick // 8, tick - tick // 8]  # an early first piece shows the daemon at once that audio comes
     while not until.is_set():
-        frames, overflowed = reader.read(tick)
-        before, read_at = read_at, time.monotonic()
-        if overflowed:  # PortAudio does not say how much was lost
-            ring.miss(max(0, round((read_at - before) * stream.samplerate) - tick))
-        ring.write(frames)
+        for size in sizes:
+            frames, overflowed = reader.read(size)
+            before, read_at = read_at, time.monotonic()
+            if overflowed:  # PortAudio does not say how much was lost
+                ring.miss(max(0, round((read_at - before) * stream.samplerate) - size))
+            ring.write(frames)
+        sizes = [tick]
 
 
 class _PacedReader:
@@ -48,12 +50,12 @@ class _PacedReader:
         self._parts: list[Any] = []
         self._overflowed = False
 
-    def read(self, tick: int) -> tuple[Any, bool]:
+    def read(self, n_frames: int) -> tuple[Any, bool]:
         """As the stream's own: the frames, and whether some were lost before them."""
-        self._parts, self._overflowed, target = [], False, self._n_taken + tick
+        self._parts, self._overflowed, target = [], False, self._n_taken + n_frames
         while self._n_arrived < target:
             step = sorted(self._steps)[len(self._steps) // 2]
-            n_steps = max(1, math.ceil((target - self._n_arrived) / step - _STEP_TOLERANCE))
+            n_steps = math.ceil((target - self._n_arrived) / step * (1 - _STEP_JITTER))  # too few is the lesser harm
             self._await(self._n_arrived + n_steps * step, step, target)
         self._take(target)
         return self._parts[0] if len(self._parts) == 1 else b"".join(self._parts), self._overflowed

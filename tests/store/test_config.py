@@ -32,9 +32,10 @@ def test_the_shipped_config_is_the_defaults():
 
 def test_the_shipped_config_loads_with_its_examples_uncommented():
     lines = paths.SHIPPED_CONFIG.read_text().splitlines()
-    text = "\n".join(re.sub(r"^( *)# ( *[a-z_]+:)", r"\1\2", line) for line in lines if "url:" not in line)
-    config = parse_config(text, PATH)
-    assert (list(config.events), list(config.scenes), config.inputs[None].device) == (["doorbell"], ["cooking"], "USB")
+    without_inputs = [line for line in lines if not re.search("url:|inputs:|hall:", line)]
+    config = parse_config("\n".join(re.sub(r"^( *)# ( *[a-z_]+:|  -)", r"\1\2", line) for line in without_inputs), PATH)
+    assert (list(config.events), list(config.scenes)) == (["doorbell", "dog"], ["cooking"])
+    assert (config.inputs[None].device, len(config.actions)) == ("USB", 1)
 
 
 def test_every_config_in_the_docs_loads():

@@ -37,7 +37,7 @@ class Simulation:
         return bytes(n_frames), False
 
     def write(self, frames):
-        assert len(frames) == TICK
+        assert len(frames) == TICK or self._n_read <= TICK
         self.delays_s.append(self.now - self._arrival_of(self._n_read))
 
     def is_set(self):
