@@ -55,7 +55,8 @@ class _PacedReader:
         self._parts, self._overflowed, target = [], False, self._n_taken + n_frames
         while self._n_arrived < target:
             step = sorted(self._steps)[len(self._steps) // 2]
-            n_steps = math.ceil((target - self._n_arrived) / step * (1 - _STEP_JITTER))  # too few is the lesser harm
+            missing = target - self._n_arrived
+            n_steps = math.ceil(missing / step * (1 - _STEP_JITTER)) if step > 1 else missing  # rather too few
             self._await(self._n_arrived + n_steps * step, step, target)
         self._take(target)
         return self._parts[0] if len(self._parts) == 1 else b"".join(self._parts), self._overflowed

@@ -29,9 +29,12 @@ def test_each_input_has_its_own_classes_and_state_and_a_frozen_one_delays_no_oth
         urls = {"shed": frozen.url, "hall": camera.url, "porch": camera.url + "2", "attic": camera.url + "3"}
         inputs = {name: {"url": url} for name, url in urls.items()}
         inputs["attic"]["channel"] = 2
-        edit(lambda settings: settings.update(inputs=inputs))
+        edit(lambda settings: settings.update(inputs={"shed": inputs["shed"], "porch": inputs["shed"]}))
         edit(lambda settings: settings["events"]["microwave"].update(inputs=["porch"]))
         with RunningDaemon(home.config) as daemon:
+            daemon.expect(Status, classes=lambda classes: classes.events)  # so that no stream begins unheard
+            edit(lambda settings: settings.update(inputs=inputs))
+            daemon.control.reload()
             daemon.expect(Event, name="microwave", state="end")
             health = daemon.control.status()
             shown = household.earmark("status", "-c", home.config)
