@@ -14,8 +14,8 @@ _COLOURS = {"ok": "green", "warning": "yellow", "problem": "red"}
 @config_option
 def command(config_path: Path | None) -> None:
     """Check the system, config, permissions, port, device, level and channels. Exits with 1 if there is a problem."""
-    verdicts = set()
-    for topic, verdict, text in diagnose(config_path):
-        verdicts.add(verdict)
-        click.echo(f"{click.style(f'{verdict:8}', fg=_COLOURS[verdict])} {topic:12} {printable(text)}")
-    sys.exit(1 if "problem" in verdicts else 0)
+    severities = set()
+    for topic, severity, text in diagnose(config_path):
+        severities.add(severity)
+        click.echo(f"{click.style(f'{severity:8}', fg=_COLOURS[severity])} {topic:12} {printable(text)}")
+    sys.exit(1 if "problem" in severities else 0)

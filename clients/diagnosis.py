@@ -24,7 +24,7 @@ _LOW_SPACE_BYTES = 50 * 2**20
 
 class Finding(NamedTuple):
     topic: str
-    verdict: Literal["ok", "warning", "problem"]
+    severity: Literal["ok", "warning", "problem"]
     text: str  # unless all is well: the cause and the remedy
 
 
@@ -88,10 +88,13 @@ def _storage(config: Config) -> Iterator[Finding]:
 
 
 def _recordings(config: Config) -> Iterator[Finding]:
-    """Only that each can be opened: `earmark check` listens to them."""
+    """Only that each file is there and can be opened: `earmark check` listens to them."""
     from ..audio.decoding import stated_duration_s
     from ..store.recordings import find_recordings
 
+    labelled = [name for name, class_spec in config.events.items() if class_spec.labels]
+    if labelled and not (config.yamnet and config.yamnet.is_file()):
+        yield Finding("YAMNet", "problem", f"The labels of {', '.join(labelled)} need it. Get it: earmark download")
     lists = [config.background, *(class_spec.examples for class_spec in config.scenes.values())]
     lists += [class_spec.examples + class_spec.counter_examples for class_spec in config.events.values()]
     for pattern in dict.fromkeys(pattern for patterns in lists for pattern in patterns):

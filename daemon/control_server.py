@@ -50,12 +50,12 @@ class ControlServer:
         """`handle` is called in the loop."""
         with suppress(OSError, RuntimeError):  # the client has left, or there is no room for it
             connection, _ = self._socket.accept()
-            threading.Thread(target=self._converse, args=[connection, handle], daemon=True).start()
+            threading.Thread(target=self._serve_client, args=[connection, handle], daemon=True).start()
 
     def close(self) -> None:
         self._cleanup.close()
 
-    def _converse(self, connection: socket.socket, handle: Handler) -> None:
+    def _serve_client(self, connection: socket.socket, handle: Handler) -> None:
         with suppress(OSError), connection, connection.makefile("rb") as file:
             connection.settimeout(_CLIENT_S)
             outcome = self._outcome(file.read(_MAX_REQUEST_BYTES), handle)

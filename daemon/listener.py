@@ -92,6 +92,8 @@ class Listener:
     def change_source(self) -> None:
         self.interrupt("reload")
         self._signal = SignalWatch()
+        if not self.problem:
+            self._enter("starting", None)
 
     def retrain(self, model_set: ModelSet) -> None:
         self._confidences.clear()

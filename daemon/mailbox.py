@@ -9,9 +9,9 @@ from contextlib import suppress
 class Mailbox:
     def __init__(self) -> None:
         self._calls: deque[Callable[[], object]] = deque()
-        self._readable, self.bell = os.pipe()
+        self._readable, self.wakeup_fd = os.pipe()
         os.set_blocking(self._readable, False)
-        os.set_blocking(self.bell, False)
+        os.set_blocking(self.wakeup_fd, False)
 
     def fileno(self) -> int:
         return self._readable
@@ -20,7 +20,7 @@ class Mailbox:
         """Safe in any thread, and in a signal handler."""
         self._calls.append(call)
         with suppress(BlockingIOError):
-            os.write(self.bell, b"\0")
+            os.write(self.wakeup_fd, b"\0")
 
     def deliver(self) -> None:
         with suppress(BlockingIOError):

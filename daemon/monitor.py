@@ -22,7 +22,7 @@ HEARTBEAT_S = 3.0
 _HEARTBEAT_SLACK_S = 0.55  # more than a tick, so that a heartbeat needs no wake-up of its own
 _STATES = ("no_input", "no_signal", "starting", "listening")  # worst first
 _ACTIONS_SILENT_S = 90.0  # three of its reports
-_NO_ACTIONS = "`earmark actions` is not running, so no action is carried out. Start it: systemctl start earmark-actions"
+_NO_ACTIONS = "`earmark actions` is not running, so no action is carried out. Start it, or its service."
 
 
 class Monitor:

@@ -37,9 +37,9 @@ class Outlet:
         self._socket.ipv6 = endpoint.startswith("tcp://[")
         self.sockets = [self._socket]
         if secret:
-            self._gate = self._context.socket(zmq.REP)
-            self._gate.bind("inproc://zeromq.zap.01")
-            self.sockets.append(self._gate)
+            self._authenticator = self._context.socket(zmq.REP)
+            self._authenticator.bind("inproc://zeromq.zap.01")
+            self.sockets.append(self._authenticator)
             self._socket.curve_server, self._socket.curve_secretkey = True, secret
         try:
             self._socket.bind(endpoint)
@@ -58,10 +58,10 @@ class Outlet:
 
     def serve(self, backlog: Callable[[], Backlog]) -> bool:
         """Admit clients, and take their subscriptions. Returns whether anybody subscribed."""
-        if self.secret and self._gate.poll(0):
-            version, request_id, *_, public_key = self._gate.recv_multipart()
+        if self.secret and self._authenticator.poll(0):
+            version, request_id, *_, public_key = self._authenticator.recv_multipart()
             admitted = z85.encode(public_key) in self.clients
-            self._gate.send_multipart([version, request_id, b"200" if admitted else b"400", b"", b"", b""])
+            self._authenticator.send_multipart([version, request_id, b"200" if admitted else b"400", b"", b"", b""])
         subscribed = False
         for _ in range(_MAX_AT_ONCE):
             try:

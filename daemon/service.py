@@ -40,7 +40,7 @@ class Service:
 
     def run(self, on_ready: Callable[[], None] = lambda: None) -> None:
         """Until a signal, or the end of a file or pipe. Call it in the main thread."""
-        signal.set_wakeup_fd(self._mailbox.bell, warn_on_full_buffer=False)  # whichever thread the signal lands in
+        signal.set_wakeup_fd(self._mailbox.wakeup_fd, warn_on_full_buffer=False)  # whichever thread the signal lands in
         signal.signal(signal.SIGHUP, lambda *_: self._mailbox.post(self._reloader.reload))
         for number in (signal.SIGTERM, signal.SIGINT):
             signal.signal(number, lambda *_: setattr(self, "_stopping", True))

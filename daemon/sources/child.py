@@ -34,7 +34,7 @@ class _Capture:
         self.name: str | None = None
         self.problem: str | None = None
         self.conditioners: list[Conditioner] = []
-        self.has_audio = self.exited = False
+        self.has_audio = self.exited = self.can_retry = False
         self._ring: Ring | None = None
         self._unfinished_line = b""
         self._broken = True  # the next frames do not follow on from any
@@ -63,6 +63,10 @@ class _Capture:
     def tell(self, line: str) -> None:
         with suppress(BrokenPipeError):
             self.process.stdin.write(line.encode() + b"\n")
+
+    def retry(self) -> None:
+        self.problem, self.can_retry = None, False
+        self.tell("")
 
     def read(self) -> list[Block]:
         if not self._ring:
@@ -106,7 +110,7 @@ class _Capture:
         *lines, self._unfinished_line = (self._unfinished_line + data).split(b"\n")
         for report in map(json.loads, lines):
             if "problem" in report:
-                self.problem = report["problem"]
+                self.problem, self.can_retry = report["problem"], report.get("can_retry", False)
                 continue
             self.name, self._rate, self._n_channels = report["name"], report["rate"], report["channels"]
             if (highest := max(channel or 1 for channel in self._channels)) > self._n_channels:
@@ -140,14 +144,14 @@ class ChildSource(Source):
         self._start()
 
     def filenos(self) -> Sequence[int]:
-        return self._capture.filenos() if self._capture else ()
+        return self._capture.filenos() if self._capture and not self._capture.can_retry else ()
 
     def wait_s(self) -> float:
         return max(0.0, self._due - time.monotonic())
 
     def read(self) -> Sequence[Block]:
         now = time.monotonic()
-        if not (capture := self._capture):
+        if not (capture := self._capture) or capture.can_retry:
             if now >= self._due:
                 self._start()
             return ()
@@ -183,6 +187,9 @@ class ChildSource(Source):
     def _start(self) -> None:
         self._started = time.monotonic()
         self._due = self._started + self.open_s
+        if self._capture:
+            self._capture.retry()
+            return
         if self._dying and self._dying.poll() is None:  # stuck in the driver, and still holding the device
             self._fail(self.problem)
             return
@@ -192,7 +199,8 @@ class ChildSource(Source):
             self._fail(f"Cannot start capturing: {error.strerror}. Free some memory.")
 
     def _fail(self, problem: str | None) -> None:
-        self._kill()
+        if not (self._capture and self._capture.can_retry):
+            self._kill()
         self.problem, self._due = problem, time.monotonic() + self._retry_s
         self._retry_s = min(2 * self._retry_s, self.last_retry_s)
 

@@ -1,7 +1,7 @@
 """The child's side of a ChildSource. It imports no NumPy, so that a capture process stays small and starts quickly.
 
 Standard input brings one line of JSON, the request, and then an empty line whenever the input should be reopened.
-Standard output takes lines of JSON: the format once the input is open, and the problem that ends the process.
+Standard output takes lines of JSON: the format once the input is open, or a problem and whether it can try again.
 """
 
 import json
@@ -33,10 +33,12 @@ class Feed:
     def __init__(self, request: dict[str, Any]) -> None:
         self.request = request
         self.reopen_asked = threading.Event()
+        self.has_opened = False
 
     def open(self, name: str, rate: int, channels: int) -> Ring:
         """Call once, then write to the ring. Each write wakes the daemon: `tick_frames(rate)` at a time is best."""
         ring = audio_ring(self.request["ring"], rate, channels)
+        self.has_opened = True
         self.report(name=name, rate=rate, channels=channels)
         return ring
 
@@ -44,14 +46,22 @@ class Feed:
         os.write(1, json.dumps(fields).encode() + b"\n")
 
 
-def serve(capture: Callable[[Feed], None]) -> None:
-    """Be the child. `capture` runs until the input fails, and then raises EarmarkError with the cause and remedy."""
+def serve(capture: Callable[[Feed], None], attempts: int = 1) -> None:
+    """Be the child. `capture` runs until the input fails, and then raises EarmarkError with the cause and remedy.
+
+    One process makes up to `attempts` at opening it, since starting another costs far more than an attempt.
+    """
     feed = Feed(json.loads(sys.stdin.readline()))
     threading.Thread(target=_follow_parent, args=[feed], daemon=True).start()
     try:
-        capture(feed)
-    except EarmarkError as error:
-        feed.report(problem=str(error))
+        for n_left in reversed(range(attempts)):
+            try:
+                capture(feed)
+                break
+            except EarmarkError as error:
+                feed.report(problem=str(error), can_retry=n_left > 0 and not feed.has_opened)
+            feed.reopen_asked.wait()  # or the parent kills it
+            feed.reopen_asked.clear()
     except Exception as error:  # its text is left out, since it could quote a password
         feed.report(problem=f"Capture failed with {type(error).__name__}. Run `earmark doctor`.")
     finally:

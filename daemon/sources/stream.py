@@ -109,4 +109,4 @@ def _why_not_open(name: str, error: av.FFmpegError | TimeoutError) -> str:
 
 
 if __name__ == "__main__":
-    serve(_capture)
+    serve(_capture, attempts=100)

@@ -58,12 +58,14 @@ def test_doctor_names_a_taken_port_an_absent_device_and_a_damaged_recording(tmp_
         publish = {"endpoint": f"tcp://127.0.0.1:{squatter.getsockname()[1]}"}
         home = household.make(tmp_path, warm=False, publish=publish, input={"device": "Yeti"})
         (tmp_path / "sounds/doorbell/2.wav").write_bytes(b"RIFF")
+        home.config.write_text(home.config.read_text().replace("events:\n", "events:\n  dog: {label: Dog}\n"))
         result = household.earmark("doctor", "-c", home.config, env=microphone.environ)
     found = findings(result)
     assert result.returncode == 1
     assert "change publish.endpoint" in found["problem", "Port"]
     assert "set input.device to one of: 'default'" in found["problem", "Device"]
     assert "doorbell/2.wav" in found["problem", "Recordings"]
+    assert "earmark download" in found["problem", "YAMNet"]
 
 
 def test_devices_lists_the_inputs(microphone):

@@ -1,4 +1,5 @@
 import io
+import os
 import select
 import signal
 import time
@@ -10,6 +11,7 @@ import numpy as np
 import pytest
 from cameras import PASSWORD, HttpCamera, RtspCamera
 from loopback import free_port, self_signed
+from running_daemon import children_of
 
 from earmark.audio.wav import wav_bytes
 from earmark.daemon.sources.url import UrlSource
@@ -104,8 +106,10 @@ def test_it_reconnects_to_a_camera_that_is_late_rebooted_or_frozen(keep, wav, mo
     camera.close()
     source = keep(UrlSource(camera.url))
     assert f"Cannot open rtsp://localhost:{camera.port}: Connection refused" in problem(source)
+    children = children_of(os.getpid())
     camera.start()
     assert_hears_the_tone(source)
+    assert set(children_of(os.getpid())) == {*children, camera.process.pid}  # trying again took no new process
 
     camera.close()
     assert "has ended" in problem(source)
