@@ -11,7 +11,7 @@ from rich.console import Console
 from ..audio.wav import to_pcm16
 from ..clients.control import Control
 from ..clients.teaching import terminal
-from ..clients.teaching.detections import detection_audio, known_detections, mark_detection, marks_of
+from ..clients.teaching.detections import known_detections, mark_detection, marks_of
 from ..clients.teaching.managing import SavedRecording, inspect_saved
 from ..errors import ConfigError, EarmarkError
 from ..store.config import Config, find_config, load_config
@@ -92,7 +92,7 @@ def _list(
 ) -> None:
     for detection in reversed(detections):
         try:
-            shape = terminal.outline(to_pcm16(detection_audio(control, detection.id)), 12)
+            shape = terminal.outline(to_pcm16(control.clip(detection.id)), 12)
         except EarmarkError:
             shape = "(audio gone)"
         when = f"{_clock(detection)}  {terminal.ago(max(0, time.time() - detection.time)):>9}"

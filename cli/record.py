@@ -13,6 +13,7 @@ from rich.live import Live
 
 from ..audio.decoding import MAX_EXAMPLE_S
 from ..clients.teaching import terminal
+from ..clients.teaching.advice import warning_about, warnings_without_daemon
 from ..clients.teaching.capture import hear, recent_takes, record_take, warm_up
 from ..clients.teaching.takes import Take, TakeKind
 from ..errors import EarmarkError, RecordingError
@@ -38,7 +39,7 @@ _PROMPTS = {
     help="Of each take. Default: until an event's sound is over; 20 of a scene; 60 of the background.",
 )
 @click.option("--last", is_flag=True, help="Teach from the past few minutes, which the running daemon remembers.")
-@click.option("--pick", metavar="N[,N]", help="With --last: take these without asking. 1 is the newest clear sound.")
+@click.option("--pick", metavar="N[,N]", help="With --last: take these without asking. 1 is the newest.")
 @click.option("--input", "input_name", metavar="NAME", help="Which of the config's `inputs:` to record from.")
 def command(
     config_path: Path | None,
@@ -60,8 +61,8 @@ def command(
     """
     if bool(name) == (kind == "background"):
         raise click.UsageError("The background has no name." if name else f"Name it: earmark record {kind} NAME")
-    if pick and not (last and kind == "event"):
-        raise click.UsageError("--pick chooses among the sounds of `record event NAME --last`.")
+    if pick and not last:
+        raise click.UsageError("--pick chooses among the sounds of --last. Add --last.")
     if last and n_takes:
         raise click.UsageError("--last takes the sounds that you pick. Leave out --takes.")
     config = load_config(find_config(config_path))
@@ -81,6 +82,8 @@ def command(
         if n_saved:
             console.print(f"Taught {listed.name} from {n_saved} new take{'s' * (n_saved > 1)}.")
             terminal.apply_and_report(console, config.path, listed.name)
+            for warning in warnings_without_daemon(config, listed.name):
+                console.print(warning, style="yellow")
     if not n_saved:
         raise EarmarkError("Nothing was saved.")
 
@@ -108,13 +111,13 @@ class _Session:
 
     def from_memory(self, pick: str | None) -> Iterator[Take]:
         takes = recent_takes(self.config, self.kind, self.seconds, self.input_name)
-        if self.kind == "event":
-            if not pick:
-                _list_sounds(self.console, takes)
-            numbers = _Numbers(len(takes))
-            chosen = numbers(pick) if pick else click.prompt("Which is it? Several: 1,3", "1", value_proc=numbers)
-            takes = [takes[number - 1] for number in chosen]
-        for take in takes:
+        numbers = _Numbers(len(takes))
+        if not pick and (self.kind == "event" or (len(takes) > 1 and sys.stdin.isatty())):
+            _list_sounds(self.console, takes)
+            chosen = click.prompt("Which is it? Several: 1,3", "1", value_proc=numbers)
+        else:
+            chosen = numbers(pick or "1")
+        for take in (takes[number - 1] for number in chosen):
             if self._is_wanted(take, ask=not pick):
                 yield take
 
@@ -139,12 +142,17 @@ class _Session:
         terminal.show_take(self.console, take)
         if take.problem:
             return False
-        return click.confirm("Keep it?", default=not take.is_doubtful) if ask and sys.stdin.isatty() else True
+        with self.console.status("Comparing…"):
+            warning = warning_about(self.config, self.name, take)
+        if warning:
+            self.console.print(warning, style="yellow")
+        is_sure = not (take.is_doubtful or warning)
+        return click.confirm("Keep it?", default=is_sure) if ask and sys.stdin.isatty() else True
 
 
 def _list_sounds(console: Console, takes: list[Take]) -> None:
     for number, take in reversed(list(enumerate(takes, 1))):
-        remark = "Clipped." if take.problem else take.note
+        remark = f"{take.problem.partition('.')[0]}." if take.problem else take.note
         line = f"{number:3}  {terminal.ago(take.ago_s or 0):>9}  {terminal.outline(take.pcm, 12)}"
         console.print(f"{line}  {take.description}  {remark}".rstrip())
 

@@ -28,6 +28,7 @@ _CLICK = RATE // 2  # a sound that is over this early is the key that began the 
 _PAUSE = int((LONGEST_PAUSE_S + 0.3) * RATE)
 _SEARCH_S = 300  # the history is searched in stretches of this length, to bound the memory
 _OVERLAP_S = 40
+_MOST_STRETCHES = 30
 
 
 def hear(config: Config, input_name: str | None) -> Blocks:
@@ -97,7 +98,7 @@ def record_take(
 def recent_takes(
     config: Config, kind: TakeKind, seconds: float | None = None, input_name: str | None = None
 ) -> list[Take]:
-    """Each distinct sound in the daemon's memory, or for a scene or the background its last stretch.
+    """Each distinct sound in the daemon's memory, or for a scene or the background each stretch of it.
 
     The newest is first, but faint sounds come after all others.
     """
@@ -105,12 +106,11 @@ def recent_takes(
         raise ConfigError(f"The daemon remembers no audio, since history_s is 0. Raise it in {config.path}.")
     control = Control(config.path)
     live = control.live(input=input_name)
-    wanted_s = seconds or (config.history_s if kind == "event" else DEFAULT_SECONDS[kind])
-    from_s = max(held_from_s(live), live.position_s - wanted_s)
+    from_s = max(held_from_s(live), live.position_s - (seconds if seconds and kind == "event" else config.history_s))
     if kind == "event":
         clips = _sounds_between(control, input_name, from_s, live.position_s)
     else:
-        clips = iter([(from_s, control.audio(from_s, live.position_s, input_name), False)])
+        clips = _stretches_between(control, input_name, from_s, live.position_s, seconds or DEFAULT_SECONDS[kind])
     events = control.recent_events()
     takes = [
         inspect_take(
@@ -126,7 +126,7 @@ def recent_takes(
         raise EarmarkError(
             f"No sound stood out in the last {live.position_s - from_s:.0f} s. Make it, then look again."
         )
-    return sorted(takes, key=lambda take: (take.is_doubtful, take.ago_s))
+    return sorted(takes, key=lambda take: (kind == "event" and take.is_doubtful, take.ago_s))
 
 
 def held_from_s(live: Live) -> float:
@@ -146,6 +146,15 @@ def _sounds_between(
         for start, stop, is_faint in distinct_sounds(audio):
             if stretch_s <= origin_s + start / RATE < stretch_s + _SEARCH_S:
                 yield origin_s + start / RATE, audio[start:stop], is_faint
+
+
+def _stretches_between(
+    control: Control, input_name: str | None, from_s: float, to_s: float, length_s: float
+) -> Iterator[tuple[float, np.ndarray, bool]]:
+    """As `_sounds_between`. The oldest is read first, since it is the next to leave the daemon's memory."""
+    for n in range(min(max(1, int((to_s - from_s) / length_s + 0.5)), _MOST_STRETCHES), 0, -1):
+        start_s = max(from_s, to_s - n * length_s)
+        yield start_s, control.audio(start_s, to_s - (n - 1) * length_s, input_name), False
 
 
 def _heard_lately(config: Config, input_name: str | None, seconds: float) -> tuple[str, ...]:

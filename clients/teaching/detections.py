@@ -7,14 +7,11 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Literal
 
-import numpy as np
-
 from ...audio.decoding import read_recording
 from ...audio.wav import wav_bytes
 from ...errors import EarmarkError, RecordingError
 from ...store.config import Config
 from ...store.config_editing import editing
-from ...store.history.clips import Clips
 from ...store.history.reader import Filter, History, Occurrence
 from ...store.sounds import (
     Kind,
@@ -70,12 +67,6 @@ def known_detections(control: Control) -> list[Occurrence]:
     return list(({one.id: one for one in recent} | {one.id: one for one in stored}).values())
 
 
-def detection_audio(control: Control, detection_id: str) -> np.ndarray:
-    """Raises EarmarkError if it is gone."""
-    file = Clips(control.config_path).find(detection_id)
-    return read_recording(file) if file else control.clip(detection_id)
-
-
 def marks_of(config: Config, name: str) -> Marks:
     return {
         file.stem.rpartition("_")[2]: (verdict, file)
@@ -93,7 +84,7 @@ def mark_detection(control: Control, detection: Occurrence, verdict: Verdict | N
             return old_file
         file = None
         if verdict:
-            samples = read_recording(old_file) if old_file else detection_audio(control, detection.id)
+            samples = read_recording(old_file) if old_file else control.clip(detection.id)
             if verdict == "right" and (problem := inspect_take("event", samples).problem):
                 raise RecordingError(f"This detection would make a poor example, so it is not saved. {problem}")
             recording = NewRecording(wav_bytes(samples), name=timed_name(detection.id))

@@ -4,13 +4,15 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
+
 from ...errors import EarmarkError, RecordingError
 from ...kernels.timing import RATE
 from ...store.classes import find_class, rename_in_config
 from ...store.config import Config
 from ...store.config_editing import editing
 from ...store.history.reader import History
-from ...store.parts import Part, checked_part, read_part, write_part
+from ...store.parts import checked_part, read_part, write_part
 from ...store.removal import rename_in_removals
 from ...store.sounds import RecordingList, recordings_in
 from .pcm import read_pcm
@@ -31,6 +33,9 @@ class SavedRecording:
         """All of a counter-example counts, as of a background."""
         return "background" if self.listed.kind == "counter_example" else self.listed.kind
 
+    def read(self) -> np.ndarray:
+        return read_pcm(self.file, MAX_SECONDS[self.kind])
+
 
 def saved_recordings(config: Config, name: str) -> list[SavedRecording]:
     """Of a class, takes first, or of "background"."""
@@ -40,20 +45,17 @@ def saved_recordings(config: Config, name: str) -> list[SavedRecording]:
 
 
 def inspect_saved(recording: SavedRecording) -> Take:
-    pcm = read_pcm(recording.file, MAX_SECONDS[recording.kind])
-    return inspect_take(recording.kind, pcm, part=read_part(recording.file), is_file=True)
+    return inspect_take(recording.kind, recording.read(), part=read_part(recording.file), is_file=True)
 
 
-def with_part(take: Take, part_s: tuple[float, float] | None) -> Take:
+def with_part(kind: TakeKind, pcm: np.ndarray, part_s: tuple[float, float] | None) -> Take:
     """The take with the part between these seconds as the one that is learnt. With None, earmark chooses."""
-    part: Part | None = checked_part(*part_s, len(take.pcm) / RATE) if part_s else None
-    return inspect_take(take.kind, take.pcm, part=part, is_file=True, ago_s=take.ago_s, heard_as=take.heard_as)
+    return inspect_take(kind, pcm, part=checked_part(*part_s, len(pcm) / RATE) if part_s else None, is_file=True)
 
 
 def set_part(config_path: Path, recording: SavedRecording, part_s: tuple[float, float] | None) -> Take:
     """The audio file stays as it is."""
-    pcm = read_pcm(recording.file, MAX_SECONDS[recording.kind])
-    take = with_part(Take(kind=recording.kind, pcm=pcm, learnt=[], description="", problem=None), part_s)
+    take = with_part(recording.kind, recording.read(), part_s)
     if take.part and take.problem:
         raise RecordingError(f"That part cannot be learnt. {take.problem}")
     with editing(config_path):

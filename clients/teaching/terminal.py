@@ -80,7 +80,7 @@ def show_take(console: Console, take: Take) -> None:
 def apply_and_report(console: Console, config_path: Path, name: str = "") -> None:
     """Have the daemon learn what was saved, and say how that went for this class."""
     with console.status("Learning…"):
-        outcome = apply_changes(config_path)
+        outcome = apply_changes(config_path, name)
     console.print(outcome)
 
 

@@ -1,6 +1,11 @@
-"""The page's server: its guards, its files and its errors. The routes are in `watching` and `teaching`."""
+"""The page's server: its guards, its files and its errors."""
 
 import logging
+import sys
+import threading
+import time
+from contextlib import suppress
+from typing import NoReturn
 from urllib.parse import unquote
 
 import msgspec
@@ -10,10 +15,15 @@ from werkzeug.exceptions import HTTPException
 
 from ...errors import ConfigError, EarmarkError, RecordingError
 from ...store.config import Config
-from ..control import Control
+from ...store.removal import KEPT_DAYS, purge_removals
 from .access import is_own_host, is_secret
+from .drafts import Drafts
+from .history import history_routes
+from .managing import managing_routes
 from .metrics import render_metrics
-from .teaching import UPLOAD_LIMIT, teaching_routes
+from .site import Site
+from .teaching import teaching_routes
+from .uploads import PIECE_BYTES
 from .watching import watching_routes
 
 _HEADERS = {
@@ -22,15 +32,18 @@ _HEADERS = {
     "Referrer-Policy": "no-referrer",
     "Cache-Control": "no-store",
 }
-_THREADS = 8  # a recording or a reload holds one for as long as it takes
+_THREADS = 8
+_FORGET_EVERY_S = 60
 
 
 def create_app(config: Config) -> Flask:
     """Only the config's path and `web.listen` are kept: each request reads the rest afresh."""
     app = Flask(__name__)
     app.config["MAX_CONTENT_LENGTH"] = 4096  # an upload raises it for itself
-    app.register_blueprint(watching_routes(config.path), url_prefix="/api")
-    app.register_blueprint(teaching_routes(config.path), url_prefix="/api")
+    site, drafts = Site(config), Drafts()
+    for routes in (watching_routes(site), history_routes(site), teaching_routes(site, drafts), managing_routes(site)):
+        app.register_blueprint(routes, url_prefix="/api")
+    threading.Thread(target=_forget_old_audio, args=[site, drafts], daemon=True).start()
 
     @app.before_request
     def guard() -> None:
@@ -58,7 +71,7 @@ def create_app(config: Config) -> Flask:
 
     @app.get("/metrics")
     def metrics() -> Response:
-        return Response(render_metrics(Control(config.path)), content_type="text/plain; version=0.0.4; charset=utf-8")
+        return Response(render_metrics(site.control), content_type="text/plain; version=0.0.4; charset=utf-8")
 
     @app.errorhandler(HTTPException)
     def refused(error: HTTPException) -> Response:
@@ -73,6 +86,15 @@ def create_app(config: Config) -> Flask:
     return app
 
 
+def _forget_old_audio(site: Site, drafts: Drafts) -> NoReturn:
+    with suppress(EarmarkError):  # the card may be read-only
+        purge_removals(site.path, KEPT_DAYS)
+    while True:
+        time.sleep(_FORGET_EVERY_S)
+        drafts.forget_old()
+        site.uploads.forget_old()
+
+
 def create_server(config: Config) -> server.BaseWSGIServer | server.MultiSocketServer:
     """Bound, but not serving yet."""
     logging.getLogger("waitress.queue").setLevel(logging.ERROR)  # a busy moment is not worth the journal
@@ -80,7 +102,15 @@ def create_server(config: Config) -> server.BaseWSGIServer | server.MultiSocketS
     listen = f"{'*' if host == '::' else f'[{host}]' if ':' in host else host}:{port}"
     try:
         return server.create_server(
-            create_app(config), listen=listen, threads=_THREADS, max_request_body_size=UPLOAD_LIMIT, ident="earmark"
+            create_app(config),
+            listen=listen,
+            threads=_THREADS,
+            ident="earmark",
+            max_request_body_size=2 * PIECE_BYTES,
+            # Past these sizes waitress would put audio in a temporary file.
+            inbuf_overflow=sys.maxsize,
+            outbuf_overflow=sys.maxsize,
+            outbuf_high_watermark=PIECE_BYTES,
         )
     except (OSError, ValueError) as error:
         # Not a ConfigError: at boot the address may simply not be there yet, and systemd should try again.

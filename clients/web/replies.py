@@ -1,24 +1,50 @@
-"""Pictures and audio, as the page takes them."""
+"""Requests and replies that the routes share."""
 
 import base64
-from typing import Any
+from typing import Any, TypeVar
 
+import msgspec
 import numpy as np
-from flask import Response
+from flask import Response, request
 
-from ...audio.wav import wav_bytes
+from ...kernels.timing import RATE
+from ..teaching.pcm import wav_blocks
+from ..teaching.pictures import picture
+from ..teaching.playback import amplified
+from ..teaching.takes import Take
 
 Json = dict[str, Any]
+T = TypeVar("T")
 
-_PLAYED_PEAK = 0.7
-_MOST_GAIN = 30.0
+_MOST_PLAYED_S = 300
+
+
+class PartBody(msgspec.Struct):
+    part_s: tuple[float, float] | None
+
+
+def body(kind: type[T]) -> T:
+    return msgspec.json.decode(request.get_data(), type=kind)
 
 
 def picture_json(columns: np.ndarray) -> Json:
     return {"bands": columns.shape[1], "levels": base64.b64encode(columns.tobytes()).decode()}
 
 
-def audio_response(samples: np.ndarray) -> Response:
-    """Made loud, since a room's own level is lost on a phone's speaker."""
-    gain = _PLAYED_PEAK / max(float(np.abs(samples).max(initial=0)), _PLAYED_PEAK / _MOST_GAIN)
-    return Response(wav_bytes(samples * gain), mimetype="audio/wav")
+def take_json(take: Take) -> Json:
+    return {
+        "description": take.description,
+        "note": take.note,
+        "problem": take.problem,
+        "duration_s": len(take.pcm) / RATE,
+        "learnt_s": [] if take.problem else [(start / RATE, stop / RATE) for start, stop in take.learnt],
+        "has_part": take.part is not None,
+        "picture": picture_json(picture(take.pcm, 200)),
+    }
+
+
+def audio_response(pcm: np.ndarray) -> Response:
+    """From `from_ms` to `to_ms`, if the request has them."""
+    start = max(0, request.args.get("from_ms", 0, int)) * RATE // 1000
+    stop = min(request.args.get("to_ms", len(pcm) * 1000, int) * RATE // 1000, start + _MOST_PLAYED_S * RATE)
+    return Response(wav_blocks(amplified(pcm[start:stop])), mimetype="audio/wav")

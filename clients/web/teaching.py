@@ -1,132 +1,178 @@
-"""Takes on the page: recorded, remembered or uploaded, then held in memory until the user keeps them."""
+"""Routes of the teaching dialog. A take is recorded, picked or uploaded, and saved only when the user keeps it."""
 
-import secrets
-import shutil
-import tempfile
-import threading
 import time
+from collections.abc import Callable
 from pathlib import Path
 
 import msgspec
+import numpy as np
 from flask import Blueprint, Response, abort, request
 
-from ...audio.decoding import read_recording
-from ...errors import RecordingError
+from ...audio.decoding import stated_duration_s
+from ...errors import ConfigError, RecordingError
 from ...kernels.timing import RATE
-from ...store.config import load_config
-from ...store.sounds import save_recording
-from ..control import Control, apply_changes
-from ..teaching.capture import hear_through, recent_takes, record_take
-from ..teaching.pictures import picture
-from ..teaching.takes import Take, TakeKind, inspect_take
-from .replies import Json, audio_response, picture_json
-
-UPLOAD_LIMIT = 32 * 2**20
+from ...models.events.labels import HOUSEHOLD, LABELS, resolve_label
+from ...models.events.yamnet import is_intact
+from ...store.classes import save_label
+from ...store.sounds import find_list, save_recording
+from ..control import Control
+from ..teaching.advice import warning_about
+from ..teaching.capture import DEFAULT_SECONDS, hear_through, recent_takes, record_take
+from ..teaching.managing import with_part
+from ..teaching.pcm import read_pcm
+from ..teaching.takes import MAX_SECONDS, Take, TakeKind, inspect_take
+from .drafts import Draft, Drafts, Recorder
+from .replies import Json, PartBody, audio_response, body, take_json
+from .site import Site
+from .uploads import PIECE_BYTES
 
 _KIND = "<any(event, scene, background):kind>"
-_HELD_S = 15 * 60
-_MOST_HELD_SAMPLES = 20 * 60 * RATE
 _MOST_OFFERED = 60
 
 
-class _Keep(msgspec.Struct):
+class _Wanted(msgspec.Struct):
     name: str = ""
+    input: str | None = None
+    upload: str = ""
+    file: str = ""
+    label: str = ""
 
 
-class _Drafts:
-    """Takes that are not saved yet, by token. The oldest are forgotten, so memory is bounded."""
+def teaching_routes(site: Site, drafts: Drafts) -> Blueprint:
+    routes, recorder = Blueprint("teaching", __name__), Recorder(drafts)
 
-    def __init__(self) -> None:
-        self._lock = threading.Lock()
-        self._takes: dict[str, tuple[float, Take]] = {}
+    @routes.get("/takes")
+    def takes() -> Json:
+        recording = recorder.state()  # read first, so that a recording that has ended has its take in the list
+        return {"recording": recording, "failure": recorder.failure, "takes": list(map(_draft_json, drafts.all()))}
 
-    def add(self, take: Take) -> str:
-        token = secrets.token_hex(8)
-        with self._lock:
-            self._takes[token] = (time.monotonic(), take)
-        self.forget_old()
-        return token
-
-    def get(self, token: str) -> Take:
-        held = self._takes.get(token)
-        return held[1] if held else abort(404, "That take is no longer held. Record or pick it again.")
-
-    def forget_old(self) -> None:
-        with self._lock:
-            n_samples = 0
-            for token, (added, take) in reversed(list(self._takes.items())):
-                n_samples += len(take.pcm)
-                if n_samples > _MOST_HELD_SAMPLES or time.monotonic() - added > _HELD_S:
-                    del self._takes[token]
-
-
-def teaching_routes(config_path: Path) -> Blueprint:
-    routes = Blueprint("teaching", __name__)
-    drafts = _Drafts()
-    routes.before_app_request(drafts.forget_old)
-    recording, decoding, stop_pressed = threading.Lock(), threading.Lock(), threading.Event()
-
-    def offer(takes: list[Take]) -> list[Json]:
-        # Oldest first, so that it is they that make way if there are too many.
-        return [_take_json(take, drafts.add(take)) for take in reversed(takes[:_MOST_OFFERED])][::-1]
+    @routes.get(f"/names/{_KIND}")
+    def check_name(kind: TakeKind) -> Json:
+        config = site.config()
+        try:
+            name = find_list(config, kind, request.args.get("name", "")).name
+        except ConfigError as error:
+            return {"problem": str(error)}
+        return {"name": name, "is_taught": name in (*config.events, *config.scenes)}
 
     @routes.post(f"/takes/{_KIND}/record")
-    def record(kind: TakeKind) -> list[Json]:
-        if Control(config_path).live().state == "starting":
+    def record(kind: TakeKind) -> Json:
+        wanted, config = body(_Wanted), site.config()
+        input_name = config.pick_input(wanted.input)
+        if site.control.live(input=input_name).state == "starting":
             abort(503, "The daemon is still starting. Try again when the page says Listening.")
-        if not recording.acquire(blocking=False):
-            abort(409, "Another recording is under way. Try again when it has ended.")
-        try:
-            stop_pressed.clear()
-            blocks = hear_through(Control(config_path), None)
-            return offer([record_take(load_config(config_path), kind, blocks, lambda _: stop_pressed.is_set())])
-        finally:
-            recording.release()
+        drafts.check_room(DEFAULT_SECONDS[kind])
+
+        def record_until(is_stopped: Callable[[], bool]) -> Take:
+            blocks = hear_through(Control(site.path), input_name)
+            return record_take(config, kind, blocks, lambda _: is_stopped(), input_name=input_name)
+
+        recorder.start(kind, wanted.name, record_until)
+        return {}
 
     @routes.post("/takes/stop")
     def stop() -> Json:
-        stop_pressed.set()
+        recorder.stop()
         return {}
 
     @routes.post(f"/takes/{_KIND}/recent")
-    def recent(kind: TakeKind) -> list[Json]:
-        return offer(recent_takes(load_config(config_path), kind))
+    def recent(kind: TakeKind) -> Json:
+        wanted, config = body(_Wanted), site.config()
+        drafts.discard(lambda draft: draft.origin == "recent")
+        with site.decoding:
+            now = time.time()
+            found = recent_takes(config, kind, input_name=config.pick_input(wanted.input))[:_MOST_OFFERED]
+        for take in reversed(found):
+            drafts.add(Draft(kind, wanted.name, "recent", take, began=now - (take.ago_s or 0)))
+        return {}
+
+    @routes.put("/uploads/<upload_id>")
+    def upload_piece(upload_id: str) -> Json:
+        request.max_content_length = PIECE_BYTES
+        site.uploads.write(upload_id, request.args.get("offset", 0, int), request.get_data())
+        return {}
 
     @routes.post(f"/takes/{_KIND}/upload")
-    def upload(kind: TakeKind) -> list[Json]:
-        request.max_content_length = UPLOAD_LIMIT
-        with decoding, tempfile.NamedTemporaryFile() as file:
-            shutil.copyfileobj(request.stream, file)
-            file.flush()
-            try:
-                samples = read_recording(Path(file.name))
-            except RecordingError as error:
-                raise RecordingError(str(error).replace(file.name, "It")) from None
-            return offer([inspect_take(kind, samples, is_file=True)])
+    def upload(kind: TakeKind) -> Json:
+        wanted = body(_Wanted)
+        with site.decoding:
+            with site.uploads.finished(wanted.upload) as file:
+                pcm = _decode(file, MAX_SECONDS[kind], drafts)
+            drafts.check_room(len(pcm) / RATE)
+            drafts.add(draft := Draft(kind, wanted.name, f"file:{wanted.file}", inspect_take(kind, pcm, is_file=True)))
+        return _draft_json(draft)
+
+    @routes.get("/takes/<token>")
+    def details(token: str) -> Json:
+        return take_json(drafts.get(token).unkept_take())
 
     @routes.get("/takes/<token>/audio")
     def audio(token: str) -> Response:
-        return audio_response(drafts.get(token).pcm / 2**15)
+        return audio_response(drafts.get(token).unkept_take().pcm)
+
+    @routes.put("/takes/<token>/part")
+    def part(token: str) -> Json:
+        draft = drafts.get(token)
+        with draft.lock, site.decoding:
+            take = draft.unkept_take()
+            draft.take, draft.warned_of = with_part(take.kind, take.pcm, body(PartBody).part_s), None
+            return take_json(draft.take)
+
+    @routes.delete("/takes/<token>")
+    def discard(token: str) -> Json:
+        drafts.discard(lambda draft: draft.token == token)
+        return {}
 
     @routes.post("/takes/<token>/keep")
     def keep(token: str) -> Json:
-        take, name = drafts.get(token), msgspec.json.decode(request.data, type=_Keep).name
-        if take.problem:
-            raise RecordingError(take.problem)
-        file = save_recording(config_path, take.kind, name, take.recording)
-        return {"outcome": f"Saved in {file.parent.relative_to(config_path.parent)}. {apply_changes(config_path)}"}
+        """The first time, a take that has a warning gets only that."""
+        draft, config = drafts.get(token), site.config()
+        with draft.lock:
+            if draft.kept:
+                return draft.kept
+            take, name = draft.unkept_take(), find_list(config, draft.kind, body(_Wanted).name).name
+            if take.problem:
+                raise RecordingError(take.problem)
+            if draft.warned_of != name and (warning := warning_about(config, name, take)):
+                draft.warned_of = name
+                return {"warning": warning}
+            save_recording(site.path, take.kind, name, take.recording)
+            draft.take, draft.kept = None, site.changed(f"Saved as {name}.", name)
+            return draft.kept
+
+    @routes.get("/labels")
+    def labels() -> Json:
+        yamnet = site.config().yamnet
+        return {
+            "is_installed": bool(yamnet and is_intact(yamnet)),
+            "household": [{"label": label, "found": found} for label, found in HOUSEHOLD.items()],
+            "all": LABELS,
+        }
+
+    @routes.post("/labels")
+    def add_label() -> Json:
+        wanted = body(_Wanted)
+        name = find_list(site.config(), "event", wanted.name).name
+        save_label(site.path, name, wanted.label)
+        return site.changed(f"{name} now listens for “{resolve_label(wanted.label)}”.", name)
 
     return routes
 
 
-def _take_json(take: Take, token: str) -> Json:
-    n_samples = len(take.pcm)
+def _decode(file: Path, max_s: float, drafts: Drafts) -> np.ndarray:
+    try:
+        drafts.check_room(min(stated_duration_s(file) or 0, max_s))
+        return read_pcm(file, max_s)
+    except RecordingError as error:
+        raise RecordingError(str(error).replace(str(file), "It").replace(", or remove it", "")) from None
+
+
+def _draft_json(draft: Draft) -> Json:
     return {
-        "token": token,
-        "description": take.description,
-        "note": take.note,
-        "problem": take.problem,
-        "ago_s": take.ago_s,
-        "learnt": [] if take.problem else [(start / n_samples, stop / n_samples) for start, stop in take.learnt],
-        "picture": picture_json(picture(take.pcm, 200)),
+        "token": draft.token,
+        "kind": draft.kind,
+        "name": draft.name,
+        "origin": draft.origin,
+        "time": draft.began,
+        "kept": draft.kept,
     }

@@ -1,152 +1,120 @@
-"""What the daemon hears and has heard, and the corrections to it."""
+"""Routes for the present: the daemon's health, the classes, and what an input hears."""
 
 import math
-import time
-from pathlib import Path
-from typing import Annotated, Literal
 
-import msgspec
 import numpy as np
-from flask import Blueprint, Response, abort, request
+from flask import Blueprint, request
 
-from ...audio.wav import to_pcm16
-from ...daemon.reports import Live
-from ...errors import ConfigError, EarmarkError
+from ...daemon.reports import Health, Live
+from ...errors import EarmarkError
 from ...kernels.timing import FRAME, RATE
-from ...store.config import Config, load_config
-from ...store.config_editing import set_sensitivity
-from ...store.history.reader import Occurrence
+from ...store.config import Config
+from ...store.removal import list_removals
 from ...store.sounds import RecordingList, recordings_in
-from ..control import Control, apply_changes
+from ..control import Control, DaemonNotAnswering
 from ..teaching.capture import held_from_s
-from ..teaching.detections import mark_detection, marks_of, recent_detections
-from ..teaching.pictures import live_picture, picture
-from .replies import Json, audio_response, picture_json
-from .teaching import UPLOAD_LIMIT
+from ..teaching.pictures import live_picture
+from .replies import Json, picture_json
+from .site import Site
+from .uploads import LIMIT_BYTES, PIECE_BYTES
 
 _COLUMN = 2 * FRAME
 _IN_VIEW_S = 20.0
 _FRESH_S = 2.0  # peaks from longer ago, as when the page was hidden, would pass for the present
 
 
-class _Mark(msgspec.Struct):
-    verdict: Literal["right", "wrong"] | None
-
-
-class _Sensitivity(msgspec.Struct):
-    name: str
-    sensitivity: Annotated[float, msgspec.Meta(ge=0, le=1)]
-
-
-def watching_routes(config_path: Path) -> Blueprint:
-    routes = Blueprint("watching", __name__)
-    control = Control(config_path)
-    last_good = load_config(config_path)
-
-    def find_detection(id_: str) -> Occurrence:
-        found = (detection for detection in recent_detections(control) if detection.id == id_)
-        return next(found, None) or abort(404, "The daemon no longer remembers that detection.")
+def watching_routes(site: Site) -> Blueprint:
+    routes, control = Blueprint("watching", __name__), site.control
 
     @routes.get("/overview")
     def overview() -> Json:
-        nonlocal last_good
-        problems = []
+        (config, problems), health, learnt = site.shown_config(), None, site.learnt
         try:
-            last_good = load_config(config_path)
-        except ConfigError as error:
-            problems.append(str(error))
-        try:
-            health, detections = control.status(), _detections(last_good, control)
-            state, problems = health.status.state, [*problems, *health.status.problems, *health.faults]
+            condition = _condition(health := control.status())
         except EarmarkError as error:
-            state, problems, detections = "stopped", [*problems, str(error)], []
-        return _settings(last_good) | {"state": state, "problems": problems, "detections": detections}
+            condition = _failure(error)
+        return {
+            "state": condition["state"],
+            "problems": condition["problems"] + problems,
+            "host": config.host,
+            "inputs": [name for name in config.inputs if name],
+            "history_s": config.history_s,
+            "keep_days": config.keep.days,
+            "upload": {"limit": LIMIT_BYTES, "piece": PIECE_BYTES},
+            "classes": _classes(config, health),
+            "removals": [{"number": one.number, "description": one.description} for one in list_removals(site.path)],
+            "learnt": learnt,
+        }
 
     @routes.get("/live")
     def live() -> Json:
-        now = control.live()
-        since_s = request.args.get("since_s", 0.0, float) if request.args.get("run") == now.run else 0.0
-        since_s = min(max(0.0, since_s), now.position_s)
-        now = control.live(max(since_s, now.position_s - _FRESH_S))
-        status = control.status().status
-        return {
-            "run": now.run,
-            "state": now.state,
-            "position_s": now.position_s,
-            "level_dbfs": now.level_dbfs,
-            "scene": now.scene,
-            "heard": status.open_events,
-            "scores": [
-                {"name": name, "confidence": now.confidences.get(name, 0.0), "threshold": threshold}
-                for name, threshold in now.thresholds.items()
-            ],
-            "scenes": [{"name": name, "confidence": now.confidences.get(name, 0.0)} for name in status.classes.scenes],
-            "picture": picture_json(_columns_since(control, now, since_s)),
-        }
-
-    @routes.get("/detections/<id_>/picture")
-    def detection_picture(id_: str) -> Json:
-        return picture_json(picture(to_pcm16(detection_audio(control, id_)), 64))
-
-    @routes.get("/detections/<id_>/audio")
-    def detection_audio(id_: str) -> Response:
-        return audio_response(detection_audio(control, id_))
-
-    @routes.put("/detections/<id_>/verdict")
-    def mark(id_: str) -> Json:
-        mark_detection(control, find_detection(id_), msgspec.json.decode(request.data, type=_Mark).verdict)
-        return {"outcome": apply_changes(config_path)}
-
-    @routes.put("/sensitivity")
-    def sensitivity() -> Json:
-        wanted = msgspec.json.decode(request.data, type=_Sensitivity)
-        set_sensitivity(config_path, wanted.name, wanted.sensitivity)
-        return {"outcome": apply_changes(config_path)}
+        try:
+            return _live(control, request.args.get("input") or None)
+        except EarmarkError as error:
+            return {"failure": _failure(error)}
 
     return routes
 
 
-def _settings(config: Config) -> Json:
-    events = [
+def _condition(health: Health) -> Json:
+    status, state = health.status, health.status.state
+    problems = [*status.problems, *health.faults, *health.action_failures]
+    if state == "listening" and not status.can_hear:
+        state = "partly_deaf" if status.classes.events or status.classes.scenes else "deaf"
+        problems.insert(0, f"It cannot hear {', '.join(status.unheard)}.")
+    return {"state": state, "problems": problems}
+
+
+def _failure(error: EarmarkError) -> Json:
+    return {"state": "frozen" if isinstance(error, DaemonNotAnswering) else "stopped", "problems": [str(error)]}
+
+
+def _classes(config: Config, health: Health | None) -> list[Json]:
+    lists = [RecordingList("event", name) for name in config.events]
+    lists += [*(RecordingList("scene", name) for name in config.scenes), RecordingList("background")]
+    return [
         {
-            "name": name,
-            "sensitivity": event.sensitivity,
-            "examples": len(recordings_in(config, RecordingList("event", name))),
-            "counter_examples": len(recordings_in(config, RecordingList("counter_example", name))),
+            "name": one.name,
+            "kind": one.kind,
+            "examples": len(recordings_in(config, one)),
+            "counter_examples": len(recordings_in(config, RecordingList("counter_example", one.name))),
+            "sensitivity": config.events[one.name].sensitivity if one.kind == "event" else None,
+            "labels": config.events[one.name].labels if one.kind == "event" else (),
+            "warnings": health.warnings.get(one.name, ()) if health else (),
         }
-        for name, event in config.events.items()
+        for one in lists
     ]
+
+
+def _live(control: Control, input_name: str | None) -> Json:
+    inputs = control.status().status.by_input
+    if input_name not in inputs:  # the config has changed, and the daemon has not reloaded yet
+        input_name = next(iter(inputs))
+    now = control.live(input=input_name)
+    since_s = request.args.get("since_s", 0.0, float) if request.args.get("run") == now.run else 0.0
+    since_s = min(max(0.0, since_s), now.position_s)
+    now = control.live(max(since_s, now.position_s - _FRESH_S), input_name)
+    classes = inputs[input_name].classes
     return {
-        "host": config.host,
-        "history_s": config.history_s,
-        "upload_limit": UPLOAD_LIMIT,
-        "events": events,
-        "scenes": list(config.scenes),
+        "run": now.run,
+        "state": now.state,
+        "position_s": now.position_s,
+        "level_dbfs": now.level_dbfs,
+        "scene": now.scene,
+        "heard": inputs[input_name].open_events,
+        "scores": [
+            {"name": name, "confidence": now.confidences.get(name, 0.0), "threshold": now.thresholds.get(name)}
+            for name in (*classes.events, *classes.scenes)
+        ],
+        "picture": picture_json(_columns_since(control, input_name, now, since_s)),
     }
 
 
-def _detections(config: Config, control: Control) -> list[Json]:
-    detections, held = recent_detections(control)[:20], control.held_clips()
-    marks = {name: marks_of(config, name) for name in {detection.name for detection in detections}}
-    return [
-        {
-            "id": detection.id,
-            "name": detection.name,
-            "ago_s": time.time() - detection.time,
-            "confidence": detection.confidence,
-            "ended": detection.duration_s is not None,
-            "has_audio": detection.id in held,
-            "verdict": marks[detection.name].get(detection.id, (None,))[0],
-        }
-        for detection in detections
-    ]
-
-
-def _columns_since(control: Control, now: Live, since_s: float) -> np.ndarray:
+def _columns_since(control: Control, input_name: str | None, now: Live, since_s: float) -> np.ndarray:
     """Columns lie on a fixed grid of samples, so that one reply's picture joins the next."""
     oldest = math.ceil((max(held_from_s(now), now.position_s - _IN_VIEW_S) * RATE + FRAME) / _COLUMN)
     first, stop = max(oldest, round(since_s * RATE) // _COLUMN), round(now.position_s * RATE) // _COLUMN
     samples = np.empty(0, np.float32)
     if first < stop:
-        samples = control.audio((first * _COLUMN - FRAME) / RATE, stop * _COLUMN / RATE)
+        samples = control.audio((first * _COLUMN - FRAME) / RATE, stop * _COLUMN / RATE, input_name)
     return live_picture(samples, _COLUMN // FRAME)

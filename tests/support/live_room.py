@@ -3,7 +3,7 @@
 import queue
 import threading
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 import household
 import numpy as np
@@ -31,7 +31,7 @@ class Room:
     def __init__(self, daemon):
         self.daemon, self.config, self.control = daemon, daemon.config, daemon.control
         self.rng = np.random.default_rng(7)
-        self._sounds = queue.Queue()
+        self._sounds, self.closed = queue.Queue(), threading.Event()
 
     def play(self, samples, pause_s=3):
         """Returns once the daemon has heard the sound and the pause after it."""
@@ -46,11 +46,18 @@ class Room:
         self.play(samples)
         return [detection for detection in recent_detections(self.control) if detection.id not in known]
 
-    def feed_until(self, closed):
+    def stop(self):
+        """Kill the daemon."""
+        self.closed.set()
+        self.daemon.process.kill()
+        self.daemon.process.wait()
+
+    def feed(self):
         rng, n_fed = np.random.default_rng(8), 0
-        while not closed.is_set():
+        while not self.closed.is_set():
             samples, fed_s = (np.zeros(HOP), None) if self._sounds.empty() else self._sounds.get()
-            self.daemon.feed(samples + quiet_room(rng, len(samples) / RATE))
+            with suppress(BrokenPipeError):
+                self.daemon.feed(samples + quiet_room(rng, len(samples) / RATE))
             n_fed += len(samples)
             if fed_s:
                 fed_s.put(n_fed / RATE)
@@ -62,13 +69,13 @@ def live_room(folder, **settings):
     config = household.make(folder, publish={"endpoint": free_endpoint()}, **settings).config
     config.write_text("# Our house\n" + config.read_text())
     with RunningDaemon(config, "--input", "-") as daemon:
-        room, closed = Room(daemon), threading.Event()
-        feeder = threading.Thread(target=room.feed_until, args=(closed,), daemon=True)
+        room = Room(daemon)
+        feeder = threading.Thread(target=room.feed, daemon=True)
         feeder.start()
         try:
             daemon.expect_state("listening")
             room.play(np.zeros(HOP))
             yield room
         finally:
-            closed.set()
+            room.closed.set()
             feeder.join(60)

@@ -1,65 +1,55 @@
 // Unlocks the page, and keeps it up to date while it is in view.
 
-import { showDetections } from "./detections.js";
-import { Locked, ask, rememberSecret } from "./server.js";
-import { showScenes, showScores, showSounds } from "./sounds.js";
+import { showArchive } from "./archive.js";
+import { showLearnt } from "./changes.js";
+import { showClasses } from "./classes.js";
+import { HeardList } from "./heard.js";
+import { showHistory } from "./history.js";
+import { refreshLive, setUpLive, showLive, showState } from "./live.js";
+import { Locked, ask, offerSecret } from "./server.js";
 import { setUpTeaching } from "./teach.js";
-import { byId, scrollPicture, setText, syncRows } from "./widgets.js";
+import { byId, clock, setText } from "./widgets.js";
 
 const LIVE_MS = 240;
 const OVERVIEW_MS = 2000;
-const COLUMNS_IN_VIEW = 500;
-const HOLD_MS = 3000; // a short sound stays named long enough to be read
-const STATES = {
-  starting: "Starting",
-  listening: "Listening",
-  no_input: "No microphone",
-  no_signal: "No signal",
-  stopped: "Not running",
-  unreachable: "No connection",
-};
 
-let overview;
+const recent = new HeardList(byId("recent-list"));
+let overview, timer, announced;
 let overviewDue = 0;
-let cursor = {};
-let heard = { names: "", until: 0 };
-
-function showState(state, problems) {
-  setText(byId("state"), STATES[state] ?? state);
-  byId("state").classList.toggle("listening", state === "listening");
-  const createRow = () => document.createElement("li");
-  syncRows(byId("problems"), [...new Set(problems)], String, createRow, setText);
-}
+let isListing = false;
 
 function showLock(locked, reason = "") {
+  if (locked && overview) return location.reload(); // which leaves nothing of the house in the page
   byId("lock").hidden = !locked;
-  for (const id of ["board", "state", "teach-open"]) byId(id).hidden = locked;
+  byId("state").hidden = locked;
+  byId("board").hidden = byId("teach-open").hidden = !overview;
   setText(byId("lock-error"), reason);
-  if (locked) byId("teach").close();
+  if (locked) showState({ state: "", problems: [] });
+  else byId("secret").value = "";
 }
 
 function showOverview() {
   setText(byId("host"), overview.host);
-  showState(overview.state, overview.problems);
-  showSounds(overview.events);
-  showDetections(overview.detections);
+  showState(overview);
+  setUpLive(overview);
+  showClasses(overview.classes);
+  showArchive(overview);
+  showLearnt(overview.learnt);
   setUpTeaching(overview);
 }
 
-function showLive(live) {
-  const listening = live?.state === "listening";
-  const names = listening ? live.heard.join(", ") : "";
-  if (names && names !== heard.names) overviewDue = 0;
-  if (names || performance.now() > heard.until) heard = { names, until: names ? performance.now() + HOLD_MS : 0 };
-  byId("live").classList.toggle("firing", Boolean(heard.names));
-  setText(byId("hearing"), heard.names || (listening ? "Nothing it knows" : "Cannot hear"));
-  document.title = heard.names ? `${heard.names} · earmark` : "earmark";
-  setText(byId("scene"), overview?.scenes.length === 0 ? "none taught" : (listening && live.scene) || "–");
-  setText(byId("level-text"), listening ? `${Math.round(live.level_dbfs)} dB`.replace("-", "−") : "–");
-  byId("level").value = byId("recording-level").value = listening ? live.level_dbfs : byId("level").min;
-  showScores(listening ? live.scores : null);
-  showScenes(listening ? live.scenes : [], live?.scene);
-  if (live) scrollPicture(byId("spectrogram"), live.picture, COLUMNS_IN_VIEW);
+// Not awaited, since a frozen daemon delays it and must not delay the state.
+async function refreshLists() {
+  if (isListing) return;
+  isListing = true;
+  await recent.refresh();
+  isListing = false;
+  const newest = recent.latest[0]?.members[0];
+  if (announced !== undefined && newest?.kind === "event" && newest.id !== announced) {
+    byId("announcer").textContent = `Heard ${newest.name} at ${clock(newest.time)}`;
+  }
+  announced = newest?.id ?? null;
+  showHistory(overview, announced);
 }
 
 async function refresh() {
@@ -68,13 +58,11 @@ async function refresh() {
     overview = await ask("GET", "overview");
     showLock(false);
     showOverview();
+    refreshLists();
   }
-  const live = overview.state === "stopped" ? null : await ask("GET", `live?${new URLSearchParams(cursor)}`);
-  if (live) cursor = { run: live.run, since_s: live.position_s };
-  showLive(live);
+  if (["stopped", "frozen"].includes(overview.state)) showLive(null);
+  else await refreshLive();
 }
-
-let timer;
 
 async function poll() {
   let pause = LIVE_MS;
@@ -84,7 +72,7 @@ async function poll() {
     overviewDue = 0;
     if (error instanceof Locked) return showLock(true, error.message);
     showLock(false);
-    showState("unreachable", [error.message]);
+    showState({ state: "unreachable", problems: [error.message] });
     showLive(null);
     pause = OVERVIEW_MS;
   }
@@ -93,7 +81,7 @@ async function poll() {
 }
 
 function unlock(linkOrSecret) {
-  if (linkOrSecret) rememberSecret(linkOrSecret);
+  offerSecret(linkOrSecret);
   history.replaceState(null, "", location.pathname); // keeps the secret off the screen
   poll();
 }
@@ -103,5 +91,5 @@ byId("lock").onsubmit = (event) => {
   unlock(byId("secret").value);
 };
 addEventListener("hashchange", () => unlock(location.hash));
-addEventListener("taught", () => (overviewDue = 0));
+addEventListener("stale", () => (overviewDue = 0));
 unlock(location.hash);

@@ -1,102 +1,69 @@
-"""The page in Chromium, served by `earmark web`, in front of the real daemon."""
+"""Watching, marking and the history, in both browsers."""
 
-import subprocess
-from types import SimpleNamespace
+import signal
+from contextlib import closing
+from datetime import datetime, timedelta
 
-import household
-import needs
-import numpy as np
-import pytest
-from live_room import chirps, live_room
-from loopback import free_port, listens
-from running_daemon import EARMARK, PATIENCE_S, wait_until
+from page_actions import assert_usable_by_all, button, disturb, expect, open_class
+from prometheus_client.parser import text_string_to_metric_families
+from running_daemon import wait_until
 
-from earmark.audio.wav import wav_bytes
-from earmark.evaluation.demo_sounds import doorbell, microwave, rain, take
-from earmark.kernels.timing import RATE
+from earmark.clients.web.access import secret_file
+from earmark.evaluation.demo_sounds import doorbell, microwave, rain
 from earmark.store.config import load_config
+from earmark.store.history.reader import Occurrence
+from earmark.store.history.writer import HistoryWriter
 
-needs.module("flask", extra="web")
-needs.module("playwright", extra="test")
-
-from axe_playwright_python.sync_playwright import Axe  # noqa: E402
-from playwright.sync_api import expect, sync_playwright  # noqa: E402
-from prometheus_client.parser import text_string_to_metric_families  # noqa: E402
-
-expect.set_options(timeout=PATIENCE_S * 1000)
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=needs.program("chromium"))
-
-
-@pytest.fixture(scope="module")
-def site(browser, tmp_path_factory):
-    port = free_port()
-    with (
-        live_room(tmp_path_factory.mktemp("room"), host="hall", web={"listen": port}) as room,
-        subprocess.Popen([*EARMARK, "web", "-c", room.config], stderr=subprocess.PIPE, text=True) as server,
-    ):
-        try:
-            link = household.earmark("web", "--link", "-c", room.config).stdout.strip()
-            url, secret = link.split("#")
-            wait_until(lambda: listens(port))
-            yield SimpleNamespace(room=room, link=link, url=url, secret=secret)
-        finally:
-            server.terminate()
-        (log,) = server.stderr.readlines()
-        assert f"http://127.0.0.1:{port}/" in log
-        assert secret not in log
-        assert server.wait() == 0
+# Playwright can move a finger only in Chromium. These are the events that Firefox sends for the same gesture.
+SWIPE = """(slider, [x, y, dx, dy]) => {
+  const send = (type, fields) => slider.dispatchEvent(Object.assign(new Event(type), fields));
+  send("pointerdown", {pointerType: "touch", clientX: x, clientY: y});
+  slider.value = dx > 9 ? 0.9 : 0.1;
+  send("input");
+  send("touchmove", {touches: [{clientX: x + dx, clientY: y + dy}]});
+  send(dx > 9 ? "pointerup" : "pointercancel");
+  send("touchend");
+}"""
+HAS_BRIGHT_RED = """(canvas) => canvas.width && canvas.getContext("2d")
+  .getImageData(0, 0, canvas.width, canvas.height).data.some((value, n) => n % 4 === 0 && value > 100)"""
 
 
-@pytest.fixture
-def page(browser, site):
-    page = browser.new_page(viewport={"width": 360, "height": 740})
-    page.set_default_timeout(PATIENCE_S * 1000)
-    errors, urls = [], []
-    page.on("pageerror", lambda error: errors.append(error))
-    page.on("request", lambda request: urls.append(request.url))
-    page.goto(site.link)
-    expect(page.locator("#state")).to_have_text("Listening")
-    yield page
-    page.close()
-    assert errors == []
-    assert [url for url in urls if not url.removeprefix("blob:").startswith(site.url) or site.secret in url] == []
+def metrics(page, site):
+    text = page.request.get(f"{site.url}metrics", headers={"Authorization": f"Bearer {site.secret}"}).text()
+    families = text_string_to_metric_families(text)
+    return {(sample.name, sample.labels.get("name")): sample.value for family in families for sample in family.samples}
 
 
-def assert_usable_by_all(page):
-    for scheme in ("light", "dark"):
-        page.emulate_media(color_scheme=scheme)
-        results = Axe().run(page)
-        assert results.violations_count == 0, results.generate_report()
-    assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
+def counter_examples(site, name):
+    return load_config(site.room.config).events[name].counter_examples
 
 
-def start_enrolment(page, kind, name):
-    page.get_by_role("button", name="Teach a sound").click()
-    page.get_by_role("radio", name=kind).check()
-    page.get_by_label("Name").fill(name)
+def swipe(page, slider, dx, dy):
+    box = slider.bounding_box()
+    x, y = box["x"] + 0.08 * box["width"], box["y"] + box["height"] / 2
+    if page.context.browser.browser_type.name != "chromium":
+        return slider.evaluate(SWIPE, [x, y, dx, dy])
+    finger = page.context.new_cdp_session(page)
+    for step in range(11):
+        points = [{"x": x + dx * step / 10, "y": y + dy * step / 10}]
+        finger.send("Input.dispatchTouchEvent", {"type": "touchMove" if step else "touchStart", "touchPoints": points})
+    return finger.send("Input.dispatchTouchEvent", {"type": "touchEnd", "touchPoints": []})
 
 
-def keep_first_take(page):
-    page.get_by_role("button", name="Keep").first.click()
-    expect(page.locator("#teach-status")).to_contain_text("in effect now")
-
-
-def test_without_the_secret_it_asks_for_it(page, site):
+def test_an_outdated_link_keeps_the_secret_and_a_locked_page_holds_nothing_of_the_house(page, site):
     assert page.url == site.url
-    page.evaluate("localStorage.clear()")
-    page.reload()
-    page.get_by_label("Link or secret").fill("a guess")
-    page.keyboard.press("Enter")
+    page.goto("about:blank")
+    page.goto(f"{site.url}#an-outdated-secret")
+    expect(page.get_by_role("heading", level=1)).to_have_text("earmark hall")
+    assert page.evaluate("localStorage.secret") == site.secret
+
+    secret_file(site.room.config).write_text("a new secret, long enough")
     expect(page.get_by_text("That is not the secret")).to_be_visible()
-    expect(page.get_by_text("doorbell", exact=True)).to_have_count(0)
+    assert not any(word in page.content() for word in ("hall", "microwave", "rain"))
+    secret_file(site.room.config).write_text(site.secret)
     page.get_by_label("Link or secret").fill(site.link)
     page.keyboard.press("Enter")
-    expect(page.get_by_role("heading", level=1)).to_have_text("earmark hall")
+    expect(page.locator("#state")).to_have_text("Listening")
 
 
 def test_it_shows_what_is_heard_and_says_when_it_is_cut_off(page, site):
@@ -106,93 +73,134 @@ def test_it_shows_what_is_heard_and_says_when_it_is_cut_off(page, site):
     expect(page.locator("#scene")).not_to_have_text("–")
     expect(page.locator("#scenes .name")).to_have_text(["rain", "fan"])
     expect(page.locator("#scenes .score").first).to_contain_text("%")
-    brightest = "c => Math.max(...new Set(c.getContext('2d').getImageData(0, 0, c.width, c.height).data.filter(RED)))"
-    wait_until(lambda: page.locator("#spectrogram").evaluate(brightest.replace("RED", "(_, i) => i % 4 == 0")) > 100)
+    wait_until(lambda: page.locator("#spectrogram").evaluate(HAS_BRIGHT_RED))
 
-    page.context.set_offline(True)
+    disturb(page, ".", "offline")
     expect(page.locator("#state")).to_have_text("No connection")
     expect(page.locator("#hearing")).to_have_text("Cannot hear")
-    page.context.set_offline(False)
+    disturb(page)
     expect(page.locator("#state")).to_have_text("Listening")
 
 
-def test_a_detection_is_played_marked_and_counted(page, site):
+def test_a_mark_is_confirmed_by_name_and_undone_and_its_message_hides_no_button(page, site):
+    expect(page.locator("#recent-list.loaded")).to_be_visible()
     site.room.play(microwave(site.room.rng))
     expect(page.locator("#announcer")).to_contain_text("Heard microwave")
-    row = page.locator("#detections li").first
-    row.get_by_role("button", name="Play microwave").click()
-    expect(row.locator(".playing")).to_be_visible()
+    row = page.locator("#detections .detection").first
+    with page.expect_response("**/audio") as played:
+        button(row, "Play microwave").click()
+    assert played.value.ok
 
-    wrong = row.get_by_role("button", name="Wrong")
+    wrong = button(row, "Wrong")
     wrong.click()
-    expect(page.locator("#toast")).to_have_text("Saved as a counter-example. It is in effect now.")
+    expect(page.locator("#toast")).to_contain_text("This microwave is saved as a counter-example. It is in effect now.")
     expect(wrong).to_have_attribute("aria-pressed", "true")
-    assert load_config(site.room.config).events["microwave"].counter_examples
-    page.locator("#sounds summary").first.click()
-    assert_usable_by_all(page)
-    wrong.click()
-    expect(page.locator("#toast")).to_contain_text("The mark is removed")
-    assert not load_config(site.room.config).events["microwave"].counter_examples
+    assert counter_examples(site, "microwave")
+    button(page, "Undo").click()
+    expect(page.locator("#toast")).to_contain_text("no longer marked")
 
-    text = page.request.get(f"{site.url}metrics", headers={"Authorization": f"Bearer {site.secret}"}).text()
-    families = text_string_to_metric_families(text)
-    values = {(sample.name, sample.labels.get("name")): sample.value for f in families for sample in f.samples}
+    toast = page.locator("#toast").bounding_box()
+    page.evaluate("y => scrollBy(0, y)", wrong.bounding_box()["y"] - toast["y"])
+    page.locator("#toast-action").evaluate("one => one.hidden = true")
+    box = wrong.bounding_box()
+    assert abs(box["y"] - toast["y"]) < 2
+    page.mouse.click(box["x"] + 10, box["y"] + 10)
+    expect(page.locator("#toast-text")).to_have_text("")
+    expect(wrong).to_have_attribute("aria-pressed", "false")
+    assert not counter_examples(site, "microwave")
+    values = metrics(page, site)
     assert values["earmark_listening", None] == values["earmark_events_total", "microwave"] == 1
 
 
-def test_sensitivity_is_set_from_the_keyboard(page, site):
-    row = page.locator("#sounds li", has_text="doorbell")
-    row.locator("summary").press("Enter")
-    for _ in range(2):
-        page.get_by_role("slider", name="Sensitivity of doorbell").press("ArrowRight")
-    expect(row).to_contain_text("fires at 40%")
-    assert load_config(site.room.config).events["doorbell"].sensitivity == 0.6
-
-
-def test_a_sound_is_recorded_with_the_daemons_microphone(page, site):
-    start_enrolment(page, "Sound", "timer")
-    page.get_by_role("button", name="Record").click()
-    ring = np.pad(chirps(site.room.rng), (RATE, 0))
-    while not page.locator(".take").count():  # the page cannot tell just when the server began to record
-        site.room.play(ring)
-        page.wait_for_timeout(500)
-    expect(page.locator(".take")).to_contain_text("tone at 3.3 kHz")
-    expect(page.locator(".learnt span").first).to_be_visible()
-    assert_usable_by_all(page)
-    keep_first_take(page)
-    page.get_by_role("button", name="Done").click()
-    site.room.play(ring)
-    expect(page.locator("#detections .name").first).to_have_text("timer")
-
-
-def test_a_past_sound_is_offered_and_a_recording_can_be_stopped(page, site):
+def test_rows_hold_still_under_the_pointer_or_the_focus_and_repeats_are_folded(page, site):
+    site.room.play(microwave(site.room.rng))
+    page.reload()
+    first = page.locator("#detections .detection").first
+    button(first, "Wrong").hover()
+    place = first.bounding_box()
     site.room.play(doorbell(site.room.rng))
-    start_enrolment(page, "Sound", "doorbell")
-    page.get_by_role("button", name="It just happened").click()
-    expect(page.locator(".take").first).to_contain_text("Heard as doorbell")
+    expect(button(page, "Show 1 new")).to_be_visible()
+    button(first, "Wrong").focus()
+    page.mouse.move(0, 0)
+    site.room.play(doorbell(site.room.rng))
+    expect(button(page, "Show 2 new")).to_be_visible()
+    assert (first.bounding_box(), first.locator(".name").inner_text()) == (place, "microwave")
 
-    page.get_by_role("radio", name="Background").check()
-    page.get_by_role("button", name="Record").click()
-    expect(page.locator("#recording-time")).not_to_have_text("0 s")
-    with page.expect_response("**/record") as reply:
-        page.get_by_role("button", name="Stop").click()
-    assert not reply.value.json()[0]["description"].startswith("60")
+    button(page, "Show 2 new").click()
+    run = page.locator("#detections > li").first
+    run.get_by_text("2 times since").click()
+    expect(run.locator(".name")).to_have_text(["doorbell"] * 2)
+    open_class(page, "doorbell")
+    assert_usable_by_all(page)
 
 
-def test_uploads_are_checked_one_by_one_and_their_names_stay_text(page, site, tmp_path):
-    contents = {
-        "<img src=x>.wav": wav_bytes(take(doorbell, site.room.rng)),
-        "<b>notes.wav": b"notes",
-        "huge.wav": bytes(2**25),
-    }
-    for name, content in contents.items():
-        (tmp_path / name).write_bytes(content)
-    start_enrolment(page, "Sound", "sonnette d entrée")
-    with page.expect_file_chooser() as chooser:
-        page.get_by_role("button", name="Upload").click()
-    chooser.value.set_files([tmp_path / name for name in contents])
-    expect(page.locator("#teach-error")).to_contain_text("<b>notes.wav: It is damaged")
-    expect(page.locator("#teach-error")).to_contain_text("huge.wav: It is over the limit of 32 MiB")
-    expect(page.locator(".take")).to_contain_text("<img src=x>.wav")
-    keep_first_take(page)
-    assert "sonnette d entrée" in site.room.control.status().status.classes.events
+def test_sensitivity_follows_keys_and_a_sideways_finger_but_not_a_scroll(page, site):
+    row = open_class(page, "doorbell")
+    slider = page.get_by_role("slider", name="Sensitivity of doorbell")
+    for _ in range(3):
+        slider.press("ArrowRight")
+    expect(page.locator("#toast")).to_contain_text("Sensitivity of doorbell is 65%")
+    page.locator("#toast-text").click()
+
+    slider.evaluate("one => one.scrollIntoView({block: 'center'})")
+    swipe(page, slider, 6, -150)
+    page.wait_for_timeout(1000)  # longer than a change waits to be saved
+    expect(row.locator(".value")).to_have_text("65%")
+    assert load_config(site.room.config).events["doorbell"].sensitivity == 0.65
+
+    slider.evaluate("one => one.scrollIntoView({block: 'center'})")
+    swipe(page, slider, 250, 0)
+    wait_until(lambda: load_config(site.room.config).events["doorbell"].sensitivity > 0.8)
+    button(page, "Undo").click()
+    wait_until(lambda: load_config(site.room.config).events["doorbell"].sensitivity == 0.65)
+
+
+def test_the_history_gives_a_timeline_the_weeks_counts_and_a_filtered_list(page, site):
+    noon = (datetime.now() - timedelta(days=1)).replace(hour=12, minute=0, second=30).timestamp()
+    with closing(HistoryWriter(site.room.config, "earlier", 90, True)) as writer:
+        rows = [("event", "doorbell", -3600, 1), ("scene", "rain", 7200, 1800), ("outage", "no_input", 18000, 600)]
+        rows += [("event", "<b>dog", 10 * n, 1) for n in range(25)]
+        for n, (kind, name, at_s, duration_s) in enumerate(rows):
+            fields = {"time": noon + at_s, "duration_s": duration_s, "confidence": 0.9}
+            writer.begin(Occurrence(id=f"earlier-{n}", kind=kind, name=name, **fields))
+    button(page, "Previous day").click()
+    expect(page.locator("#week-rows .chosen")).to_have_text(["1", "·", "30 min", "·", "25", "10 min"])
+    expect(page.locator("#lanes .track").first).to_have_attribute(
+        "aria-label", "First at about 11:00, last at about 11:00"
+    )
+    page.get_by_text("List this day").click()
+    expect(page.locator("#day-list .name")).to_have_text(["earmark could not hear: no input", "<b>dog", "doorbell"])
+    expect(page.locator("#day-list")).to_contain_text("25 times since")
+    page.locator("#history-name").select_option("rain")
+    expect(page.locator("#day-list .when")).to_contain_text(["14:00 · 30 min"])
+    expect(page.locator("#week-rows th")).to_have_text(["rain", "Not hearing"])
+
+
+def test_it_is_not_green_while_a_taught_class_cannot_be_heard(page, site):
+    text = site.room.config.read_text()
+    site.room.config.write_text(text.replace("events:\n", "events:\n  gone: {examples: [nowhere]}\n"))
+    site.room.control.reload()
+    expect(page.locator("#state")).to_have_text("Partly deaf")
+    expect(page.locator("#problems")).to_contain_text("It cannot hear gone.")
+    assert metrics(page, site)["earmark_listening", None] == 0
+    site.room.config.write_text(text)
+    site.room.control.reload()
+
+
+def test_a_frozen_and_a_stopped_daemon_are_named_in_view_and_what_was_heard_stays(page, site):
+    """It ends the daemon, so it is the last."""
+    (detection,) = site.room.detect(microwave(site.room.rng))
+    wait_until(lambda: list(site.room.config.parent.glob(f"history-clips/*/{detection.id}.wav")))
+    expect(page.locator("#state")).to_have_text("Listening")
+    page.evaluate("scrollTo(0, document.body.scrollHeight)")
+    site.room.daemon.process.send_signal(signal.SIGSTOP)
+    expect(page.locator("#state")).not_to_have_text("Listening")
+    assert page.locator("#state").inner_text() == "Not answering"
+    expect(page.locator("#problems").get_by_text("The daemon does not answer")).to_be_in_viewport()
+
+    site.room.stop()
+    page.reload()
+    expect(page.locator("#state")).to_have_text("Not running")
+    expect(page.locator("#scenes .name")).to_have_text(["rain", "fan"])
+    button(page.locator("#detections .detection.event").first, "Wrong").click()
+    expect(page.locator("#toast")).to_contain_text("microwave is saved as a counter-example. No daemon is running")

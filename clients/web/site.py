@@ -1,0 +1,52 @@
+"""What the server's routes share."""
+
+import threading
+import time
+from collections.abc import Callable
+
+from ...errors import ConfigError, EarmarkError
+from ...store.config import Config, load_config
+from ..control import Control, apply_changes
+from .replies import Json
+from .uploads import Uploads
+
+_ANSWER_S = 3.0  # so that the page reports a frozen daemon within 5 s
+
+
+class Site:
+    def __init__(self, config: Config) -> None:
+        self.path, self._last_good = config.path, config
+        self.control = Control(config.path, _ANSWER_S)
+        self.uploads = Uploads()
+        self.decoding = threading.Lock()  # one recording at a time, which bounds the memory
+        self.learnt: Json = {"change": 0.0, "outcome": ""}  # the last change that the daemon has answered
+        self._reloading = threading.Lock()
+
+    def config(self) -> Config:
+        """As it is now. Raises ConfigError."""
+        self._last_good = load_config(self.path)
+        return self._last_good
+
+    def shown_config(self) -> tuple[Config, list[str]]:
+        """While it has a mistake: the last good one, and the mistake."""
+        try:
+            return self.config(), []
+        except ConfigError as error:
+            return self._last_good, [str(error)]
+
+    def changed(self, text: str, name: str | None = None, then: Callable[[], None] = lambda: None) -> Json:
+        """The reply to a change that is saved. The daemon learns it meanwhile, which can take minutes."""
+        change = time.monotonic()
+        threading.Thread(target=self._reload, args=[change, name, then], daemon=True).start()
+        return {"text": text, "change": change}
+
+    def _reload(self, change: float, name: str | None, then: Callable[[], None]) -> None:
+        with self._reloading:
+            if change > self.learnt["change"]:  # or a reload that began after it has covered it
+                began = time.monotonic()
+                try:
+                    outcome = apply_changes(self.path, name)
+                except EarmarkError as error:
+                    outcome = str(error)
+                self.learnt = {"change": began, "outcome": outcome}
+            then()

@@ -1,0 +1,66 @@
+// Making a change, and confirming it: at once that it is saved, and later that the daemon has learnt it.
+
+import { SLOW_MS, ask } from "./server.js";
+import { byId } from "./widgets.js";
+
+let waiting = [];
+let shown, timer;
+
+export const requestRefresh = () => dispatchEvent(new Event("stale"));
+
+export function whenLearnt(change) {
+  requestRefresh();
+  return new Promise((resolve) => waiting.push({ change, resolve }));
+}
+
+export function showLearnt({ change, outcome }) {
+  for (const one of waiting) if (one.change <= change) one.resolve(outcome);
+  waiting = waiting.filter((one) => one.change > change);
+}
+
+// `action` is [label, function]. A tap anywhere else on the message closes it.
+export function toast(text, action) {
+  byId("toast-text").textContent = text;
+  Object.assign(byId("toast-action"), { hidden: !action, textContent: action?.[0] ?? "", onclick: action?.[1] });
+  byId("toast").classList.add("shown");
+  shown = {};
+  closeLater();
+  return shown;
+}
+
+function closeLater() {
+  clearTimeout(timer);
+  const close = () => (byId("toast").contains(document.activeElement) ? closeLater() : closeToast());
+  timer = setTimeout(close, 8000 + 60 * byId("toast-text").textContent.length);
+}
+
+export function closeToast() {
+  byId("toast").classList.remove("shown");
+  byId("toast-text").textContent = "";
+  shown = undefined;
+}
+
+// `undo` is given the reply.
+export function confirm(reply, undo) {
+  const action = undo && ["Undo", () => undo(reply)];
+  if (!reply.change) return toast(reply.text, action);
+  const own = toast(`${reply.text} Learning…`, action);
+  whenLearnt(reply.change).then((outcome) => shown === own && toast(`${reply.text} ${outcome}`, action));
+}
+
+// Returns the reply, or nothing if it failed.
+export async function change(method, path, body, undo) {
+  try {
+    const reply = await ask(method, path, body, method === "PUT" ? 30_000 : SLOW_MS);
+    confirm(reply, undo);
+    return reply;
+  } catch (error) {
+    toast(error.message);
+  } finally {
+    requestRefresh();
+  }
+}
+
+export const undoRemoval = ({ removal }) => change("POST", `removals/${removal}/undo`);
+
+byId("toast").addEventListener("click", closeToast);

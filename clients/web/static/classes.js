@@ -1,0 +1,163 @@
+// Each sound and scene, and the background: its score, and once opened its grade, settings and recordings.
+
+import { change, confirm, requestRefresh, undoRemoval } from "./changes.js";
+import { SLOW_MS, ask } from "./server.js";
+import { createTakeRow } from "./take.js";
+import { openTeaching } from "./teach.js";
+import { byId, counted, fromTemplate, percent, setText, syncRows, watchSlider } from "./widgets.js";
+
+const LISTS = { event: "sounds", scene: "scenes", background: "background" };
+const HOLD_MS = 3000; // a brief sound's score stays long enough to be read
+const PAGE = 5; // recordings
+
+const views = new WeakMap();
+let nameToOpen;
+
+export function showClasses(classes) {
+  for (const [kind, id] of Object.entries(LISTS)) {
+    const create = (taught) => new ClassView(taught).row;
+    const own = classes.filter((taught) => taught.kind === kind);
+    syncRows(byId(id), own, (taught) => taught.name, create, (row, taught) => views.get(row).update(taught));
+  }
+}
+
+export function showScores(scores, scene) {
+  const byName = new Map(scores.map((score) => [score.name, score]));
+  for (const row of [...byId("sounds").children, ...byId("scenes").children]) {
+    views.get(row).showScore(byName.get(row.dataset.key), scene);
+  }
+}
+
+class ClassView {
+  row = fromTemplate("class-row");
+  nShown = PAGE;
+
+  constructor({ name, kind }) {
+    views.set(this.row, this);
+    Object.assign(this, { name, path: `classes/${encodeURIComponent(name)}` });
+    for (const only of this.row.querySelectorAll("[data-kinds]")) only.hidden = !only.dataset.kinds.includes(kind);
+    this.part(".name").textContent = kind === "background" ? "Background" : name;
+    this.part("details").ontoggle = () => this.load();
+    this.part(".add").onclick = () => openTeaching({ kind, name: kind === "background" ? "" : name });
+    this.part(".remove").onclick = () => this.remove(this.path, byId("sounds-title"));
+    this.part(".rename").onclick = () => this.toggleRenaming(this.part("form").hidden);
+    this.part("form").onsubmit = (event) => this.rename(event);
+    this.part("form input").oninput = () => setText(this.part("form .error"), "");
+    this.part(".more").onclick = () => {
+      this.nShown += 2 * PAGE;
+      this.load();
+    };
+    this.slider = this.part(".sensitivity input");
+    this.slider.ariaLabel = `Sensitivity of ${name}`;
+    const show = () => setText(this.part(".value"), percent(this.slider.value));
+    watchSlider(this.slider, { show, commit: () => this.saveSensitivity() });
+  }
+
+  part(selector) {
+    return this.row.querySelector(selector);
+  }
+
+  update(taught) {
+    const hasChanged = JSON.stringify(taught) !== JSON.stringify(this.taught);
+    this.taught = taught;
+    const { kind, labels, examples, counter_examples, sensitivity, warnings } = taught;
+    const contents = [
+      labels.length && `Ready-made: ${labels.join("; ")}`,
+      (examples || !labels.length) && counted(examples, kind === "background" ? "recording" : "take"),
+      counter_examples && counted(counter_examples, "counter-example"),
+    ];
+    setText(this.part(kind === "background" ? ".score" : ".contents"), contents.filter(Boolean).join(" · "));
+    setText(this.part(".warnings"), warnings.join(" "));
+    if (!("held" in this.slider.dataset)) {
+      this.slider.value = sensitivity;
+      setText(this.part(".value"), percent(sensitivity));
+    }
+    if (this.name === nameToOpen) {
+      nameToOpen = undefined;
+      this.part("details").open = true;
+      this.part("summary").focus();
+    }
+    if (hasChanged) this.load();
+  }
+
+  showScore(score, scene) {
+    if (!(score?.threshold && this.peak?.confidence > score.confidence && performance.now() < this.peak.until)) {
+      this.peak = { confidence: score?.confidence ?? 0, until: performance.now() + HOLD_MS };
+    }
+    const { confidence } = this.peak;
+    const remark = score?.threshold ? `, fires at ${percent(score.threshold)}` : this.name === scene ? ", now" : "";
+    setText(this.part(".score"), score ? percent(confidence) + remark : "not listening for it");
+    this.row.classList.toggle("firing", confidence >= (score?.threshold ?? Infinity));
+    this.part(".fill").style.width = percent(confidence);
+    this.part(".mark").hidden = !score?.threshold;
+    this.part(".mark").style.left = percent(score?.threshold ?? 0);
+  }
+
+  async load() {
+    const turn = (this.turn = {});
+    const isWanted = () => this.turn === turn && this.row.isConnected && this.part("details").open;
+    if (!isWanted()) return;
+    try {
+      this.showRecordings(await ask("GET", `${this.path}/recordings`));
+      while (this.taught.kind !== "background" && isWanted()) {
+        const grade = await ask("GET", `${this.path}/grade`);
+        if (isWanted()) this.showGrade(grade);
+        if (!grade.is_pending) break;
+        await new Promise((resolve) => setTimeout(resolve, 500));
+      }
+    } catch (error) {
+      if (isWanted()) this.showGrade({ advice: error.message });
+    }
+  }
+
+  showGrade({ is_pending, grade, found, advice }) {
+    const badge = this.part(".grade");
+    badge.dataset.grade = grade ?? "";
+    setText(badge, is_pending ? "Grading…" : grade ? `Grade: ${grade}` : "No grade");
+    setText(this.part(".advice"), [typeof found === "number" && `Found ${percent(found)} of the time.`, advice].filter(Boolean).join(" "));
+  }
+
+  showRecordings(recordings) {
+    const create = ({ key, file, noun }) => {
+      const path = `${this.path}/recordings/${key}`;
+      const row = createTakeRow(path, noun === "counter-example" ? `Counter-example ${file}` : file);
+      row.querySelector(".keep").remove();
+      row.querySelector(".discard").textContent = "Remove";
+      row.querySelector(".discard").onclick = () => this.remove(path, this.part(".add"));
+      row.addEventListener("inspected", ({ detail }) => detail.change && this.load());
+      return row;
+    };
+    syncRows(this.part(".takes"), recordings.slice(0, this.nShown), (recording) => recording.key, create);
+    this.part(".more").hidden = recordings.length <= this.nShown;
+  }
+
+  async remove(path, nextFocus) {
+    if (await change("DELETE", path, undefined, undoRemoval)) nextFocus.focus({ preventScroll: true });
+  }
+
+  async saveSensitivity() {
+    const [before, wanted] = [this.taught.sensitivity, Number(this.slider.value)];
+    const save = (sensitivity, undo) => change("PUT", "sensitivity", { name: this.name, sensitivity }, undo);
+    await save(wanted, () => save(before));
+  }
+
+  toggleRenaming(isOpen) {
+    this.part("form").hidden = !isOpen;
+    this.part(".rename").ariaExpanded = isOpen;
+    this.part("form input").value = this.name;
+    if (isOpen) this.part("form input").focus();
+  }
+
+  async rename(event) {
+    event.preventDefault();
+    try {
+      const reply = await ask("PUT", `${this.path}/name`, { name: this.part("form input").value }, SLOW_MS);
+      nameToOpen = reply.name;
+      this.toggleRenaming(false);
+      confirm(reply, () => change("PUT", `classes/${encodeURIComponent(reply.name)}/name`, { name: this.name }));
+    } catch (error) {
+      setText(this.part("form .error"), error.message);
+      requestRefresh();
+    }
+  }
+}

@@ -1,0 +1,187 @@
+"""Teaching, and managing what was taught, in both browsers."""
+
+import zipfile
+
+import numpy as np
+from live_room import chirps
+from page_actions import assert_usable_by_all, button, disturb, expect, open_class
+
+from earmark.audio.wav import wav_bytes
+from earmark.evaluation.demo_sounds import doorbell, rain, take
+from earmark.kernels.timing import RATE
+from earmark.store.archive import export_sounds
+from earmark.store.config import load_config
+from earmark.store.parts import read_part
+from earmark.store.sounds import RecordingList, recordings_in
+
+
+def start_teaching(page, kind, name):
+    button(page, "Teach a sound").click()
+    page.get_by_role("radio", name=kind).check()
+    page.locator("#name").fill(name)
+
+
+def upload(page, folder, contents):
+    for name, content in contents.items():
+        (folder / name).write_bytes(content)
+    page.locator("#file").set_input_files([folder / name for name in contents])
+
+
+def files(site, name, kind="event"):
+    return recordings_in(load_config(site.room.config), RecordingList(kind, name))
+
+
+def test_a_recorded_take_outlasts_the_dialog_and_is_kept_once_although_a_reply_is_lost(page, site):
+    start_teaching(page, "Sound", "unknown")
+    expect(page.locator("#name-note")).to_have_text("earmark uses the name 'unknown' itself. Choose another.")
+    page.locator("#record").click()
+    expect(page.locator("#recording")).to_be_visible()
+    ring, row = np.pad(chirps(site.room.rng), (RATE, 0)), page.locator("#takes .take")
+    while not row.count():  # the page cannot tell just when the server began to record
+        site.room.play(ring)
+        page.wait_for_timeout(700)
+    expect(row).to_contain_text("tone at 3.3 kHz")
+    expect(row.locator(".learnt span").first).to_be_visible()
+    button(row, "Keep").click()
+    expect(page.locator("#name")).to_be_focused()
+    page.locator("#name").fill("timer")
+    expect(page.locator("#name-note")).to_have_text("")
+
+    page.get_by_role("radio", name="Scene").check()
+    button(page, "1 take of timer not kept yet").click()
+    button(page, "Done").click()
+    expect(page.locator("#toast")).to_contain_text("1 take not kept yet")
+    button(page.locator("#toast"), "Open").click()
+    assert_usable_by_all(page)
+
+    disturb(page, "keep$|takes$", "lost")
+    button(row, "Keep").click()
+    expect(page.locator("#teach-error")).to_contain_text("does not answer")
+    disturb(page, "takes$", "lost")
+    button(row, "Keep").press("Enter")
+    expect(page.locator("#teach-status")).to_contain_text("Saved as timer. It is in effect now.")
+    expect(page.locator("#teach-error")).to_have_text("")
+    expect(button(row, "Kept")).to_be_focused()
+    assert len(files(site, "timer")) == 1
+    assert [found.name for found in site.room.detect(ring)] == ["timer"]
+
+
+def test_a_recording_can_be_stopped_after_a_lost_reply_and_after_a_reload(page, site):
+    start_teaching(page, "Scene", "cooking")
+    disturb(page, "record$", "stalled")
+    page.locator("#record").click()
+    expect(button(page, "Stop")).to_be_visible()
+    page.reload()
+    expect(page.locator("#name")).to_have_value("cooking")
+    button(page, "Stop").click()
+    expect(page.locator("#takes .take")).to_have_count(1)
+    page.locator("#record").click()
+    button(page, "Stop").click()
+    expect(page.locator("#takes .take")).to_have_count(2)
+    button(page, "Discard").first.click()
+    expect(page.locator("#takes .take")).to_have_count(1)
+
+
+def test_past_sounds_and_every_past_stretch_of_a_scene_are_offered(page, site):
+    site.room.play(rain(site.room.rng, 45))
+    site.room.play(np.pad(doorbell(site.room.rng), (12 * RATE, 0)))
+    start_teaching(page, "Sound", "doorbell")
+    page.locator("#recent").click()
+    expect(page.locator("#takes .take").first).to_contain_text("Heard as doorbell")
+    page.get_by_role("radio", name="Scene").check()
+    page.locator("#recent").click()
+    expect(page.locator("#takes .take").nth(2)).to_contain_text("20.0 s")
+
+
+def test_it_says_that_a_take_joins_a_class_and_warns_of_one_unlike_the_others(page, site, tmp_path):
+    before = files(site, "doorbell")
+    start_teaching(page, "Sound", "Doorbell")
+    expect(page.locator("#name-note")).to_have_text("Adds to doorbell, which is taught already.")
+    t = np.arange(RATE // 2) / RATE
+    upload(
+        page,
+        tmp_path,
+        {"knock.wav": wav_bytes(take(lambda _: 0.3 * np.sin(1100 * t) * np.exp(-20 * t), site.room.rng))},
+    )
+    button(page, "Keep").click()
+    expect(page.locator("#takes .error")).to_contain_text("unlike the other takes of 'doorbell'")
+    assert files(site, "doorbell") == before
+    button(page, "Keep anyway").click()
+    expect(page.locator("#teach-status")).to_contain_text("Saved as doorbell.")
+    assert len(files(site, "doorbell") - before) == 1
+
+
+def test_uploads_stay_with_their_own_name_and_get_advice_for_the_page(page, site, tmp_path):
+    contents = {
+        "<img src=x>.wav": wav_bytes(np.pad(take(doorbell, site.room.rng), (0, 40 * RATE))),  # in two pieces
+        "<b>notes.wav": b"notes",
+        "silent.wav": wav_bytes(np.zeros(RATE)),
+    }
+    start_teaching(page, "Sound", "sonnette d entrée")
+    disturb(page, "uploads", "delayed")
+    upload(page, tmp_path, contents)
+    expect(page.locator("#teach-status")).to_contain_text("Uploading")
+    button(page, "Done").click()
+    button(open_class(page, "microwave"), "Add a take").click()
+    disturb(page)
+    page.evaluate("release()")
+    expect(page.locator("#teach-error")).to_contain_text("<b>notes.wav: It is damaged")
+    others = button(page, "2 takes of sonnette d entrée not kept yet")
+    expect(others).to_be_visible()
+    expect(page.locator("#takes .take")).to_have_count(0)
+    others.click()
+    expect(page.locator("#name")).to_have_value("sonnette d entrée")
+    expect(page.locator("#takes .title")).to_have_text(["silent.wav", "<img src=x>.wav"])
+    expect(page.locator("#takes .error").first).to_have_text("It is silent. Choose a file with sound in it.")
+
+
+def test_a_take_is_graded_given_a_part_removed_and_brought_back(page, site):
+    before = files(site, "microwave")
+    row = open_class(page, "microwave")
+    first = row.locator(".take").first
+    button(first, "Set part").click()
+    first.get_by_label("From").fill("0.5")
+    first.get_by_label("To").fill("2.5")
+    button(first, "Learn this part").click()
+    expect(first).to_contain_text("You set the learnt part.")
+    assert read_part(min(before)) == (RATE // 2, 5 * RATE // 2)
+    expect(row.locator(".grade")).to_contain_text("Grade: ")
+    expect(row.locator(".advice")).not_to_have_text("")
+
+    disturb(page, "grade$", "offline")  # or each change would start another grading
+    button(first, "Remove").click()
+    expect(row.locator(".take")).to_have_count(len(before) - 1)
+    button(page, "Undo").click()
+    expect(row.locator(".take")).to_have_count(len(before))
+    assert files(site, "microwave") == before
+
+
+def test_a_scene_opens_and_is_renamed_removed_exported_and_imported(page, site, tmp_path):
+    disturb(page, "grade$", "offline")
+    row = open_class(page, "fan")
+    expect(row.locator(".description")).to_contain_text("10.0 s")
+    button(row, "Rename").click()
+    row.get_by_label("New name").fill("Rain")
+    page.keyboard.press("Enter")
+    expect(row.locator("form .error")).to_contain_text("taught already")
+    row.get_by_label("New name").fill("Lüfter")
+    page.keyboard.press("Enter")
+    row = page.locator('#scenes li[data-key="Lüfter"]')
+    expect(row.locator("summary")).to_be_focused()
+
+    archive = tmp_path / "sounds.zip"
+    archive.write_bytes(b"".join(export_sounds(load_config(site.room.config))))
+    with page.expect_download() as exported:
+        button(page, "Export").click()
+    assert zipfile.ZipFile(exported.value.path()).namelist() == zipfile.ZipFile(archive).namelist()
+    button(row, "Remove").first.click()
+    expect(page.locator("#scenes .name")).to_have_text(["rain"])
+    expect(page.locator("#removals")).to_contain_text("the scene Lüfter")
+    page.locator("#archive").set_input_files(archive)
+    expect(page.locator("#toast")).to_contain_text("New: Lüfter. It is in effect now.")
+
+
+def test_ready_made_sounds_say_how_to_get_yamnet(page):
+    start_teaching(page, "Sound", "")
+    page.get_by_text("Choose a ready-made sound").click()
+    expect(page.get_by_text("earmark download")).to_be_visible()
