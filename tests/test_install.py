@@ -89,3 +89,9 @@ def test_the_wheel(repository, tmp_path):
 
 def test_a_git_url(repository, tmp_path):
     install_and_run_the_demo(f"git+{repository.as_uri()}", tmp_path)
+
+
+def test_the_container_is_built_from_every_part_of_the_package():
+    linked = {f"!{link.name}" for link in (ROOT / "src/earmark").iterdir() if link.is_symlink()}
+    assert "!kernels" in linked
+    assert linked <= set((ROOT / ".dockerignore").read_text().splitlines())

@@ -1,0 +1,32 @@
+# docs/container.md has the steps.
+x-earmark: &earmark
+  build: .
+  user: "1000:1000" # the owner of ./data
+  volumes: [./data:/data]
+  environment: {TZ: "${TZ:-UTC}"}
+  network_mode: host # the clients reach the daemon on loopback
+  restart: unless-stopped
+  init: true
+  read_only: true
+  tmpfs: [/tmp]
+  cap_drop: [ALL]
+  security_opt: ["no-new-privileges:true"]
+  ulimits: {core: 0} # a core dump would put the audio held in memory on disk
+
+x-client: &client
+  <<: *earmark
+  healthcheck: {disable: true}
+
+services:
+  earmark: *earmark
+  actions:
+    <<: *client
+    command: actions
+  web:
+    <<: *client
+    command: web
+    profiles: [web]
+  mqtt:
+    <<: *client
+    command: mqtt
+    profiles: [mqtt]
