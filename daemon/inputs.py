@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 
 from ..errors import EarmarkError
 from ..models.model_set import ModelSet
+from ..models.spec import EventSpec, SceneSpec
 from ..store.config import Config, Input
 from ..store.config_values import find_name
 from .clips import RECENT_S
@@ -29,7 +30,7 @@ class _Reader:
 
 def classes_for(config: Config, input_name: str | None) -> list[str]:
     """The config's classes that this input listens for. An input with no name listens for all."""
-    specs = [*config.events.items(), *config.scenes.items()]
+    specs: list[tuple[str, EventSpec | SceneSpec]] = [*config.events.items(), *config.scenes.items()]
     return [name for name, spec in specs if not input_name or not spec.inputs or input_name in spec.inputs]
 
 

@@ -17,7 +17,7 @@ _SHORT_BUFFER_S = 0.1  # then a period is short too, and PortAudio's own waiting
 _PAUSE_S = 0.003  # between polls
 _EARLY_S = 0.002
 _STEP_JITTER = 0.012  # as a share of a step
-_LEAST_STEP_S = 0.01  # beyond the pause itself, which is long on a busy machine
+_LEAST_STEP_S = 0.01  # shorter ones count as a steady flow
 
 
 def copy_ticks(stream: Any, tick: int, ring: Ring, until: threading.Event) -> None:
@@ -69,16 +69,18 @@ class _PacedReader:
         enough, polled_at = min(target, expected - step // 2), self._poll(wait_s)
         if self._n_arrived >= enough:
             self._origin = min(self._origin - _EARLY_S, polled_at - self._n_arrived / self._rate)
-            self._steps.append(1)  # too late: if that keeps happening, the steps have shrunk
+            if polled_at < due + _EARLY_S:  # too late though punctual: if that keeps happening, the steps have shrunk
+                self._steps.append(1)
             return
         while self._n_arrived < enough:
             if self._n_arrived - self._n_taken > self._longest_sleep_s * self._rate:
                 self._take(self._n_arrived)
             earlier, paused_at = self._n_arrived, polled_at
             polled_at = self._poll(_PAUSE_S)
-        is_step = (self._n_arrived - earlier) / self._rate > polled_at - paused_at + _LEAST_STEP_S
-        self._steps.append(self._n_arrived - earlier if is_step else 1)
         self._origin = polled_at - self._n_arrived / self._rate
+        if polled_at - paused_at < _LEAST_STEP_S:  # a pause that a busy machine has stretched measures no step
+            is_step = (self._n_arrived - earlier) / self._rate > _LEAST_STEP_S
+            self._steps.append(self._n_arrived - earlier if is_step else 1)
 
     def _poll(self, after_s: float) -> float:
         time.sleep(max(0, after_s))
