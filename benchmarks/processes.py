@@ -1,6 +1,8 @@
 """Running the `earmark` command, and measuring a process together with its children. Linux only."""
 
+import json
 import os
+import resource
 import subprocess
 import sys
 import time
@@ -35,6 +37,14 @@ def cost(*command, repeats=1):
             sys.exit(f"failed: {command}")
         runs.append((usage.ru_utime + usage.ru_stime, time.monotonic() - began))
     return Cost(*map(min, zip(*runs, strict=True)))
+
+
+def analyze(config, *files, earmark=EARMARK):
+    """The events and scenes that the command prints, and its CPU seconds."""
+    before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+    lines = subprocess.check_output([earmark, "analyze", "-c", config, "--json", *files]).splitlines()
+    decisions = [message for message in map(json.loads, lines) if message["type"] in ("event", "scene")]
+    return decisions, sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before
 
 
 @contextmanager

@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 import soxr
 import yaml
+from soundscape import at_level
 
 from earmark.audio.decoding import AUDIO_SUFFIXES, read_recording
 from earmark.audio.wav import to_pcm16
@@ -67,7 +68,7 @@ class Workload:
             sound = self._clip(self.rng.integers(events) if taught else self.rng.integers(100, 400))
             if at + len(sound) > (seconds - 2) * RATE:
                 return audio[: seconds * RATE]
-            audio[at : at + len(sound)] += _at_level(sound, self.rng.uniform(-38, -23))
+            audio[at : at + len(sound)] += at_level(sound, self.rng.uniform(-38, -23))
             at += len(sound) + round(gap_s * RATE)
 
     def wav(self, name, audio, repeats=1, stereo_48k=False):
@@ -91,10 +92,10 @@ class Workload:
 
     def _bed(self, place, seconds, dbfs):
         samples = _read(self._places[place])
-        return _at_level(np.resize(np.roll(samples, self.rng.integers(len(samples))), round(seconds * RATE)), dbfs)
+        return at_level(np.resize(np.roll(samples, self.rng.integers(len(samples))), round(seconds * RATE)), dbfs)
 
     def _take(self, k, number):
-        sound = np.pad(_at_level(self._clip(k), self.rng.uniform(-33, -23)), self.rng.integers(RATE // 2, 2 * RATE, 2))
+        sound = np.pad(at_level(self._clip(k), self.rng.uniform(-33, -23)), self.rng.integers(RATE // 2, 2 * RATE, 2))
         return self._save(f"event-{k}-{number}", sound + self._bed(number % 8, len(sound) / RATE, -58))
 
     def _save(self, name, samples):
@@ -107,7 +108,3 @@ class Workload:
 @functools.cache
 def _read(path):
     return read_recording(path)
-
-
-def _at_level(samples, dbfs):
-    return samples * np.float32(10 ** (dbfs / 20) / samples.std())

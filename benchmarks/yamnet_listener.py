@@ -2,10 +2,12 @@
 
 python benchmarks/yamnet_listener.py yamnet.tflite            # the default microphone, at 48 kHz stereo
 python benchmarks/yamnet_listener.py yamnet.tflite FILE.wav   # 16 kHz mono
+python benchmarks/yamnet_listener.py                          # capture alone
 """
 
 import sys
 import time
+import warnings
 import wave
 
 import numpy as np
@@ -15,8 +17,9 @@ RATE, WINDOW, HOP = 16_000, 15_600, 8_000
 
 
 class Yamnet:
-    def __init__(self, model):
-        self._model = Interpreter(str(model), num_threads=1)
+    def __init__(self, model, keep_tensors=False):
+        with warnings.catch_warnings(action="ignore"):  # that keeping them is meant for debugging
+            self._model = Interpreter(str(model), num_threads=1, experimental_preserve_all_tensors=keep_tensors)
         self._model.allocate_tensors()
         self._input = self._model.get_input_details()[0]["index"]
         self._window = np.zeros(WINDOW, np.float32)
@@ -26,6 +29,11 @@ class Yamnet:
         self._model.set_tensor(self._input, self._window)
         self._model.invoke()
 
+    def tensor(self, window, index):
+        """One of the model's inner tensors for a whole window. It needs `keep_tensors`."""
+        self.push(window)
+        return self._model.get_tensor(index).ravel()
+
     def inference_cpu_per_audio_second(self):
         self.push(np.random.default_rng(0).normal(0, 0.1, WINDOW).astype(np.float32))
         began = time.process_time()
@@ -34,7 +42,7 @@ class Yamnet:
         return (time.process_time() - began) / 1000 * RATE / HOP
 
 
-def hear_microphone(yamnet):
+def hear_microphone(push):
     import sounddevice
     import soxr
 
@@ -42,7 +50,7 @@ def hear_microphone(yamnet):
     with sounddevice.InputStream(48_000, blocksize=3 * HOP, channels=2, dtype="float32", latency=1.5) as stream:
         while True:
             block, _ = stream.read(3 * HOP)
-            yamnet.push(resampler.resample_chunk(np.ascontiguousarray(block[:, 0])))
+            push(resampler.resample_chunk(np.ascontiguousarray(block[:, 0])))
 
 
 def hear_file(yamnet, path):
@@ -55,4 +63,4 @@ if __name__ == "__main__":
     if len(sys.argv) > 2:
         hear_file(Yamnet(sys.argv[1]), sys.argv[2])
     else:
-        hear_microphone(Yamnet(sys.argv[1]))
+        hear_microphone(Yamnet(sys.argv[1]).push if len(sys.argv) > 1 else lambda hop: None)
