@@ -3,18 +3,17 @@
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from ..kernels.mel import MelBands
+from ..kernels import bands as mel
+from ..kernels.bands import N_BANDS
 from ..kernels.spectrum import WINDOW, SpectrumStream
 from ..kernels.timing import FRAME, HOP_FRAMES, RATE
 
 Span = tuple[int, int]  # start and stop
 
-N_BANDS = 64
 LONGEST_PAUSE_S = 1.8  # a longer one separates two sounds
-MEL = MelBands(N_BANDS, low_hz=50)  # a DC offset leaks no higher than 25 Hz
 
-_SCALE = 1 / MEL.weights.max(1) / (WINDOW**2 * 3 / 16)
-_PIECE = 30 * RATE
+_FULL_SCALE_POWER = WINDOW**2 * 3 / 16  # of one frame's spectrum, for samples of RMS 1
+_PIECE_FRAMES = 500
 _PEAK, _EDGE = 0.9, 0.55  # salience that steady noise does not reach, and down to which a sound's edges are followed
 _FLOOR_HOPS = 42  # 10 s: a sound that lasts longer becomes part of the background
 _FLOOR_BIAS = 1.7  # a minimum lies this far below the mean
@@ -24,9 +23,11 @@ _TINY_POWER = 1e-16  # far under 24-bit noise; it keeps digital silence from div
 
 def band_power(samples: np.ndarray) -> np.ndarray:
     """(n_samples,) -> (n_frames, N_BANDS). A frame's bands add up to about its mean square."""
-    stream = SpectrumStream()
-    pieces = np.array_split(samples, 1 + len(samples) // _PIECE)  # which bounds the memory for spectra
-    return np.concatenate([MEL(stream.push(piece)) * _SCALE for piece in pieces])
+    stream, bands = SpectrumStream(), np.empty((len(samples) // FRAME, N_BANDS), np.float32)
+    for first in range(0, len(bands), _PIECE_FRAMES):  # which bounds the memory for spectra
+        power = stream.push(samples[first * FRAME : (first + _PIECE_FRAMES) * FRAME])
+        bands[first : first + _PIECE_FRAMES] = mel.band_power(power) / _FULL_SCALE_POWER
+    return bands
 
 
 def smoothed(values: np.ndarray, width: int) -> np.ndarray:

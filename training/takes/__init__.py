@@ -1,0 +1,1 @@
+"""Trains the network that finds the taught sound in a take, on simulated untidy takes."""
