@@ -5,14 +5,16 @@ A short run: --minutes 10 --hours 0
 
 import os
 import shutil
+import subprocess
 import sys
 import tempfile
-from pathlib import Path
+import time
 
 import workload
 import yamnet_listener
-from processes import EARMARK, cost, report
+from processes import EARMARK, add_yamnet_option, cost, receive, report, running, subscribed
 
+from earmark.clients.control import Control
 from earmark.daemon.enroller import enrol_in_child
 from earmark.kernels.timing import RATE
 from earmark.store.config import load_config
@@ -31,7 +33,7 @@ def against_yamnet(load, options):
     theirs = cost(sys.executable, yamnet_listener.__file__, options.yamnet, short, repeats=3).cpu_s
     report("analyze, 10 s, start-up included: CPU", f"{start_up:.2f} s", f"YAMNet alone {theirs:.2f} s")
 
-    def compare(name, file, seconds, repeats=2):
+    def compare(name, file, seconds, repeats=2, config=config, start_up=start_up):
         ours = (analyze(config, file, repeats=repeats) - start_up) / (seconds - 10)
         theirs = peer.inference_cpu_per_audio_second()
         beside = f"{ours / theirs:.2f} of YAMNet's inference alone, {1000 * theirs:.2f} ms/s"
@@ -40,6 +42,8 @@ def against_yamnet(load, options):
 
     seconds = len(audio) // RATE
     compare("16 kHz mono", load.wav("mono", audio), seconds)
+    builtin = load.config("builtin", events=14, scenes=8, encoders="builtin")
+    compare("encoders: builtin", load.wav("mono", audio), seconds, 2, builtin, analyze(builtin, short, repeats=3))
     compare("48 kHz stereo", load.wav("stereo", audio[: len(audio) // 6], repeats=6, stereo_48k=True), seconds)
     if times := 3600 * options.hours // seconds:
         compare("16 kHz mono", load.wav("hours", audio, repeats=times), times * seconds, repeats=1)
@@ -51,11 +55,6 @@ def _understanding(load, config, file, options):
     report(f"analyze --plot --labels, {options.minutes} min: CPU", f"{analyze(config, file, *outputs):.1f} s")
     report(f"evaluate, {options.minutes} min: CPU", f"{cost(EARMARK, 'evaluate', '-c', config, file).cpu_s:.1f} s")
     report("check: CPU", f"{cost(EARMARK, 'check', '-c', config).cpu_s:.1f} s")
-    load.add_take(config)
-    report(
-        "enrolling one more take among them, start-up included: CPU",
-        f"{analyze(config, load.folder / '10s.wav'):.1f} s",
-    )
 
 
 def many_events(load, options):
@@ -69,6 +68,19 @@ def many_events(load, options):
     )
     beside = f"{many / few:.2f} times 1 event's {1000 * few:.2f} ms/s"
     report("analyze, 100 events: CPU", f"{1000 * many:.2f} ms/s", beside)
+    report("one more take among them, until it is in effect", f"{_one_more_take_s(load, hundred):.1f} s")
+
+
+def _one_more_take_s(load, config):
+    """By the clock, in a running daemon."""
+    command = EARMARK, "run", "-c", config, "--input", "-"
+    with subscribed(config) as socket, running(*command, stdin=subprocess.PIPE, stderr=subprocess.DEVNULL):
+        while receive(socket).state == "starting":
+            pass
+        load.add_take(config)
+        began = time.monotonic()
+        Control(config).reload()
+        return time.monotonic() - began
 
 
 def enrolment(load, options):
@@ -98,7 +110,7 @@ PARTS = {"yamnet": against_yamnet, "events": many_events, "enrolment": enrolment
 
 if __name__ == "__main__":
     parser = workload.parser(__doc__)
-    parser.add_argument("--yamnet", type=Path, required=True, help="YAMNet as a .tflite file")
+    add_yamnet_option(parser)
     parser.add_argument("--minutes", type=int, default=60, help="of the usual file")
     parser.add_argument("--hours", type=int, default=10, help="of the longest file, at 115 MB each; 0 leaves it out")
     parser.add_argument("--parts", nargs="+", choices=PARTS, default=list(PARTS))

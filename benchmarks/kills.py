@@ -1,24 +1,39 @@
-"""Kill the daemon with SIGKILL at random moments of enrolment and reload, on a virtual microphone.
+"""Kill the daemon with SIGKILL at random moments of enrolment and reload, with two inputs, YAMNet and the history on.
 
 Each start must learn every class, with no problem, and each kill must leave no process and no recorder behind.
-At the end, what the surviving cache decides must equal what an empty one does. Exits with 1 otherwise.
+At the end, what the surviving cache decides must equal what an empty one does, and the history must be whole.
+Exits with 1 otherwise.
 """
 
 import argparse
 import random
 import signal
+import sqlite3
 import subprocess
 import sys
 import tempfile
 import time
 from collections import Counter
-from contextlib import suppress
+from contextlib import closing, suppress
 from pathlib import Path
 
-from processes import EARMARK, family, family_cpu_s, is_listening, receive, report, running, subscribed
+from processes import (
+    EARMARK,
+    TWO_INPUTS,
+    add_yamnet_option,
+    decisions,
+    family,
+    family_cpu_s,
+    report,
+    running,
+    subscribed,
+    wait_until_listening,
+)
 
-from earmark.daemon.messages import decode
 from earmark.evaluation.demo_sounds import write_household
+from earmark.kernels.timing import RATE
+from earmark.store.history.database import history_file
+from earmark.store.history.reader import History
 
 sys.path.append(str(Path(__file__).parents[1] / "tests/support"))
 from running_daemon import free_endpoint, is_alive, wait_until
@@ -26,8 +41,7 @@ from virtual_microphone import VirtualMicrophone
 
 
 def wait_until_well(socket):
-    while not is_listening(status := receive(socket)):
-        pass
+    status = wait_until_listening(socket)
     if status.problems or len(status.classes.events + status.classes.scenes) != 4:
         sys.exit(f"a start went wrong: {status}")
 
@@ -72,17 +86,22 @@ def kill(daemon, microphone):
     return learning
 
 
-def decisions(home):
-    lines = subprocess.check_output([EARMARK, "analyze", "-c", home.config, "--json", home.stream]).splitlines()
-    return [(m.topic, m.offset_s, m.confidence) for m in map(decode, lines) if m.topic != "status"]
+def heard(home):
+    return [(m["type"], m["name"], m["offset_s"], m["confidence"]) for m in decisions(home.config, home.stream)[0]]
+
+
+def history_is_whole(config):
+    with closing(sqlite3.connect(history_file(config))) as database:
+        return database.execute("PRAGMA integrity_check").fetchall() == [("ok",)]
 
 
 def main(n_kills, rng, folder, microphone):
     def daemon():
         return running(EARMARK, "run", "-c", home.config, env=microphone.environ, stderr=subprocess.DEVNULL)
 
-    home, cache, caught = write_household(folder, publish={"endpoint": free_endpoint()}), folder / "state", Counter()
-    expected = decisions(home)  # also compiles the kernels
+    home = write_household(folder, publish={"endpoint": free_endpoint()}, inputs=TWO_INPUTS)
+    cache, caught = folder / "state", Counter()
+    expected = heard(home)  # also compiles the kernels
     moments = Moments(rng)
     for _ in range(n_kills // 2):
         forget_some(cache, rng)
@@ -91,6 +110,7 @@ def main(n_kills, rng, folder, microphone):
             caught["start"] += kill(process, microphone)
         with subscribed(home.config) as socket, daemon() as process:
             wait_until_well(socket)
+            microphone.play(home.samples[round(home.events[0].start_s * RATE) :][: 2 * RATE], wait=False)
             forget_some(cache, rng)
             process.send_signal(signal.SIGHUP)
             moments.wait(process)
@@ -99,13 +119,16 @@ def main(n_kills, rng, folder, microphone):
             wait_until_well(socket)
     beside = f"while learning: {caught['start']} at a start, {caught['reload']} in a reload"
     report("kills that left no child and were followed by a good start", str(n_kills // 2 * 2), beside)
-    same = decisions(home) == expected
+    same = heard(home) == expected
     report("decisions from the surviving cache", "the same" if same else "DIFFERENT")
-    return same
+    whole = history_is_whole(home.config)
+    report("the history", "whole" if whole else "DAMAGED", f"{len(list(History(home.config).occurrences()))} entries")
+    return same and whole
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    add_yamnet_option(parser)
     parser.add_argument("--kills", type=int, default=100)
     parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args()

@@ -17,7 +17,19 @@ import soxr
 import workload
 import yamnet_listener
 import zmq
-from processes import EARMARK, cost, family_cpu_s, family_pss_mib, is_listening, receive, report, running, subscribed
+from processes import (
+    EARMARK,
+    add_yamnet_option,
+    cost,
+    family_cpu_s,
+    family_pss_mib,
+    is_listening,
+    receive,
+    report,
+    running,
+    subscribed,
+    wait_until_listening,
+)
 
 from earmark.clients.control import Control
 from earmark.daemon.messages import Event, Scene
@@ -33,24 +45,20 @@ def daemon(config, microphone):
     return running(EARMARK, "run", "-c", config, env=microphone.environ, stderr=subprocess.DEVNULL)
 
 
-def wait_until_listening(socket):
-    while not is_listening(receive(socket)):
-        pass
-
-
 def cpu(load, config, microphone, options):
-    """Both listen to the same audio at the same time. The encoder rests while nothing stands out from the room."""
+    """earmark, the peer, and the peer's capture alone listen to the same audio at the same time."""
     peer = running(sys.executable, yamnet_listener.__file__, options.yamnet, env=microphone.environ)
-    with subscribed(config) as socket, daemon(config, microphone) as ours, peer as theirs:
+    capture = running(sys.executable, yamnet_listener.__file__, env=microphone.environ)
+    with subscribed(config) as socket, daemon(config, microphone) as ours, peer as theirs, capture as bare:
         wait_until_listening(socket)
         time.sleep(3)
+        pids = ours.pid, theirs.pid, bare.pid
         for gap_s in (15, 2.5):
             player = microphone.play(load.stream(options.seconds, gap_s=gap_s), wait=False)
-            before, began = np.array([family_cpu_s(ours.pid), family_cpu_s(theirs.pid)]), time.monotonic()
+            before, began = np.array([*map(family_cpu_s, pids)]), time.monotonic()
             player.wait()
-            cpu_s = np.array([family_cpu_s(ours.pid), family_cpu_s(theirs.pid)]) - before
-            ms, peer_ms = 1000 * cpu_s / (time.monotonic() - began)
-            beside = f"{ms / peer_ms:.2f} of the YAMNet listener's {peer_ms:.2f} ms/s"
+            ms, peer_ms, bare_ms = 1000 * ([*map(family_cpu_s, pids)] - before) / (time.monotonic() - began)
+            beside = f"{ms / peer_ms:.2f} of the YAMNet listener's {peer_ms:.2f} ms/s; capture alone {bare_ms:.2f} ms/s"
             report(f"live, {gap_s} s between sounds: CPU of all processes", f"{ms:.2f} ms/s", beside)
 
 
@@ -165,13 +173,14 @@ PARTS = {"cpu": cpu, "delay": delay, "memory": memory, "start-up": start_up, "re
 
 if __name__ == "__main__":
     parser = workload.parser(__doc__)
-    parser.add_argument("--yamnet", type=Path, required=True, help="YAMNet as a .tflite file")
+    add_yamnet_option(parser)
     parser.add_argument("--seconds", type=int, default=120, help="of listening, in each part")
+    parser.add_argument("--builtin", action="store_true", help="run earmark with `encoders: builtin`")
     parser.add_argument("--parts", nargs="+", choices=PARTS, default=list(PARTS))
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         load = workload.Workload(options, folder)
-        config = load.config("house", events=14, scenes=8)
+        config = load.config("house", events=14, scenes=8, **({"encoders": "builtin"} if options.builtin else {}))
         cost(EARMARK, "analyze", "-c", config, load.wav("short", load.stream(10)))  # enrols
         for part in options.parts:
             with VirtualMicrophone(rate=48_000, channels=2) as microphone:

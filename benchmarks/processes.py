@@ -15,9 +15,20 @@ import zmq
 from earmark.daemon.messages import Status, decode
 from earmark.store.config import load_config
 
+TWO_INPUTS = {"left": {"channel": 1}, "right": {"channel": 2}}  # of the default microphone
 EARMARK = Path(sys.executable).with_name("earmark")
 os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = "1"
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # or each start would compile the libraries afresh
+
+
+def add_yamnet_option(parser):
+    """earmark then uses that file too, whatever is installed."""
+
+    def use(text):
+        os.environ["EARMARK_YAMNET"] = str(path := Path(text).resolve())
+        return path
+
+    parser.add_argument("--yamnet", type=use, required=True, help="YAMNet as a .tflite file")
 
 
 @dataclass(frozen=True)
@@ -39,7 +50,7 @@ def cost(*command, repeats=1):
     return Cost(*map(min, zip(*runs, strict=True)))
 
 
-def analyze(config, *files, earmark=EARMARK):
+def decisions(config, *files, earmark=EARMARK):
     """The events and scenes that the command prints, and its CPU seconds."""
     before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
     lines = subprocess.check_output([earmark, "analyze", "-c", config, "--json", *files]).splitlines()
@@ -72,6 +83,12 @@ def receive(socket):
 
 def is_listening(message):
     return isinstance(message, Status) and message.state == "listening"
+
+
+def wait_until_listening(socket):
+    while not is_listening(status := receive(socket)):
+        pass
+    return status
 
 
 def family(pid):

@@ -1,6 +1,7 @@
-"""Feed the real daemon one hour of audio again and again at full speed; then compare analyze on 1 h and 10 h.
+"""Feed the real daemon one hour of audio again and again at full speed, then run it on two inputs in real time.
 
-14 events and 8 scenes. Exits with 1 if memory grows or an offset drifts.
+It also compares analyze on 1 h and 10 h. 14 events and 8 scenes, with YAMNet and the history on.
+Exits with 1 if memory grows, an offset drifts, or an event is lost.
 """
 
 import re
@@ -12,11 +13,26 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import workload
-from processes import EARMARK, family_pss_mib, receive, report, running, subscribed
+from processes import (
+    EARMARK,
+    TWO_INPUTS,
+    add_yamnet_option,
+    family_pss_mib,
+    receive,
+    report,
+    running,
+    subscribed,
+    wait_until_listening,
+)
 
 from earmark.audio.wav import to_pcm16
+from earmark.clients.control import Control
 from earmark.daemon.messages import Event, Status
 from earmark.kernels.timing import RATE
+from earmark.store.history.reader import History
+
+sys.path.append(str(Path(__file__).parents[1] / "tests/support"))
+from virtual_microphone import VirtualMicrophone
 
 HOUR = 3600 * RATE
 MAX_GROWTH_MIB = 5
@@ -70,7 +86,39 @@ def soak(config, audio, hours):
     )
     complete = [event.seq for event in events] == list(range(1, len(events) + 1))
     report("event messages received", str(len(events)), "none missing" if complete else "SOME ARE MISSING")
-    return growth_mib < MAX_GROWTH_MIB and len(exact) == hours - 3 and complete
+    return growth_mib < MAX_GROWTH_MIB and len(exact) == hours - 3 and complete and all_in_history(config, events)
+
+
+def all_in_history(config, events):
+    history, ids = History(config), {event.id for event in events}
+    n_kept = sum(history.find(event_id) is not None for event_id in ids)
+    report("events in the history", f"{n_kept} of {len(ids)}")
+    return n_kept == len(ids)
+
+
+def two_inputs(load, minutes):
+    """Only a pipe can run faster than the clock, and it is one input."""
+    config, memory_mib = load.config("two", events=14, scenes=8, inputs=TWO_INPUTS, history_s=30), []
+    with (
+        VirtualMicrophone() as microphone,
+        subscribed(config) as socket,
+        ThreadPoolExecutor() as pool,
+        running(EARMARK, "run", "-c", config, env=microphone.environ, stderr=subprocess.DEVNULL) as daemon,
+    ):
+        wait_until_listening(socket)
+        heard = pool.submit(events_until_stopped, socket)
+        for _ in range(minutes):
+            microphone.play(load.stream(60))
+            memory_mib.append(family_pss_mib(daemon.pid))
+        dropped_s = Control(config).status().status.dropped_s
+        daemon.terminate()
+        events = heard.result()
+        daemon.wait()
+    growth_mib = max(memory_mib) - memory_mib[0]
+    beside = f"from {memory_mib[0]:.0f} MiB; {dropped_s:.1f} s dropped"
+    report(f"two inputs, {minutes} min: growth after the first minute", f"{growth_mib:.1f} MiB", beside)
+    both_hear = {event.input for event in events} == TWO_INPUTS.keys()
+    return all_in_history(config, events) and both_hear and not dropped_s and growth_mib < 2 * MAX_GROWTH_MIB
 
 
 def analyze_peak_mib(config, file):
@@ -94,6 +142,8 @@ def long_file(load, config, audio, hours):
 
 if __name__ == "__main__":
     parser = workload.parser(__doc__)
+    add_yamnet_option(parser)
+    parser.add_argument("--live-minutes", type=int, default=30, help="on two inputs; 0 leaves it out")
     parser.add_argument("--hours", type=int, default=72, help="of the soak: 4 or more")
     parser.add_argument("--file-hours", type=int, default=10, help="of the long file, at 115 MB each; 0 leaves it out")
     options = parser.parse_args()
@@ -102,4 +152,6 @@ if __name__ == "__main__":
         config, audio = load.config("house", events=14, scenes=8), load.stream(3600)
         analyze_peak_mib(config, load.wav("short", audio[:RATE]))  # enrols
         is_flat = not options.file_hours or long_file(load, config, audio, options.file_hours)
-        sys.exit(0 if soak(config, audio, options.hours) and is_flat else 1)
+        is_steady = soak(config, audio, options.hours)
+        hears_both = not options.live_minutes or two_inputs(load, options.live_minutes)
+        sys.exit(0 if is_flat and is_steady and hears_both else 1)

@@ -35,8 +35,8 @@ class Workload:
         self.rng = np.random.default_rng(options.seed)
         self._sounds, self._places = (self._shuffled(path) for path in (options.sounds, options.places))
 
-    def config(self, name, events, scenes=0, takes=5):
-        """Writes the config and its recordings. Each has a cache and an endpoint of its own."""
+    def config(self, name, events, scenes=0, takes=5, **more):
+        """Writes the config and its recordings. Each has its own cache and endpoint. `more` are further keys."""
         with socket.socket() as probe:
             probe.bind(("127.0.0.1", 0))
             endpoint = f"tcp://127.0.0.1:{probe.getsockname()[1]}"
@@ -50,7 +50,7 @@ class Workload:
             "background": [self._save(f"room-{k}", self._bed(k, 15, -50)) for k in range(8)] if events > 1 else [],
         }
         path = self.folder / f"{name}.yaml"
-        path.write_text(yaml.safe_dump(settings))
+        path.write_text(yaml.safe_dump(settings | more))
         return path
 
     def add_take(self, config):
