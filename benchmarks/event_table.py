@@ -5,6 +5,7 @@ With --runs, every system is trained first, unless that folder holds it already.
 
 import argparse
 import sys
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -14,13 +15,14 @@ import numpy as np
 from earmark.cli.train import StepLog
 from earmark.errors import ConfigError, EarmarkError
 from earmark.models.events.encoders import Encoders
-from earmark.training.dataset import apart_from, class_names, read_dataset, split_for_training, with_classes
+from earmark.training.dataset import Split, apart_from, class_names, read_dataset, split_for_training, with_classes
 from earmark.training.paper.decoded import Decoded
 from earmark.training.paper.presets import PRESETS, SYSTEMS
 from earmark.training.paper.protocol import FIVE_SHOT, ONE_SHOT, draw_tasks, score_tasks
 
 ESC50_ANIMALS = "cat,chirping_birds,cow,crickets,crow,dog,frog,hen,insects,pig,rooster,sheep"
 PROTOCOLS = (ONE_SHOT, FIVE_SHOT)
+UNSUPERVISED = "unsupervised"  # the folder of those runs
 UNTRAINED = {"CNN": "pretrain-spectrogram", "wav2vec": "wav2vec", "vq-wav2vec": "vq-wav2vec", "bert": "bert"}
 
 
@@ -57,19 +59,29 @@ def choose_tests(options):
     return [FewShotTest(name, clips, held, options.seed) for name, held in {"original": novel, **groups}.items()]
 
 
-def measure_systems(test, options):
-    """Each system's scores and table row. A mismatch test trains its own, which never hear the group's classes."""
+def unsupervised_trainer(tests, options):
+    """It serves every test, as in the paper: it gets the clips that all of them train on, and the unlabelled ones."""
     from earmark.training.paper.trainer import Trainer, choose_device
 
+    first, *others = (split_for_training(test.others).train for test in tests)
+    shared = set(first).intersection(*others)
+    clips = [clip for clip in first if clip in shared]
+    clips += [replace(clip, labels=()) for data in options.unlabelled for clip in read_dataset(data)]
+    print(f"The unsupervised systems learn from {len(clips)} clips.\n")
+    return Trainer(Split(clips, []), PRESETS[options.preset], options.runs / UNSUPERVISED, choose_device(), StepLog())
+
+
+def measure_systems(test, unsupervised, options):
+    """Each system's scores and table row. A mismatch test trains its own, which never get the group's labels."""
     split = split_for_training(test.others)
-    trainer = Trainer(split, PRESETS[options.preset], options.runs / test.name, choose_device(), StepLog())
+    trainer = replace(unsupervised, split=split, folder=options.runs / test.name, parents=unsupervised)
     print(
         f"Trained on {len(split.train)} clips of {len(class_names(split.train))} classes, with "
         f"{len(class_names(split.validation))} other classes for validation, at the {options.preset} preset."
     )
     scores, rows = {}, []
     for system in SYSTEMS if test.name == "original" else event_claims.MISMATCH_SYSTEMS:
-        model = trainer.train(system)
+        model = (trainer if SYSTEMS[system].needs_labels else unsupervised).train(system)
         scores[system] = test.scores(model.embed_clip)
         paper = event_claims.FIGURES.get(test.name, {}).get(system, ("", ""))
         rows.append([system, *scores[system], *paper, model.report.steps, f"{model.report.cpu_s:.0f}"])
@@ -107,12 +119,13 @@ def report(options):
     encoders = {spec: Encoders([spec]) for spec in options.encoder}
     tests, scores = choose_tests(options), {}
     print(f"Mean AUC % with its 95% interval. The data differ: the paper used {event_claims.DATA}.\n")
+    unsupervised = unsupervised_trainer(tests, options) if options.runs else None
     for test in tests:
         print(f"## {test.name}\n\n{test}")
         heading, rows = ["System", "1-shot", "5-shot"], []
         if options.runs:
             heading += ["Paper, 1-shot", "Paper, 5-shot", "Steps", "CPU s"]
-            scores[test.name], rows = measure_systems(test, options)
+            scores[test.name], rows = measure_systems(test, unsupervised, options)
             rows += measure_untrained(test, options)
         if test.name == "original":  # a ready-made encoder may have learnt from a mismatch test's very clips
             rows += [[spec, *test.scores(encoder.embed_clip)] for spec, encoder in encoders.items()]
@@ -127,7 +140,7 @@ def _names(text):
 
 def _group(text):
     name, _, classes = text.partition("=")
-    if not name.isidentifier() or name == "original" or not _names(classes):
+    if not name.isidentifier() or name in ("original", UNSUPERVISED) or not _names(classes):
         raise argparse.ArgumentTypeError("write a word of your own and its classes, such as birds=crow,hen")
     return name, _names(classes)
 
@@ -136,6 +149,9 @@ def main(arguments=None):
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("data", type=Path, help="class folders or a manifest, as for `earmark train`")
     parser.add_argument("--runs", type=Path, help="the folder for the paper's systems")
+    parser.add_argument(
+        "--unlabelled", type=Path, action="append", default=[], metavar="DATA", help="more for the unsupervised systems"
+    )
     parser.add_argument("--preset", choices=PRESETS, default="small")
     parser.add_argument("--encoder", action="append", default=[], metavar="builtin|FOLDER", help="add a row")
     parser.add_argument("--novel", type=_names, metavar="CLASS,...", help="default: those whose split is novel")

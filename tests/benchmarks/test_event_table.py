@@ -53,9 +53,11 @@ def test_a_claim_needs_both_intervals_on_one_side_of_zero(means, verdict):
 def test_every_system_is_trained_without_the_test_classes_and_printed_beside_the_paper(data, tmp_path):
     needs.torch()
     held_out = ["--novel", "class0,class1,class2", "--mismatch", "animals=class6,class7"]
-    done = table(data, "--runs", tmp_path, "--preset", "tiny", *held_out)
+    done = table(data, "--runs", tmp_path, "--preset", "tiny", "--unlabelled", data / "class3", *held_out)
     assert done.returncode == 0, done.stderr
-    _, original, animals, claims = done.stdout.split("## ")
+    heading, original, animals, claims = done.stdout.split("## ")
+    assert "learn from 16 clips" in heading  # the one class that both tests train on, and the unlabelled clips
+    assert [path.parts[-3] for path in tmp_path.glob("*/bert/model.pt")] == ["unsupervised"]
     assert "24 clips of 3 classes, with 2 other classes" in original
     assert "32 clips of 4 classes, with 2 other classes" in animals
     assert "400 of 400 tasks had fewer clips" in original

@@ -11,6 +11,7 @@ from .presets import Sizes
 from .wav2vec import Wav2Vec
 
 MASK_STARTS, MASK_SPAN = 0.05, 20
+_HIDDEN, _REPLACED = 0.8, 0.1  # of the chosen tokens; the rest stay as they are
 _POSITIONS = 512
 
 
@@ -61,7 +62,7 @@ class Bert(nn.Module):
 class MaskedPrediction(nn.Module):
     def __init__(self, network: Bert, sizes: Sizes) -> None:
         super().__init__()
-        self.network = network
+        self.network, self.codewords = network, sizes.codewords
         width = sizes.bert_width
         self.predict = nn.Sequential(
             nn.Linear(width, width), nn.GELU(), nn.LayerNorm(width), nn.Linear(width, sizes.groups * sizes.codewords)
@@ -69,10 +70,17 @@ class MaskedPrediction(nn.Module):
 
     def forward(self, waveforms: Tensor, targets: Tensor, progress: float) -> Tensor:
         tokens = self.network.tokenise(waveforms)
-        masked = mask_spans(*tokens.shape[:2]).to(tokens.device)
-        logits = self.predict(self.network.hidden_layers(tokens, masked)[-1][masked])
-        hidden_tokens = tokens[masked].flatten()
-        return functional.cross_entropy(logits.float().reshape(len(hidden_tokens), -1), hidden_tokens)
+        chosen = mask_spans(*tokens.shape[:2]).to(tokens.device)
+        logits = self.predict(self.network.hidden_layers(*corrupt(tokens, chosen, self.codewords))[-1][chosen])
+        answers = tokens[chosen].flatten()
+        return functional.cross_entropy(logits.float().reshape(len(answers), -1), answers)
+
+
+def corrupt(tokens: Tensor, chosen: Tensor, n_codewords: int) -> tuple[Tensor, Tensor]:
+    """RoBERTa's 80/10/10 rule. Returns the tokens, some of them replaced at random, and which are to be masked."""
+    draws = torch.rand(chosen.shape, device=chosen.device)
+    replaced = chosen & (draws > 1 - _REPLACED)
+    return torch.where(replaced[..., None], torch.randint_like(tokens, n_codewords), tokens), chosen & (draws < _HIDDEN)
 
 
 def mask_spans(batch: int, n_tokens: int) -> Tensor:

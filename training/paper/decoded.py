@@ -1,5 +1,6 @@
 """Reads clips from disk as needed. The latest stay in memory, since decoding one costs more than learning from it."""
 
+import os
 from collections import OrderedDict
 from pathlib import Path
 
@@ -7,9 +8,12 @@ import numpy as np
 
 from ...audio.decoding import read_recording
 
+# A twelfth of the memory, since each of a GPU's eight loaders keeps its own.
+_MOST_BYTES = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") // 12
+
 
 class Decoded:
-    def __init__(self, most_bytes: int = 400 * 2**20) -> None:
+    def __init__(self, most_bytes: int = _MOST_BYTES) -> None:
         self._kept: OrderedDict[Path, np.ndarray] = OrderedDict()
         self._spare_bytes = most_bytes
 

@@ -40,6 +40,7 @@ class Trainer:
     folder: Path  # each system gets a subfolder of its own name
     device: torch.device
     on_step: Callable[[str, Standing, float], None] = lambda name, standing, loss: None
+    parents: "Trainer | None" = None  # trains what a system builds on, if that learns from other audio
     _read: Decoded = field(default_factory=Decoded, init=False)
 
     def train(self, name: str, steps: int | None = None, learning_rate: float | None = None) -> TrainedModel:
@@ -83,6 +84,8 @@ class Trainer:
 
     def _parent(self, name: str) -> Network:
         """A finished parent may have learnt from other audio: that is the point of unsupervised learning."""
+        if self.parents:
+            return self.parents.train(name).network
         return (self._load(name) if (self.folder / name / MODEL).exists() else self.train(name)).network
 
     def _load(self, name: str) -> TrainedModel:

@@ -11,7 +11,7 @@ torch = needs.torch()
 from earmark.kernels.timing import RATE  # noqa: E402
 from earmark.training.dataset import Clip  # noqa: E402
 from earmark.training.paper.batches import Episodes, crop  # noqa: E402
-from earmark.training.paper.bert import mask_spans  # noqa: E402
+from earmark.training.paper.bert import corrupt, mask_spans  # noqa: E402
 from earmark.training.paper.networks import FrontEnd, build_network, embed_clip  # noqa: E402
 from earmark.training.paper.presets import PRESETS, SYSTEMS, Episode  # noqa: E402
 from earmark.training.paper.protocol import probability  # noqa: E402
@@ -88,6 +88,16 @@ def test_a_twentieth_of_the_tokens_start_a_mask_of_twenty():
     edges = np.diff(masked.astype(int), prepend=0, append=0)
     starts, ends = np.nonzero(edges == 1)[1], np.nonzero(edges == -1)[1]
     assert (ends - starts)[ends < 500].min() == 20
+
+
+def test_of_the_chosen_tokens_eight_in_ten_are_masked_one_is_replaced_and_one_is_kept():
+    torch.manual_seed(0)
+    tokens, chosen = torch.randint(320, (50, 500, 2)), mask_spans(50, 500)
+    heard, masked = corrupt(tokens, chosen, 320)
+    replaced = (heard != tokens).any(-1)
+    assert not (masked | replaced)[~chosen].any()
+    assert not (masked & replaced).any()
+    assert [masked[chosen].float().mean(), replaced[chosen].float().mean()] == pytest.approx([0.8, 0.1], abs=0.01)
 
 
 @torch.no_grad()
