@@ -14,7 +14,7 @@ from ...kernels.timing import FRAME, RATE
 from .take_mask import STEP, estimate, step_power
 
 _SILENT_DBFS = -85
-_STEADY_DBFS = -45  # a take in which nothing stands out is all sound if it is this loud, and an empty room if not
+_ROOM_DBFS = -45  # steady audio is an empty room below this, and a sound that fills the take above it
 _EDGE, _PEAK = 0.25, 0.7  # of the take's highest probability
 _SIDE = 2 * RATE  # of background beside a part that the user chose
 _LONGEST = 48 * RATE  # that is worked on at once
@@ -54,10 +54,14 @@ def describe(samples: np.ndarray, part: Span | None = None) -> str:
 
 def _locate(samples: np.ndarray) -> tuple[list[Span], np.ndarray]:
     power = step_power(samples)
-    if _is_empty(power):
+    levels_dbfs = 10 * np.log10(power.sum(1) + 1e-20)
+    if levels_dbfs.max() < _SILENT_DBFS or (levels_dbfs.max() < _ROOM_DBFS and not _stands_out(power).any()):
         return [], np.zeros_like(power)
     activity, mask = estimate(power)
-    sounds = grouped(hysteresis(activity / activity.max(), _EDGE, _PEAK), RATE / STEP)
+    # The network does not know the level, so it may take a quiet room for a machine that fills the take.
+    if np.median(levels_dbfs) < _ROOM_DBFS and np.quantile(activity, 0.2) > _EDGE * activity.max():
+        activity *= _stands_out(power)
+    sounds = grouped(hysteresis(activity, _EDGE * activity.max(), _PEAK * activity.max()), RATE / STEP)
     parts = [(max(0, (bursts[0][0] - 1) * STEP), min(len(samples), bursts[-1][1] * STEP + FRAME)) for bursts in sounds]
     return [(start, stop) for start, stop in parts if start < stop], mask
 
@@ -80,12 +84,13 @@ def _chosen(samples: np.ndarray, part: Span) -> list[np.ndarray]:
     return [_masked(nearby, mask if detect(inside, 2 * background) else np.ones_like(mask), span)]
 
 
-def _is_empty(power: np.ndarray) -> bool:
-    loudest_dbfs = 10 * np.log10(power.sum(1).max() + 1e-20)
-    if loudest_dbfs > _STEADY_DBFS:
-        return False
-    stretches = np.array_split(power, 1 + len(power) * STEP // _LONGEST)
-    return loudest_dbfs < _SILENT_DBFS or not any(detect(one, 2 * np.quantile(one, 0.2, 0)) for one in stretches)
+def _stands_out(power: np.ndarray) -> np.ndarray:
+    """(n_steps,): whether a sound rises above the take's quietest fifth."""
+    flags = np.zeros(len(power), bool)
+    for steps in np.array_split(np.arange(len(power)), 1 + len(power) * STEP // _LONGEST):
+        for first, stop in detect(power[steps], 1.5 * np.quantile(power[steps], 0.2, 0)):
+            flags[steps[first:stop]] = True
+    return flags
 
 
 def _masked(samples: np.ndarray, mask: np.ndarray, part: Span) -> np.ndarray:
