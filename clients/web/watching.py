@@ -61,7 +61,6 @@ def _condition(health: Health) -> Json:
     problems = [*status.problems, *health.faults, *health.action_failures]
     if state == "listening" and not status.can_hear:
         state = "partly_deaf" if status.classes.events or status.classes.scenes else "deaf"
-        problems.insert(0, f"It cannot hear {', '.join(status.unheard)}.")
     return {"state": state, "problems": problems}
 
 

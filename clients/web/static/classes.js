@@ -39,6 +39,7 @@ class ClassView {
     this.part(".name").textContent = kind === "background" ? "Background" : name;
     this.part("details").ontoggle = () => this.load();
     this.part(".add").onclick = () => openTeaching({ kind, name: kind === "background" ? "" : name });
+    this.part(".remove").textContent = kind === "scene" ? "Remove scene" : "Remove sound";
     this.part(".remove").onclick = () => this.remove(this.path, byId("sounds-title"));
     this.part(".rename").onclick = () => this.toggleRenaming(this.part("form").hidden);
     this.part("form").onsubmit = (event) => this.rename(event);

@@ -104,11 +104,12 @@ function createRow({ id, kind, name }) {
 
 function updateRow(row, { id, kind, name, input, time, duration_s, confidence, has_audio, can_be_marked, verdict }) {
   const length = duration_s === null ? "still going" : duration(duration_s);
-  const facts = [clock(time), input, kind === "event" && percent(confidence), (kind !== "event" || duration_s >= 10) && length];
+  const details = kind === "event" ? [percent(confidence), duration_s >= 10 && length, !has_audio && "no audio kept"] : [length];
+  const facts = [clock(time), input, ...details];
   setText(row.querySelector(".name"), name);
   setText(row.querySelector(".when"), facts.filter(Boolean).join(" · "));
   row.querySelector(".play").disabled = !has_audio;
-  row.querySelector(".verdicts").classList.toggle("absent", !can_be_marked);
+  row.querySelector(".verdicts").hidden = !can_be_marked;
   row.dataset.verdict = verdict ?? "";
   for (const button of row.querySelectorAll(".verdicts button")) button.ariaPressed = button.value === verdict;
   const stage = String(duration_s === null);

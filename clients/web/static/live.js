@@ -24,6 +24,8 @@ let cursor = {};
 let heard = { names: "", until: 0 };
 let hasScenes = true;
 
+const createProblem = (text) => element("li", {}, ...text.split("`").map((part, n) => (n % 2 ? element("code", {}, part) : part)));
+
 // Both the page and the dialog have a state and a list of problems that stay in view.
 export function showState({ state, problems }) {
   for (const label of document.querySelectorAll(".state")) {
@@ -31,7 +33,7 @@ export function showState({ state, problems }) {
     label.classList.toggle("listening", state === "listening");
   }
   for (const list of document.querySelectorAll(".problems")) {
-    syncRows(list, [...new Set(problems)], String, (problem) => element("li", {}, problem));
+    syncRows(list, [...new Set(problems)], String, createProblem);
   }
 }
 

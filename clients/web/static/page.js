@@ -46,7 +46,7 @@ async function refreshLists() {
   isListing = false;
   const newest = recent.latest[0]?.members[0];
   if (announced !== undefined && newest?.kind === "event" && newest.id !== announced) {
-    byId("announcer").textContent = `Heard ${newest.name} at ${clock(newest.time)}`;
+    byId("announcer").textContent = `Heard ${newest.name} at ${clock(newest.time, "medium")}`;
   }
   announced = newest?.id ?? null;
   showHistory(overview, announced);

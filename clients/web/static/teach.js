@@ -149,7 +149,7 @@ function focusNewest() {
 }
 
 function createRow(take) {
-  const title = take.origin.startsWith("file:") ? take.origin.slice("file:".length) : clock(take.time);
+  const title = take.origin.startsWith("file:") ? take.origin.slice("file:".length) : clock(take.time, "medium");
   const row = createTakeRow(`takes/${take.token}`, title);
   const [keepButton, discard] = [row.querySelector(".keep"), row.querySelector(".discard")];
   row.addEventListener("inspected", ({ detail }) => (keepButton.hidden = Boolean(detail.problem)));

@@ -19,9 +19,10 @@ export function setText(element, text) {
 export const isToday = (date) => date.toDateString() === new Date().toDateString();
 export const dayName = (date) => date.toLocaleDateString([], { weekday: "short", day: "numeric", month: "short" });
 
-export function clock(unixTime) {
+export function clock(unixTime, timeStyle = "short") {
   const date = new Date(1000 * unixTime);
-  return isToday(date) ? date.toLocaleTimeString() : `${dayName(date)}, ${date.toLocaleTimeString([], { timeStyle: "short" })}`;
+  const time = date.toLocaleTimeString([], { timeStyle });
+  return isToday(date) ? time : `${dayName(date)}, ${time}`;
 }
 
 export function duration(seconds) {

@@ -181,7 +181,7 @@ def test_it_is_not_green_while_a_taught_class_cannot_be_heard(page, site):
     site.room.config.write_text(text.replace("events:\n", "events:\n  gone: {examples: [nowhere]}\n"))
     site.room.control.reload()
     expect(page.locator("#state")).to_have_text("Partly deaf")
-    expect(page.locator("#problems")).to_contain_text("It cannot hear gone.")
+    expect(page.locator("#problems")).to_contain_text("gone")
     assert metrics(page, site)["earmark_listening", None] == 0
     site.room.config.write_text(text)
     site.room.control.reload()

@@ -174,7 +174,7 @@ def test_a_scene_opens_and_is_renamed_removed_exported_and_imported(page, site, 
     with page.expect_download() as exported:
         button(page, "Export").click()
     assert zipfile.ZipFile(exported.value.path()).namelist() == zipfile.ZipFile(archive).namelist()
-    button(row, "Remove").first.click()
+    button(row, "Remove scene").click()
     expect(page.locator("#scenes .name")).to_have_text(["rain"])
     expect(page.locator("#removals")).to_contain_text("the scene Lüfter")
     page.locator("#archive").set_input_files(archive)
@@ -183,5 +183,5 @@ def test_a_scene_opens_and_is_renamed_removed_exported_and_imported(page, site, 
 
 def test_ready_made_sounds_say_how_to_get_yamnet(page):
     start_teaching(page, "Sound", "")
-    page.get_by_text("Choose a ready-made sound").click()
+    page.get_by_text("choose a ready-made sound").click()
     expect(page.get_by_text("earmark download")).to_be_visible()
