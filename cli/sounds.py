@@ -73,7 +73,7 @@ def play(config_path: Path | None, name: str, which: str) -> None:
     take = inspect_saved(recording)
     terminal.show_take(terminal.plain_console(), take)
     _say(str(recording.file))
-    play_pcm(take.pcm)
+    play_pcm(take.pcm[:])
 
 
 @command.command()

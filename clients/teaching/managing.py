@@ -4,8 +4,6 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-import numpy as np
-
 from ...errors import EarmarkError, RecordingError
 from ...kernels.timing import RATE
 from ...store.classes import find_class, rename_in_config
@@ -15,7 +13,7 @@ from ...store.history.reader import History
 from ...store.parts import checked_part, read_part, write_part
 from ...store.removal import rename_in_removals
 from ...store.sounds import RecordingList, recordings_in
-from .pcm import read_pcm
+from .pcm import Pcm, read_pcm
 from .takes import MAX_SECONDS, Take, TakeKind, inspect_take
 
 
@@ -33,7 +31,7 @@ class SavedRecording:
         """All of a counter-example counts, as of a background."""
         return "background" if self.listed.kind == "counter_example" else self.listed.kind
 
-    def read(self) -> np.ndarray:
+    def read(self) -> Pcm:
         return read_pcm(self.file, MAX_SECONDS[self.kind])
 
 
@@ -48,7 +46,7 @@ def inspect_saved(recording: SavedRecording) -> Take:
     return inspect_take(recording.kind, recording.read(), part=read_part(recording.file), is_file=True)
 
 
-def with_part(kind: TakeKind, pcm: np.ndarray, part_s: tuple[float, float] | None) -> Take:
+def with_part(kind: TakeKind, pcm: Pcm, part_s: tuple[float, float] | None) -> Take:
     """The take with the part between these seconds as the one that is learnt. With None, earmark chooses."""
     return inspect_take(kind, pcm, part=checked_part(*part_s, len(pcm) / RATE) if part_s else None, is_file=True)
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from ...audio.activity import band_power
 from ...kernels.timing import FRAME, RATE
-from .pcm import to_float
+from .pcm import Pcm, to_float
 
 _LIVE_RANGE_DB = (-88.0, -22.0)
 _LEAST_RANGE_DB = 30.0  # or an empty room's noise would be stretched to look like a sound
@@ -12,9 +12,9 @@ _MOST_RANGE_DB = 60.0
 _PIECE_FRAMES = 30 * RATE // FRAME
 
 
-def picture(pcm: np.ndarray, most_columns: int) -> np.ndarray:
+def picture(pcm: Pcm, most_columns: int) -> np.ndarray:
     """(n_columns, n_bands) uint8, lowest band first, from black for the room to white for the loudest moment."""
-    pcm = np.pad(pcm, (0, 2 * FRAME - len(pcm))) if len(pcm) < 2 * FRAME else pcm
+    pcm = np.pad(pcm[:], (0, 2 * FRAME - len(pcm))) if len(pcm) < 2 * FRAME else pcm
     n_frames = len(pcm) // FRAME - 1
     n_columns = min(most_columns, n_frames)
     edges = np.arange(n_columns + 1) * n_frames // n_columns

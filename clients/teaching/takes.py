@@ -6,7 +6,6 @@ from typing import Literal
 import numpy as np
 
 from ...audio.decoding import MAX_EXAMPLE_S
-from ...audio.description import describe_pitch
 from ...audio.level import clipped_share, level_dbfs
 from ...audio.standing_out import clear_sounds
 from ...audio.wav import to_pcm16
@@ -17,7 +16,7 @@ from ...models.scenes.fitting import study_scene
 from ...store.features import MAX_BACKGROUND_S
 from ...store.parts import Part
 from ...store.sounds import NewRecording
-from .pcm import to_float, wav_blocks
+from .pcm import Pcm, sliceable_floats, to_float, wav_blocks
 
 TakeKind = Literal["event", "scene", "background"]
 
@@ -32,7 +31,7 @@ _EXCERPT_S = 120
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Take:
     kind: TakeKind
-    pcm: np.ndarray
+    pcm: Pcm
     learnt: list[Part]
     description: str
     problem: str | None  # why it must not be kept, with the remedy
@@ -59,13 +58,14 @@ class Take:
     def excerpt(self) -> np.ndarray:
         """As floats: the user's part or the whole take, or of a long one as much as is quick to compare."""
         if self.kind == "event" and not self.part and len(self.pcm) > _EXCERPT_S * RATE and self.learnt:
-            return to_float(self.pcm[max(0, self.learnt[0][0] - RATE) :][: _EXCERPT_S * RATE])
+            start = max(0, self.learnt[0][0] - RATE)
+            return to_float(self.pcm[start : start + _EXCERPT_S * RATE])
         return _excerpt(self.pcm, [self.part or (0, len(self.pcm))])
 
 
 def inspect_take(
     kind: TakeKind,
-    samples: np.ndarray,
+    samples: Pcm,
     *,
     part: Part | None = None,
     is_file: bool = False,
@@ -77,17 +77,19 @@ def inspect_take(
 
     An event that is steady from end to end is only the room, unless it is a file, which the user may have cut to size.
     """
-    pcm = samples if samples.dtype.kind == "i" else to_pcm16(samples)
+    pcm = to_pcm16(samples) if isinstance(samples, np.ndarray) and samples.dtype.kind == "f" else samples
     if kind == "event" and not part:
-        learnt, description, is_clear = _find_event(to_float(pcm), is_file)
+        learnt, description, is_clear = _find_event(sliceable_floats(pcm), is_file)
         is_faint = bool(learnt) and (is_faint or not is_clear)
         heard = _excerpt(pcm, learnt or [(0, len(pcm))])
     else:
         start, stop = part or (0, len(pcm))
         heard, is_faint = _excerpt(pcm, [(start, stop)]), False
         learnt = [(start, min(stop, len(pcm)))] * (level_dbfs(heard) > _SILENT_DBFS)
-        pitch = f" {describe_pitch(heard)}," if kind == "event" and learnt else ""
-        description = f"{(min(stop, len(pcm)) - start) / RATE:.1f} s,{pitch} {level_dbfs(heard):.0f} dB"
+        length = f"{(min(stop, len(pcm)) - start) / RATE:.1f} s"
+        description = (
+            describe(sliceable_floats(pcm), part) if kind == "event" else f"{length}, {level_dbfs(heard):.0f} dB"
+        )
     return Take(
         kind=kind,
         pcm=pcm,
@@ -105,7 +107,7 @@ def _find_event(samples: np.ndarray, is_file: bool) -> tuple[list[Part], str, bo
     """The learnt parts, their description, and whether they stand well above the rest."""
     learnt = find_parts(samples)
     is_whole = sum(stop - start for start, stop in learnt) > len(samples) - 2 * HOP
-    if not learnt or (is_whole and not is_file and _is_steady(samples)):
+    if not learnt or (is_whole and not is_file and _is_steady(samples[:])):
         return [], "", False
     return learnt, describe(samples), bool(clear_sounds(samples, learnt))
 
@@ -130,7 +132,7 @@ def _problem(kind: TakeKind, heard: np.ndarray, has_sound: bool, is_file: bool) 
     return None
 
 
-def _excerpt(pcm: np.ndarray, spans: list[Part]) -> np.ndarray:
+def _excerpt(pcm: Pcm, spans: list[Part]) -> np.ndarray:
     """The spans joined, as floats. Of long ones only evenly spread seconds, which bounds the memory."""
     seconds = [(at, min(at + RATE, stop)) for start, stop in spans for at in range(start, stop, RATE)]
     chosen = seconds[:: 1 + len(seconds) // (_EXCERPT_S + 1)]

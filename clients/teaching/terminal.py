@@ -9,6 +9,7 @@ from rich.text import Text
 from ...audio.level import clipped_share, level_dbfs
 from ...kernels.timing import HOP, RATE
 from ..control import apply_changes
+from .pcm import Pcm
 from .pictures import picture
 from .takes import Take
 
@@ -44,14 +45,14 @@ def meter(samples: np.ndarray) -> Text:
     )
 
 
-def outline(pcm: np.ndarray, width: int) -> str:
+def outline(pcm: Pcm, width: int) -> str:
     """The loudness over time, on one line."""
     loudest = _stretched(picture(pcm, width), width).max(1).astype(int)
     heights = (loudest - loudest.min()) * (len(_HEIGHTS) - 2) // max(int(np.ptp(loudest)), 64) + 1
     return "".join(_HEIGHTS[height] for height in heights)
 
 
-def spectrogram(pcm: np.ndarray, learnt: list[tuple[int, int]], console_width: int) -> Text:
+def spectrogram(pcm: Pcm, learnt: list[tuple[int, int]], console_width: int) -> Text:
     """Pitch upwards and time to the right, with the learnt parts underlined."""
     width = int(np.clip(console_width - _LABEL_WIDTH - 2, 16, 70))
     rows = _stretched(picture(pcm, width), width).reshape(width, len(_ROW_LABELS), -1).max(2).T[::-1]

@@ -1,5 +1,6 @@
 """The page's server: its guards, its files and its errors."""
 
+import ctypes
 import logging
 import sys
 import threading
@@ -33,6 +34,7 @@ _HEADERS = {
     "Cache-Control": "no-store",
 }
 _THREADS = 8
+_M_MMAP_THRESHOLD = -3
 _FORGET_EVERY_S = 60
 
 
@@ -98,6 +100,8 @@ def _forget_old_audio(site: Site, drafts: Drafts) -> NoReturn:
 def create_server(config: Config) -> server.BaseWSGIServer | server.MultiSocketServer:
     """Bound, but not serving yet."""
     logging.getLogger("waitress.queue").setLevel(logging.ERROR)  # a busy moment is not worth the journal
+    if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
+        mallopt(_M_MMAP_THRESHOLD, 2**19)  # or glibc keeps each thread's freed arrays, some 40 MiB after a long take
     host, port = config.web.host, config.web.port
     listen = f"{'*' if host == '::' else f'[{host}]' if ':' in host else host}:{port}"
     try:

@@ -104,14 +104,15 @@ def _occurrences(history: History, recent: list[Occurrence], query: _Query) -> I
         kinds=() if query.name else ("event", "outage"), names=[query.name] * bool(query.name), input=query.input
     )
     try:
-        page = history.occurrences(query.since, query.until, only, limit=_PAGE)
         stored = history.occurrences(limit=1, only=Filter(kinds=["event"]))
+        page = history.occurrences(query.since, query.until, only, limit=_PAGE)
     except EarmarkError:
         if not recent:
             raise
         page, stored = [], []
+    stored_ids = {one.id for one in (*stored, *page)}
     for one in recent:
-        if stored and (one.id == stored[0].id or one.time < stored[0].time):
+        if one.id in stored_ids or (stored and one.time < stored[0].time):
             break
         if query.since <= one.time < query.until and query.name in ("", one.name) and query.input in (None, one.input):
             yield one

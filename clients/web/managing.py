@@ -63,7 +63,8 @@ def managing_routes(site: Site) -> Blueprint:
     @routes.get(_RECORDING)
     def details(name: str, key: str) -> Json:
         recording = find(name, key)
-        return summary(recording, (recording.file.stat().st_mtime_ns, read_part(recording.file)))
+        written = recording.file.stat().st_mtime_ns if recording.file.exists() else None  # a link may dangle
+        return summary(recording, (written, read_part(recording.file)))
 
     @routes.get(f"{_RECORDING}/audio")
     def audio(name: str, key: str) -> Response:
@@ -74,7 +75,7 @@ def managing_routes(site: Site) -> Blueprint:
     def part(name: str, key: str) -> Json:
         with site.decoding:
             take = take_json(set_part(site.path, find(name, key), body(PartBody).part_s))
-        return take | site.changed(f"The learnt part of this take of {name} is set.", name)
+        return take | site.changed(f"Changed what is learnt of {name}.", name)
 
     @routes.delete(_RECORDING)
     def remove_recording(name: str, key: str) -> Json:

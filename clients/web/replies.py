@@ -8,7 +8,7 @@ import numpy as np
 from flask import Response, request
 
 from ...kernels.timing import RATE
-from ..teaching.pcm import wav_blocks
+from ..teaching.pcm import Pcm, wav_blocks
 from ..teaching.pictures import picture
 from ..teaching.playback import amplified
 from ..teaching.takes import Take
@@ -43,7 +43,7 @@ def take_json(take: Take) -> Json:
     }
 
 
-def audio_response(pcm: np.ndarray) -> Response:
+def audio_response(pcm: Pcm) -> Response:
     """From `from_ms` to `to_ms`, if the request has them."""
     start = max(0, request.args.get("from_ms", 0, int)) * RATE // 1000
     stop = min(request.args.get("to_ms", len(pcm) * 1000, int) * RATE // 1000, start + _MOST_PLAYED_S * RATE)

@@ -5,7 +5,6 @@ from collections.abc import Callable
 from pathlib import Path
 
 import msgspec
-import numpy as np
 from flask import Blueprint, Response, abort, request
 
 from ...audio.decoding import stated_duration_s
@@ -19,7 +18,7 @@ from ..control import Control
 from ..teaching.advice import warning_about
 from ..teaching.capture import DEFAULT_SECONDS, hear_through, recent_takes, record_take
 from ..teaching.managing import with_part
-from ..teaching.pcm import read_pcm
+from ..teaching.pcm import Pcm, read_pcm
 from ..teaching.takes import MAX_SECONDS, Take, TakeKind, inspect_take
 from .drafts import Draft, Drafts, Recorder
 from .replies import Json, PartBody, audio_response, body, take_json
@@ -159,7 +158,7 @@ def teaching_routes(site: Site, drafts: Drafts) -> Blueprint:
     return routes
 
 
-def _decode(file: Path, max_s: float, drafts: Drafts) -> np.ndarray:
+def _decode(file: Path, max_s: float, drafts: Drafts) -> Pcm:
     try:
         drafts.check_room(min(stated_duration_s(file) or 0, max_s))
         return read_pcm(file, max_s)

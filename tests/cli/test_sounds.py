@@ -5,9 +5,11 @@ import shutil
 import zipfile
 from datetime import datetime, timedelta
 
+import household
 import numpy as np
 import pytest
 from click.testing import CliRunner
+from virtual_microphone import VirtualMicrophone
 
 from earmark.cli.main import cli
 from earmark.errors import ConfigError, EarmarkError, RecordingError
@@ -120,6 +122,14 @@ def test_a_removal_takes_only_its_own_and_is_undone(config, arguments, changes, 
     assert taught(config) == before
     assert load_config(config).events["bell"].sensitivity == 0.7
     assert is_edited_meanwhile or contents(config.parent) == files
+
+
+def test_a_take_is_played_on_the_default_output(config):
+    with VirtualMicrophone() as sound_server:
+        (sound_server.folder / "asound.conf").write_text("pcm.default { type pulse }")
+        played = household.earmark("sounds", "play", "bell", "2", "-c", config, env=sound_server.environ)
+    assert (played.returncode, played.stderr) == (0, "")
+    assert "phone/d.wav" in played.stdout
 
 
 def test_a_removed_take_follows_its_class_to_a_new_name(config):

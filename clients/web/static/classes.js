@@ -111,11 +111,13 @@ class ClassView {
     }
   }
 
-  showGrade({ is_pending, grade, found, advice }) {
+  showGrade({ is_pending, grade, found, confused_with = {}, advice }) {
     const badge = this.part(".grade");
     badge.dataset.grade = grade ?? "";
-    setText(badge, is_pending ? "Grading…" : grade ? `Grade: ${grade}` : "No grade");
-    setText(this.part(".advice"), [typeof found === "number" && `Found ${percent(found)} of the time.`, advice].filter(Boolean).join(" "));
+    setText(badge, is_pending ? "Grading…" : grade ? `Grade: ${grade}.` : "No grade.");
+    const rivals = Object.keys(confused_with).join(", ");
+    const facts = [typeof found === "number" && `Found ${percent(found)} of the time.`, rivals && `Confused with ${rivals}.`];
+    setText(this.part(".advice"), [...facts, advice].filter(Boolean).join(" "));
   }
 
   showRecordings(recordings) {

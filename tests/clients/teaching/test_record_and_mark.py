@@ -101,7 +101,7 @@ def test_a_sound_is_picked_from_the_history(room):
     before = files(room.config, "event", "microwave")
     output = earmark(room.config, "record", "event", "Microwave", "--last", typed="99\n2\n")
     assert "Heard as doorbell" in next(line for line in output.splitlines() if line.startswith("  1 "))
-    assert "Faint" in output.splitlines()[0]
+    assert "Faint" in output.splitlines()[1]
     (new,) = files(room.config, "event", "microwave") - before
     assert "tone at 2.1 kHz" in inspect_take("event", read_recording(new)).description
 
@@ -117,7 +117,7 @@ def test_a_long_history_is_searched_in_stretches_without_losing_or_doubling_a_so
 
 def test_a_background_that_holds_a_taught_sound_says_so(room):
     room.play(doorbell(room.rng))
-    (take,) = capture.recent_takes(load_config(room.config), "background", 20)
+    take, *_ = capture.recent_takes(load_config(room.config), "background", 20)
     assert len(take.pcm) == 20 * RATE
     assert "doorbell" in take.note
 

@@ -173,7 +173,7 @@ def test_long_uploads_are_all_kept_in_little_memory_and_reach_no_disk_before(con
 
     rng, port = np.random.default_rng(0), load_config(config).web.port
     ring, trace = doorbell(rng), tmp_path / "trace"
-    load_secret(config)
+    upload(client_of(config), RING)  # compiles the kernels, which is not what is measured
     strace = [needs.program("strace"), "-f", "--seccomp-bpf", "-qq", "-e", "trace=openat", "-o", trace]
     with subprocess.Popen([*strace, *EARMARK, "web", "-c", config]) as tracer:
         wait_until(lambda: listens(port))
