@@ -88,13 +88,12 @@ def measure_systems(test, unsupervised, options):
     return scores, rows
 
 
-def measure_untrained(test, options):
+def measure_untrained(test, trainer):
     """Rows for each kind of network with its first, random weights, which show what training added."""
-    from earmark.training.paper.networks import FrontEnd, build_network, embed_clip
+    from earmark.training.paper.networks import FrontEnd, embed_clip
 
-    sizes = PRESETS[options.preset].sizes
     for kind, system in UNTRAINED.items():
-        embed = partial(embed_clip, build_network(system, sizes), FrontEnd(system, sizes))
+        embed = partial(embed_clip, trainer.untrained(system), FrontEnd(system, trainer.preset.sizes))
         yield [f"untrained {kind}", *test.scores(embed)]
 
 
@@ -126,7 +125,7 @@ def report(options):
         if options.runs:
             heading += ["Paper, 1-shot", "Paper, 5-shot", "Steps", "CPU s"]
             scores[test.name], rows = measure_systems(test, unsupervised, options)
-            rows += measure_untrained(test, options)
+            rows += measure_untrained(test, unsupervised)
         if test.name == "original":  # a ready-made encoder may have learnt from a mismatch test's very clips
             rows += [[spec, *test.scores(encoder.embed_clip)] for spec, encoder in encoders.items()]
         print_table(heading, rows)

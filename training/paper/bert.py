@@ -8,6 +8,7 @@ from torch.nn import functional
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from .presets import Sizes
+from .standardiser import Standardiser
 from .wav2vec import Wav2Vec
 
 MASK_STARTS, MASK_SPAN = 0.05, 20
@@ -34,6 +35,7 @@ class Bert(nn.Module):
             nn.TransformerEncoderLayer(width, sizes.bert_heads, 4 * width, sizes.dropout, "gelu", batch_first=True)
             for _ in range(sizes.bert_layers)
         )
+        self.standardise = Standardiser(self.dim)
         with torch.no_grad():
             for parameter in (*self.codewords.parameters(), self.mask, self.positions):
                 parameter.mul_(0.02)
@@ -56,7 +58,7 @@ class Bert(nn.Module):
 
     def forward(self, waveforms: Tensor) -> Tensor:
         layers = self.hidden_layers(self.tokenise(waveforms), depth=max(self.outputs))
-        return torch.cat([layers[number].mean(1) for number in self.outputs], 1)
+        return self.standardise(torch.cat([layers[number].mean(1) for number in self.outputs], 1))
 
 
 class MaskedPrediction(nn.Module):

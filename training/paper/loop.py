@@ -125,7 +125,7 @@ class Loop:
                 f"The run in {self._checkpoint.parent} was begun with other {' and '.join(changed)}. "
                 "Repeat its first command to resume it, or choose another folder."
             )
-        self._job.objective.load_state_dict(state["weights"])
+        self._job.objective.load_state_dict(self._job.objective.state_dict() | state["weights"])
         self._optimiser.load_state_dict(state["optimiser"])
         self.standing = Standing(**state["standing"])
 

@@ -1,6 +1,6 @@
 """The systems' names, sizes and training schedules. Importing this needs no PyTorch."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ...kernels.timing import RATE
 
@@ -78,6 +78,32 @@ def _linear_schedules(most_steps: int) -> dict[str, Schedule]:
     return {name: Schedule(most_steps, 1e-3, 32) for name, system in SYSTEMS.items() if system.network == "linear"}
 
 
+_SMALL = Preset(
+    Sizes(
+        crop_samples=2 * RATE,
+        cnn_widths=(16, 32, 64, 128),
+        encoder_widths=(16, 32, 64, 64, 64),
+        context_kernels=(2, 3, 4, 5),
+        future_steps=8,
+        bert_width=96,
+        bert_heads=4,
+        bert_layers=4,
+        bert_outputs=(1, 2, 3),
+        dropout=0.0,
+    ),
+    Episode(shots=2, negatives=6, queries=2),
+    {
+        "pretrain-spectrogram": Schedule(1000, 3e-3),
+        "protonet-spectrogram": Schedule(500, 2e-3),
+        "pretrain-waveform": Schedule(1000, 2e-3),
+        "protonet-waveform": Schedule(500, 1e-3),
+        "wav2vec": Schedule(1400, 2e-3, 8),
+        "vq-wav2vec": Schedule(1100, 2e-3, 8),
+        "bert": Schedule(1200, 1.5e-3, 8),
+        **_linear_schedules(3000),
+    },
+)
+
 PRESETS = {
     "tiny": Preset(
         Sizes(
@@ -96,30 +122,11 @@ PRESETS = {
         Episode(shots=1, negatives=2, queries=1),
         dict.fromkeys(SYSTEMS, Schedule(10, 3e-3, 8)),
     ),
-    "small": Preset(
-        Sizes(
-            crop_samples=2 * RATE,
-            cnn_widths=(16, 32, 64, 128),
-            encoder_widths=(16, 32, 64, 64, 64),
-            context_kernels=(2, 3, 4, 5),
-            future_steps=8,
-            bert_width=96,
-            bert_heads=4,
-            bert_layers=4,
-            bert_outputs=(1, 2, 3),
-            dropout=0.0,
-        ),
-        Episode(shots=2, negatives=6, queries=2),
-        {
-            "pretrain-spectrogram": Schedule(1000, 3e-3),
-            "protonet-spectrogram": Schedule(500, 2e-3),
-            "pretrain-waveform": Schedule(1000, 2e-3),
-            "protonet-waveform": Schedule(500, 1e-3),
-            "wav2vec": Schedule(1400, 2e-3, 8),
-            "vq-wav2vec": Schedule(1100, 2e-3, 8),
-            "bert": Schedule(1200, 1.5e-3, 8),
-            **_linear_schedules(3000),
-        },
+    "small": _SMALL,
+    "medium": replace(
+        _SMALL,
+        schedules=_SMALL.schedules
+        | {"wav2vec": Schedule(18_000, 2e-3), "vq-wav2vec": Schedule(13_000, 2e-3), "bert": Schedule(15_000, 1.5e-3)},
     ),
     "paper": Preset(
         Sizes(

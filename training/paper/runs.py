@@ -56,7 +56,7 @@ def load_model(folder: Path) -> TrainedModel:
     state = read_state(folder / MODEL)
     sizes = Sizes(**state["sizes"])
     network = build_network(state["system"], sizes)
-    network.load_state_dict(state["weights"])
+    network.load_state_dict(network.state_dict() | state["weights"])  # a run of 0.1.0 has no standardiser
     return TrainedModel(state["system"], sizes, network.eval(), Report(**state["report"]))
 
 

@@ -8,6 +8,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from .presets import Episode, Sizes
+from .standardiser import Standardiser
 
 _SHARPNESS = 10.0
 
@@ -29,25 +30,16 @@ class SpectrogramCnn(nn.Module):
         return self.layers(self.norm(log_mel.transpose(1, 2))[:, None]).mean((2, 3))
 
 
-class LinearLayer(nn.Module):
+class LinearLayer(Standardiser):
     """The paper's f_L. Standardising first speeds learning, and the whole is still one affine map."""
 
-    mean: Tensor
-    spread: Tensor
-
     def __init__(self, n_in: int, n_out: int) -> None:
-        super().__init__()
+        super().__init__(n_in)
         self.dim = n_out
         self.linear = nn.Linear(n_in, n_out)
-        self.register_buffer("mean", torch.zeros(n_in))
-        self.register_buffer("spread", torch.ones(n_in))
-
-    def standardise_like(self, embeddings: Tensor) -> None:
-        self.mean.copy_(embeddings.mean(0))
-        self.spread.copy_(embeddings.std(0, correction=0) + 1e-3)  # a dead unit has no spread
 
     def forward(self, embeddings: Tensor) -> Tensor:
-        return self.linear((embeddings - self.mean) / self.spread)
+        return self.linear(super().forward(embeddings))
 
 
 class Classification(nn.Module):

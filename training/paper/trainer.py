@@ -26,6 +26,7 @@ from .supervised import Classification, Prototypical
 from .wav2vec import FuturePrediction, Wav2Vec
 
 _VALIDATION_CLIPS_PER_CLASS = 100
+_STANDARDISING_CLIPS = 1000
 
 
 def choose_device(allow_gpu: bool = True) -> torch.device:
@@ -59,6 +60,7 @@ class Trainer:
         standing.learning_rate = learning_rate or standing.learning_rate
         decodes_ahead = self.device.type != "cpu" and system.network != "linear"
         loop.run(min(8, os.cpu_count() or 1) if decodes_ahead else 0, lambda *news: self.on_step(name, *news))
+        self._standardise(name, network)
         report = Report(
             data=self._digest(),
             steps=standing.step,
@@ -70,6 +72,18 @@ class Trainer:
         save_model(self.folder / name, model)
         (self.folder / name / CHECKPOINT).unlink()
         return model
+
+    def untrained(self, name: str) -> Network:
+        """The network with its first, random weights, which shows what training adds."""
+        network = build_network(name, self.preset.sizes).to(self.device)
+        self._standardise(name, network)
+        return network
+
+    def _standardise(self, name: str, network: Network) -> None:
+        """No unsupervised loss acts on a clip's mean, so a few of its dimensions would decide every cosine."""
+        if isinstance(network, Bert | Wav2Vec) and not SYSTEMS[name].needs_labels:
+            clips = self.split.train[:: 1 + len(self.split.train) // _STANDARDISING_CLIPS]
+            network.standardise.fit(self._embed(network, FrontEnd(name, self.preset.sizes), clips))
 
     def _finished(self, name: str, steps: int | None, learning_rate: float | None) -> TrainedModel:
         model = self._load(name)
@@ -147,7 +161,7 @@ class Trainer:
         layer = network.layer
         rows = self._embed(network.base, front_end, clips)
         validation_rows = self._embed(network.base, front_end, validation.clips).to(self.device)
-        layer.standardise_like(rows)
+        layer.fit(rows)
         batches = Batches(clips, Embeddings(rows), schedule.batch)
         return Job(
             Classification(layer, layer.dim, len(batches.classes)),

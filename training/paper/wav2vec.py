@@ -7,6 +7,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from .presets import Sizes
+from .standardiser import Standardiser
 
 _STRIDES = (5, 4, 2, 2, 2)  # 10 ms a frame
 _FIRST_TEMPERATURE, _LAST_TEMPERATURE = 2.0, 0.5
@@ -68,6 +69,7 @@ class Wav2Vec(nn.Module):
             nn.Sequential(nn.ZeroPad2d((kernel - 1, 0, 0, 0)), _layer(self.dim, self.dim, kernel))
             for kernel in sizes.context_kernels
         )
+        self.standardise = Standardiser(self.dim)
 
     def encode(self, waveforms: Tensor) -> Tensor:
         """(batch, n_samples) -> (batch, n_frames, dim)."""
@@ -81,7 +83,7 @@ class Wav2Vec(nn.Module):
 
     def forward(self, waveforms: Tensor) -> Tensor:
         frames = self.encode(waveforms)
-        return self.contextualise(self.quantiser(frames) if self.quantiser else frames).mean(1)
+        return self.standardise(self.contextualise(self.quantiser(frames) if self.quantiser else frames).mean(1))
 
 
 class FuturePrediction(nn.Module):

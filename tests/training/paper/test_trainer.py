@@ -68,6 +68,14 @@ def test_the_onnx_model_gives_what_pytorch_does_at_any_batch_size(data, runs, tm
         np.testing.assert_allclose(run(windows[:count].numpy()), expected[:count], atol=1e-3)
 
 
+@pytest.mark.parametrize("system", ["wav2vec", "bert"])
+def test_an_unsupervised_embedding_is_standardised_over_the_training_clips(data, runs, system):
+    model = trainer(data, runs).train(system)
+    rows = np.array([model.embed_clip(read_recording(clip.path)) for clip in trainer(data, runs).split.train])
+    np.testing.assert_allclose(rows.mean(0), 0, atol=0.01)
+    assert np.median(rows.std(0)) == pytest.approx(1, abs=0.15)
+
+
 def test_what_a_system_builds_on_stays_frozen(data, runs):
     network = trainer(data, runs).train("bert-linear").network
     assert_same_weights(network.base, load_model(runs / "bert").network)
