@@ -14,7 +14,7 @@ import numpy as np
 
 from earmark.cli.train import StepLog
 from earmark.errors import ConfigError, EarmarkError
-from earmark.models.events.encoders import Encoders
+from earmark.models.events.views import Views
 from earmark.training.dataset import Split, apart_from, class_names, read_dataset, split_for_training, with_classes
 from earmark.training.paper.decoded import Decoded
 from earmark.training.paper.presets import PRESETS, SYSTEMS
@@ -115,7 +115,7 @@ def print_table(heading, rows):
 
 
 def report(options):
-    encoders = {spec: Encoders([spec]) for spec in options.encoder}
+    encoders = {spec: Views([spec]) for spec in options.encoder}
     tests, scores = choose_tests(options), {}
     print(f"Mean AUC % with its 95% interval. The data differ: the paper used {event_claims.DATA}.\n")
     unsupervised = unsupervised_trainer(tests, options) if options.runs else None

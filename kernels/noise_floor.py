@@ -58,3 +58,20 @@ def hop_levels(power: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
             total += row[band]
         whole[frame // HOP_FRAMES] &= total > _GAP_POWER
     return means, whole
+
+
+@kernel
+def running_means(values: np.ndarray, whole: np.ndarray, state: np.ndarray, span: int) -> np.ndarray:
+    """The exponential moving average of the whole hops, over about `span` of them.
+
+    values : (n_hops, n_bands)
+    state : (n_bands + 1,), the average and then how many hops it holds, updated; zeros at the start
+    """
+    means = np.empty_like(values)
+    for hop in range(len(values)):
+        state[-1] = min(state[-1] + whole[hop], span)
+        rate = whole[hop] / state[-1] if state[-1] else 1.0
+        for band in range(values.shape[1]):
+            state[band] += rate * (values[hop, band] - state[band])
+            means[hop, band] = state[band]
+    return means

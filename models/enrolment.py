@@ -26,12 +26,12 @@ class Extractor:
 
 class EventLearner:
     def __init__(self, encoders: Sequence[str | Path] | None, yamnet: Path | None) -> None:
-        from .events.detector import Detector
-        from .events.encoders import Encoders
+        from .events.model import EventModel
+        from .events.views import Views
 
-        self.model_type: type[Any] = Detector
+        self.model_type: type[Any] = EventModel
         self.yamnet_note = _why_no_yamnet(encoders, yamnet)
-        self.encoders = Encoders(encoders or ["builtin"])
+        self.encoders = Views(encoders or ["builtin"], None if self.yamnet_note else yamnet)
         self.fingerprint = _code_version("events") + self.encoders.fingerprint
 
     def share_encoders(self, other: "EventLearner") -> None:
@@ -40,30 +40,30 @@ class EventLearner:
             self.encoders = other.encoders
 
     def extractor(self, role: Role) -> Extractor:
-        from .events.study import Study, study_counter_example, study_other, study_take
+        from .events.examples import ExampleFeatures, background_features, counter_example_features, take_features
 
         if role == "take":
-            return Extractor(
-                Study, lambda samples, part: study_take(samples[slice(*part or [None])], self.encoders), True
-            )
-        extract = study_counter_example if role == "counter_example" else study_other
-        return Extractor(Study, functools.partial(extract, encoders=self.encoders))
+            return Extractor(ExampleFeatures, lambda samples, part: take_features(samples, self.encoders, part), True)
+        extract = counter_example_features if role == "counter_example" else background_features
+        return Extractor(ExampleFeatures, functools.partial(extract, views=self.encoders))
 
     def fit(
         self, takes: Sequence[Any], counters: Iterable[Any], background: Iterable[Any], labels: Sequence[str]
     ) -> Any:
-        from .events.fitting import fit_detector
+        from .events.fitting import fit_event
 
-        return fit_detector(list(takes), list(counters), list(background), [], self.encoders)
+        return fit_event(takes, counters, background, self.encoders, labels if self.encoders.yamnet else ())
 
     def settings(self, model: Any, spec: EventSpec) -> Any:
-        from .events.detector import ClassSettings
+        from .events.model import ClassSettings
 
         return ClassSettings(model, sensitivity=spec.sensitivity, cooldown_s=spec.cooldown_s)
 
     def false_alarm_share(self, settings: Any) -> float | None:
         """The share of everyday sounds, held out from fitting, on which the class fires; None if there are none."""
-        return None
+        from .events.false_alarms import false_alarm_share
+
+        return false_alarm_share(settings, self.encoders)
 
 
 class SceneLearner:

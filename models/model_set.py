@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 from ..errors import RecordingError
 
 if TYPE_CHECKING:
-    from .events.detector import ClassSettings
-    from .events.encoders import Encoders
+    from .events.model import ClassSettings
+    from .events.views import Views
     from .scenes.fitting import SceneModel
 
 Progress = Callable[[int, int, str], None]  # steps done, steps in all, what is being worked on
@@ -21,7 +21,7 @@ def no_progress(done: int, total: int, label: str) -> None:
 @dataclass(frozen=True, slots=True, kw_only=True)
 class ModelSet:
     events: Mapping[str, "ClassSettings"] = field(default_factory=dict)
-    encoders: "Encoders | None" = None  # None if no event is taught
+    encoders: "Views | None" = None  # None if no event is taught
     scenes: Mapping[str, "SceneModel"] = field(default_factory=dict)
     problems: tuple[str, ...] = ()  # recordings and classes that were left out, each with its remedy
     stale: tuple[str, ...] = ()  # classes that could not be learnt again, and keep their last good model

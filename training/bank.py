@@ -1,4 +1,4 @@
-"""The negative bank: what an encoder makes of many ordinary sounds, none of which a detector may fire on."""
+"""Making a negative bank: the views of many ordinary sounds, none of which a class may fire on."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
@@ -6,51 +6,62 @@ from pathlib import Path
 
 import numpy as np
 
-from ..models.events.encoders import BANK_STEPS, Encoders
+from ..models.events.augmentation import Plays, play
+from ..models.events.bank import BANK_STEPS
 from ..models.events.manifest import BANK
-from ..models.events.replay import replay
+from ..models.events.views import Views
 from .synthesis import synthesise
 
 _FIRST_FAMILY = 1_000_000  # past those that the built-in encoder learns from
 _SOUNDS_A_ROOM = 4
+_CAMERA_SHARE = 0.12
+_TICKS_A_SOUND = 6
 
 
 def synthesised_sounds(count: int) -> Iterator[np.ndarray]:
     return (synthesise(_FIRST_FAMILY + k, 0) for k in range(count))
 
 
-def in_rooms(
-    sounds: Iterable[np.ndarray], encoders: Encoders, seed: int, beds: Sequence[np.ndarray] = ()
-) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """For each sound, the features of the hops that hear it, and how much of it they hold."""
+def in_rooms(sounds: Iterable[np.ndarray], seed: int, beds: Sequence[np.ndarray] = ()) -> Iterator[tuple[Plays, list]]:
+    """A few sounds at a time, and for each some of the ticks that hear it."""
     rng, waiting = np.random.default_rng(seed), iter(sounds)
     while some := list(islice(waiting, _SOUNDS_A_ROOM)):
-        bed = beds[int(rng.integers(len(beds)))] if beds and rng.random() < 0.5 else None
-        bed = None if bed is None else np.roll(bed, rng.integers(len(bed)))
-        rows, which, shares = replay(some, rng.uniform(3, 28, len(some)), encoders, rng, bed)
-        yield from ((rows[which == k], shares[which == k]) for k in range(len(some)))
+        bed = beds[int(rng.integers(len(beds)))] if beds and rng.random() < 0.4 else None
+        plays = play(some, rng.uniform(3, 28, len(some)), rng, bed, camera=rng.random() < _CAMERA_SHARE)
+        heard = (np.flatnonzero((plays.which == k) & (plays.shares > 0)) for k in range(len(some)))
+        yield plays, [np.sort(rng.permutation(ticks)[:_TICKS_A_SOUND]) for ticks in heard]
 
 
-def _unlike_each_other(rows: np.ndarray, most: int) -> np.ndarray:
+def describe_each(
+    sounds: Iterable[np.ndarray], views: Views, seed: int, beds: Sequence[np.ndarray] = ()
+) -> Iterator[np.ndarray]:
+    """For each sound, the rows of some ticks that hear it."""
+    for plays, chosen in in_rooms(sounds, seed, beds):
+        ticks, rows = views.describe(plays.samples, np.isin(np.arange(len(plays.which)), np.concatenate(chosen)))
+        yield from (rows[np.searchsorted(ticks, own)] for own in chosen)
+
+
+def unlike_each_other(rows: np.ndarray, columns: slice, most: int) -> np.ndarray:
     """Up to `most` rows that cover the rest: a steady sound needs few, and a changing one many."""
-    chosen = [len(rows) // 2]
-    distances = np.full(len(rows), np.inf)
+    if not len(rows):
+        return rows
+    chosen, distances = [len(rows) // 2], np.full(len(rows), np.inf)
     for _ in range(most - 1):
-        distances = np.minimum(distances, np.square(rows - rows[chosen[-1]])[:, :-1].sum(1))
-        if distances.max() < 0.35:
+        distances = np.minimum(distances, np.square(rows[:, columns] - rows[chosen[-1], columns]).sum(1))
+        if distances.max() < 0.7:
             break
         chosen.append(int(distances.argmax()))
     return rows[chosen]
 
 
-def write_bank(folder: Path, sounds: Iterable[np.ndarray], beds: Sequence[np.ndarray] = (), most: int = 6) -> None:
-    """Keep up to `most` windows of each sound, as bytes."""
-    encoders = Encoders([folder])
-    kept = [_unlike_each_other(rows, most) for rows, _ in in_rooms(sounds, encoders, 0, beds) if len(rows)]
-    embeddings, pitches = np.split(np.concatenate(kept)[:, :-1], encoders.edges[1:], 1)
-    np.savez_compressed(
-        folder / BANK,
-        embeddings=np.round(embeddings / np.abs(embeddings).max(1, keepdims=True) * BANK_STEPS).astype(np.int8),
-        pitches=np.round(pitches * BANK_STEPS).astype(np.int8),
-        sounds=np.repeat(np.arange(len(kept), dtype=np.int32), [len(rows) for rows in kept]),
-    )
+def as_bytes(rows: np.ndarray) -> np.ndarray:
+    """For rows whose length does not matter. Half the steps lose nothing that counts, and compress better."""
+    return np.round(rows / np.abs(rows).max(1, keepdims=True) * (BANK_STEPS // 2)).astype(np.int8)
+
+
+def write_bank(folder: Path, kept: Sequence[np.ndarray], views: Views) -> np.ndarray:
+    """The encoder's bank, from each sound's rows. Returns the sound that each row is from."""
+    rows, sounds = np.concatenate(kept), np.repeat(np.arange(len(kept), dtype=np.int32), [len(one) for one in kept])
+    embeddings = np.hstack([as_bytes(rows[:, columns]) for columns in views.columns[: views.pitch]])
+    np.savez_compressed(folder / BANK, embeddings=embeddings, sounds=sounds)
+    return sounds

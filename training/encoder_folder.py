@@ -9,14 +9,15 @@ from pathlib import Path
 import numpy as np
 
 from ..audio.decoding import stream_recording
+from ..audio.pieces import pieces
 from ..errors import ConfigError, EarmarkError
 from ..kernels.timing import RATE, TICK
-from ..models.events.encoders import Encoders
 from ..models.events.manifest import WHITENING, Manifest, write_manifest
-from ..models.events.runtime import YAMNET_WINDOW
+from ..models.events.views import Views
+from ..models.events.yamnet import WINDOW
 from ..models.model_set import Progress, no_progress
 from ..store.recordings import find_recordings
-from .bank import in_rooms, synthesised_sounds, write_bank
+from .bank import describe_each, synthesised_sounds, unlike_each_other, write_bank
 from .whitening import fit_whitening
 
 MOST_CLIPS = 2000  # of the user's audio, since enrolment holds the whole bank in memory
@@ -61,12 +62,12 @@ def _bring_model(model: Path, folder: Path) -> Manifest:
     if model.suffix != ".tflite":
         raise ConfigError(f"{model} is no model. Give YAMNet's .tflite file, or a folder that `earmark train` made.")
     shutil.copyfile(model, folder / "yamnet.tflite")
-    return Manifest(version=1, input="waveform", window_samples=YAMNET_WINDOW, hop_samples=TICK, model="yamnet.tflite")
+    return Manifest(version=1, input="waveform", window_samples=WINDOW, hop_samples=TICK, model="yamnet.tflite")
 
 
 def _fill(folder: Path, audio: Sequence[Path], n_synthesised: int, progress: Progress) -> None:
-    raw = Encoders([folder])
-    width = raw.edges[-1]  # a file that is no such model fails here, before the long work
+    raw = Views([folder])
+    columns = raw.columns[0]  # a file that is no such model fails here, before the long work
     sounds = [*_clips(audio, progress), *synthesised_sounds(n_synthesised)]
     some = sounds[:: -(-len(sounds) // _WHITENING_SOUNDS)]
     played = count()
@@ -76,26 +77,19 @@ def _fill(folder: Path, audio: Sequence[Path], n_synthesised: int, progress: Pro
             progress(next(played), total, "Listening")
             yield sound
 
-    total, rng, pairs = 2 * len(some) + len(sounds), np.random.default_rng(0), []
-    for plays in zip(*(in_rooms(playing(some), raw, seed) for seed in (1, 2)), strict=True):
-        if all(shares.any() for _, shares in plays):
-            pairs.append([rng.choice(rows[:, :width], _PAIRS_A_SOUND, p=s / s.sum()) for rows, s in plays])
+    total, rng = 2 * len(some) + len(sounds), np.random.default_rng(0)
+    twice = zip(*(describe_each(playing(some), raw, seed) for seed in (1, 2)), strict=True)
+    pairs = [[rng.choice(rows[:, columns], _PAIRS_A_SOUND) for rows in two] for two in twice if all(map(len, two))]
     first, second = np.concatenate(pairs, 1)
     mean, axes = fit_whitening(first, second, _WIDEST, shrink=1)
     np.savez(folder / WHITENING, mean=mean, axes=axes)
-    write_bank(folder, playing(sounds), most=4)
+    views = Views([folder])
+    described = describe_each(playing(sounds), views, 0)
+    write_bank(folder, [unlike_each_other(rows, views.columns[0], most=4) for rows in described], views)
 
 
 def _clips(files: Sequence[Path], progress: Progress) -> Iterator[np.ndarray]:
     """Pieces from the start of each file, as many as its share of MOST_CLIPS."""
     for done, file in enumerate(files):
         progress(done, len(files), file.name)
-        yield from islice(_pieces(file), MOST_CLIPS // len(files))
-
-
-def _pieces(file: Path) -> Iterator[np.ndarray]:
-    held = np.empty(0, np.float32)
-    for block in stream_recording(file):
-        *whole, held = np.split(np.concatenate([held, block]), range(_CLIP, len(held) + len(block), _CLIP))
-        yield from whole
-    yield held
+        yield from islice(pieces(stream_recording(file), _CLIP), MOST_CLIPS // len(files))

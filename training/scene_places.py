@@ -15,7 +15,7 @@ from ..kernels.filtering import convolve, from_db
 from ..kernels.timing import FRAME, RATE
 from ..models.events.rooms import at_speed
 from ..store.recordings import find_recordings
-from .builtin.sources import esc50_rows
+from .sources import esc50_rows
 
 CLIP = 10 * RATE
 CLIPS_PER_PLACE = 4

@@ -11,6 +11,7 @@ import numpy as np
 
 from ..audio.decoding import read_recording
 from ..kernels.timing import RATE
+from ..models.events.yamnet import is_intact
 
 OPEN_LICENCES = ("CC0", "CC-BY")
 _LONGEST = 10 * RATE
@@ -42,6 +43,12 @@ def write_credits(data: Path, path: Path) -> None:
     authors = sorted({(row["author"], row["licence"], row["url"]) for row in rows})
     with path.open("w", encoding="utf-8", newline="") as file:
         csv.writer(file, lineterminator="\n").writerows([("author", "licence", "url"), *authors])
+
+
+def yamnet_file(data: Path) -> Path:
+    if not is_intact(path := data / "yamnet/yamnet.tflite"):
+        raise SystemExit(f"{path} is missing or damaged. Copy the file that `earmark download` fetches there.")
+    return path
 
 
 def ambiences(data: Path) -> dict[str, np.ndarray]:

@@ -15,12 +15,13 @@ REMAKE = "Make the folder again with `earmark encoder`."
 
 class Manifest(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     version: Literal[1]
-    input: Literal["waveform", "log_mel", "contrast"]
+    input: Literal["waveform", "log_mel", "contrast", "feature_maps"]
     window_samples: Annotated[int, msgspec.Meta(ge=HOP, le=10 * RATE)]
     hop_samples: Annotated[int, msgspec.Meta(ge=TICK, le=2 * TICK, multiple_of=TICK)]
     model: str  # an ONNX file, or YAMNet's .tflite
-    stem: str = ""  # for contrast: the ONNX file that turns a hop's pictures into the model's tokens
+    stem: str = ""  # for contrast and feature_maps: the ONNX file that turns a hop's maps into the model's tokens
     n_bands: Annotated[int, msgspec.Meta(ge=1, le=128)] = 64  # for log_mel
+    split: Annotated[int, msgspec.Meta(ge=0)] = 0  # if not 0, the output is two views, and the second starts here
 
     @property
     def window_frames(self) -> int:

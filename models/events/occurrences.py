@@ -1,20 +1,23 @@
-"""Turning one class's confidence, hop by hop, into exactly one start and one end for each occurrence."""
+"""Hysteresis: one class's log-odds, tick by tick, become exactly one start and one end for each occurrence."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
 
-from ...kernels.contrast import FLOOR_HOPS
-from ...kernels.timing import HOP, RATE
+from ...audio.activity import LONGEST_PAUSE_S
+from ...kernels.timing import HOP, RATE, TICK_HOPS
 from ..decisions import EndReason, EventEnd, EventStart
-from .detector import ClassSettings
-from .finding import LONGEST_PAUSE_S
+from .model import ClassSettings
 
-LOOK_BACK = 4  # hops before the one that fires in which the sound may have begun
+HYSTERESIS = 3.0  # log-odds: an open event needs this much less than a new one
 _FADED = 1 / 30  # of its first power: a tail this faint is no longer the sound
-_KEEP = 0.15  # of the threshold: an open event needs far less than a new one
 _SHORTEST_HOLD_S = 1.2
-_LONGEST_HOPS = 600 * RATE // HOP  # a machine that never stops must not block its class for ever
+_LENIENT_HOPS = 600 * RATE // HOP  # after this there is no hysteresis, so that a hum cannot hold a class open
+
+
+def confidence_of(odds: float) -> float:
+    return 1 / (1 + math.exp(-odds))
 
 
 @dataclass(slots=True)
@@ -23,63 +26,73 @@ class _Occurrence:
     last: int
     power: float
     room: float
-    confidence: float
+    odds: float  # the highest
     muted: bool  # it began during a cooldown
 
 
 class Occurrences:
-    def __init__(self, name: str, watch: ClassSettings) -> None:
-        self.name, self.threshold = name, watch.threshold
-        hold_s = np.clip(watch.detector.pause_s + 0.6, _SHORTEST_HOLD_S, LONGEST_PAUSE_S + 0.6)
+    def __init__(self, name: str, settings: ClassSettings) -> None:
+        self.name, self._threshold = name, math.log(settings.threshold / (1 - settings.threshold))
+        hold_s = np.clip(settings.model.pause_s + 0.6, _SHORTEST_HOLD_S, LONGEST_PAUSE_S + 0.6)
         self._hold = int(np.ceil(hold_s * RATE / HOP))
-        self._cooldown = watch.cooldown_s * RATE / HOP
+        self._cooldown = settings.cooldown_s * RATE / HOP
         self._open: _Occurrence | None = None
         self._previous = -1  # the last hop of the previous occurrence
         self._cool_from = 0.0
         self._trough: float | None = None  # the lowest power since an end, while that sound is still being recognised
 
     @property
+    def is_open(self) -> bool:
+        return self._open is not None
+
+    @property
     def is_busy(self) -> bool:
-        """If not, a hop under the threshold changes nothing and need not be shown to it."""
+        """If not, a tick under the threshold changes nothing and need not be shown to it."""
         return self._open is not None or self._trough is not None
 
-    def step(self, hop: int, confidence: float, levels: np.ndarray, room: float) -> EventStart | EventEnd | None:
-        """`levels` is the power in the class's bands of LOOK_BACK hops and then this one; `room` is its floor."""
+    @property
+    def threshold(self) -> float:
+        """The log-odds that the next tick needs."""
+        is_lenient = self._open and self._open.last - self._open.first < _LENIENT_HOPS
+        return self._threshold - HYSTERESIS if is_lenient else self._threshold
+
+    def step(self, hops: int, odds: float, levels: list[float], room: float) -> EventStart | EventEnd | None:
+        """`hops` have been heard. `levels` is the power in the class's bands of the latest, and `room` its noise."""
         if self._open:
-            return self._follow(self._open, hop, confidence, float(levels[-1]), room)
+            return self._follow(self._open, hops, odds, levels[-TICK_HOPS:])
         if self._trough is not None:
-            self._trough = min(self._trough, float(levels[-1]))
-            if confidence >= self.threshold and levels[-1] < 3 * self._trough:
+            self._trough = min(self._trough, *levels[-TICK_HOPS:])
+            if odds >= self._threshold and max(levels[-TICK_HOPS:]) <= 3 * self._trough:
                 return None  # the old sound's tail, not a new one
             self._trough = None
-        return self._begin(hop, confidence, levels, room) if confidence >= self.threshold else None
+        return self._begin(hops, odds, levels, room) if odds >= self._threshold else None
 
-    def _begin(self, hop: int, confidence: float, levels: np.ndarray, room: float) -> EventStart | None:
-        added = levels[max(0, self._previous + 1 - hop + LOOK_BACK) :] - room
-        power = max(float(added.max()), 0.0)
-        loud = np.flatnonzero(added >= min(added.max(), max(power / 8, room)))
-        first, last = (hop + 1 - len(added) + int(k) for k in (loud[0], loud[-1]))
-        self._open = _Occurrence(first, last, power, room, confidence, muted=first < self._cool_from)
+    def _begin(self, hops: int, odds: float, levels: list[float], room: float) -> EventStart | None:
+        levels = levels[max(self._previous + 1 - hops, -len(levels)) :]
+        if max(levels) < 1.5 * room:
+            room = 0  # a sound that was on from the first is its own noise floor
+        power = max(levels) - room
+        loud = [k for k, level in enumerate(levels) if level - room >= min(power, max(power / 6, room))]
+        first, last = (hops - len(levels) + k for k in (loud[0], loud[-1]))
+        self._open = _Occurrence(first, last, power, room, odds, muted=first < self._cool_from)
         if self._open.muted:
             return None
-        return EventStart(name=self.name, confidence=confidence, at_sample=first * HOP, decided_sample=(hop + 1) * HOP)
+        confidence = confidence_of(odds)
+        return EventStart(name=self.name, confidence=confidence, at_sample=first * HOP, decided_sample=hops * HOP)
 
-    def _follow(self, event: _Occurrence, hop: int, confidence: float, level: float, room: float) -> EventEnd | None:
-        event.confidence = max(event.confidence, confidence)
-        added = level - event.room
-        if hop - event.first <= 3:
-            event.power = max(event.power, added)
-        recognised = confidence >= _KEEP * self.threshold and added >= max(event.power * _FADED, event.room / 2)
-        # A long, steady sound has become the floor, and the encoder no longer hears it.
-        lasting = hop - event.first >= FLOOR_HOPS - 2 and min(added, room - event.room) >= max(
-            event.power / 8, event.room
-        )
-        if (recognised or lasting) and hop - event.first < _LONGEST_HOPS:
-            event.last = hop
-        if hop - event.last < self._hold:
+    def _follow(self, event: _Occurrence, hops: int, odds: float, levels: list[float]) -> EventEnd | None:
+        event.odds = max(event.odds, odds)
+        for hop, level in enumerate(levels, hops - len(levels)):
+            added = level - event.room
+            if hop - event.first <= 3:
+                event.power = max(event.power, added)
+            goes_on = hop - event.last <= self._hold and odds >= self.threshold
+            if goes_on and added > max(event.power * _FADED, event.room / 3):
+                event.last = hop
+        if hops - 1 - event.last < self._hold:
             return None
-        self._trough = level
-        return self.close(hop + 1, "ended")
+        self._trough = min(levels)
+        return self.close(hops, "ended")
 
     def close(self, hops_heard: int, reason: EndReason) -> EventEnd | None:
         event, self._open = self._open, None
@@ -91,7 +104,7 @@ class Occurrences:
         self._cool_from = event.last + 1 + self._cooldown
         return EventEnd(
             name=self.name,
-            confidence=event.confidence,
+            confidence=confidence_of(event.odds),
             at_sample=(event.last + 1) * HOP,
             decided_sample=hops_heard * HOP,
             duration_samples=(event.last + 1 - event.first) * HOP,

@@ -1,10 +1,10 @@
-"""Made-up rooms, in which a sound is replayed so that what is learnt does not depend on the real one."""
+"""Made-up rooms, in which a sound is played so that what is learnt does not depend on the real one."""
 
 import numpy as np
 import soxr
 
 from ...kernels.filtering import convolve, from_db, istft, stft
-from ...kernels.timing import FRAME, RATE
+from ...kernels.timing import RATE
 
 _SIZE = 512
 _OCTAVES = np.log2(np.linspace(0, RATE / 2, _SIZE // 2 + 1).clip(40) / 1000).astype(np.float32)
@@ -15,19 +15,23 @@ def colour_db(rng: np.random.Generator, spread_db: float) -> np.ndarray:
     return np.interp(_OCTAVES, np.linspace(-5, 3, 9), rng.normal(0, spread_db, 9))
 
 
-def reverberate(samples: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """The sound as a microphone with its own colour hears it across a room, tail included."""
+def room_response(rng: np.random.Generator, colour_spread_db: float = 2, wettest_db: float = 4) -> np.ndarray:
+    """The impulse response of a room and of a microphone with its own colour."""
     decay_s = rng.uniform(0.1, 0.7)
     n = int(0.7 * decay_s * RATE)
     tail = stft(rng.standard_normal(n, np.float32), _SIZE)
     seconds = np.arange(len(tail))[:, None] * (_SIZE / 2 / RATE)
     treble_damping = 2 ** (rng.uniform(0, 0.25) * _OCTAVES)
     response = istft(tail * from_db(-60 * seconds / decay_s * treble_damping), n)
-    response *= from_db(rng.uniform(-14, 4)) / np.linalg.norm(response)
+    response *= from_db(wettest_db + rng.uniform(-18, 0)) / np.linalg.norm(response)
     response[0] = 1
     response = np.pad(response, (32, 0))  # room for the colour filter to ring before the direct sound
-    response = istft(stft(response, _SIZE) * from_db(colour_db(rng, 2)), n)
-    return convolve(samples, response)
+    return istft(stft(response, _SIZE) * from_db(colour_db(rng, colour_spread_db)), n)
+
+
+def reverberate(samples: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """The sound as it is heard across a room, tail included."""
+    return convolve(samples, room_response(rng))
 
 
 def room_tone(n_samples: int, rng: np.random.Generator) -> np.ndarray:
@@ -45,7 +49,9 @@ def at_speed(samples: np.ndarray, speed: float) -> np.ndarray:
     return soxr.resample(samples, RATE * speed, RATE, "LQ")
 
 
-def at_unit_level(samples: np.ndarray) -> np.ndarray:
-    """Scaled so that the frames within 20 dB of the loudest have unit power: pauses do not count."""
-    power = np.square(np.pad(samples, (0, -len(samples) % FRAME))).reshape(-1, FRAME).mean(1)
-    return samples / np.sqrt(power[power >= power.max() / 100].mean() + np.float32(1e-20))
+def through_camera(samples: np.ndarray) -> np.ndarray:
+    """At 8 kHz, and rounded to the eight bits of mu-law, as G.711."""
+    low = soxr.resample(samples, RATE, RATE // 2, "LQ")
+    codes = np.rint(np.log1p(255 * np.abs(low)) * np.float32(127 / np.log(256)))
+    low = np.copysign(np.expm1(codes * np.float32(np.log(256) / 127)) / 255, low)
+    return np.resize(soxr.resample(low, RATE // 2, RATE, "MQ"), len(samples))

@@ -7,14 +7,13 @@ from pathlib import Path
 import numpy as np
 
 from ...errors import ConfigError
+from .yamnet import EMBEDDING_WIDTH, WINDOW, open_tflite
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # read on import
 
 import onnxruntime
 
 Model = Callable[[np.ndarray], np.ndarray]
-YAMNET_WINDOW = 15_600
-_YAMNET_WIDTH = 1024
 
 
 def open_session(model: Path) -> onnxruntime.InferenceSession:
@@ -33,8 +32,6 @@ def open_model(path: Path, at_once: int = 1) -> Model:
     """
     try:
         return _open_yamnet(path) if path.suffix == ".tflite" else _open_onnx(path, at_once)
-    except ImportError as error:
-        raise ConfigError(f'{path} needs LiteRT. In the earmark folder, run: pip install ".[yamnet]"') from error
     except Exception as error:  # onnxruntime's errors share no base class
         raise ConfigError(f"Cannot load the model {path}: {error}. Copy or make it again.") from error
 
@@ -52,24 +49,17 @@ def _open_onnx(path: Path, at_once: int) -> Model:
 
 def _open_yamnet(path: Path) -> Model:
     """The TFLite file gives only class scores, so the embedding is read from the layer before them."""
-    import warnings
-
-    from ai_edge_litert.interpreter import Interpreter
-
-    with warnings.catch_warnings(action="ignore"):
-        interpreter = Interpreter(str(path), num_threads=1, experimental_preserve_all_tensors=True)
-    interpreter.allocate_tensors()
-    source = interpreter.get_input_details()[0]
-    pooled = [
-        t for t in interpreter.get_tensor_details() if t["shape"].prod() == t["shape"][-1:].sum() == _YAMNET_WIDTH
-    ]
+    layers = open_tflite(path.read_bytes())
+    source = layers.get_input_details()[0]
+    pooled = [t for t in layers.get_tensor_details() if t["shape"].prod() == t["shape"][-1:].sum() == EMBEDDING_WIDTH]
     pooled = [t for t in pooled if len(t["shape"]) > 1]
-    if source["shape"].prod() != YAMNET_WINDOW or not pooled:
-        raise ValueError(f"it is not the YAMNet that classifies {YAMNET_WINDOW} samples")
+    if source["shape"].prod() != WINDOW or not pooled:
+        raise ValueError(f"it is not the YAMNet that classifies {WINDOW} samples")
     index, (_, zero) = pooled[-1]["index"], pooled[-1]["quantization"]
+    interpreter = open_tflite(path.read_bytes(), outputs=(index,))
 
     def run(batch: np.ndarray) -> np.ndarray:
-        embeddings = np.empty((len(batch), _YAMNET_WIDTH), np.float32)
+        embeddings = np.empty((len(batch), EMBEDDING_WIDTH), np.float32)
         for window, embedding in zip(batch, embeddings, strict=True):
             interpreter.set_tensor(source["index"], window.reshape(source["shape"]))
             interpreter.invoke()

@@ -1,86 +1,150 @@
 """The streaming stage: whole ticks in, starts and ends out."""
 
 from collections.abc import Mapping
+from functools import cached_property
 
 import numpy as np
 
+from ...kernels.bands import N_BANDS
 from ...kernels.products import row_products
+from ...kernels.timing import TICK_HOPS
 from ..decisions import EndReason, EventEnd, EventStart
-from .detector import ClassSettings, Panel
-from .encoders import Encoders, features
-from .hearing import N_BANDS, Hearing, Tail
-from .occurrences import LOOK_BACK, Occurrences
+from .arbiter import Arbiter
+from .calibrators import context, read_calibrators
+from .front_end import LOOK_BACK, Features, FrontEnd
+from .model import ClassSettings
+from .occurrences import Occurrences
+from .scoring import SILENT, Cascade
+from .views import CALIBRATORS, Views, ViewStream
+
+_MEAN_OVER_MINIMUM = 1.5  # a floor is a minimum, and the room's mean power lies above it
+
+
+class _Block:
+    """What one push needs, each part computed on first use. The first stage runs on all awake ticks at once."""
+
+    def __init__(self, features: Features, stream: ViewStream, cascade: Cascade, bands: np.ndarray) -> None:
+        self._features, self._stream, self._heads, self._bands = features, stream, cascade.heads, bands
+        self._rows: dict[int, np.ndarray] = {}
+        self._scores: dict[int, np.ndarray] = {}
+        if self._heads and features.awake.any():
+            self._compute(features.awake.nonzero()[0])
+
+    def _compute(self, ticks: np.ndarray) -> None:
+        rows = self._stream.first_stage(ticks)
+        self._rows.update(zip(ticks.tolist(), rows, strict=True))
+        if self._heads:
+            self._scores.update(zip(ticks.tolist(), self._heads.first_scores(rows), strict=True))
+
+    def row(self, tick: int) -> np.ndarray:
+        if tick not in self._rows:
+            self._compute(np.array([tick]))
+        return self._rows[tick]
+
+    def scores(self, tick: int) -> np.ndarray | None:
+        if self._heads:
+            self.row(tick)
+        return self._scores.get(tick)
+
+    @cached_property
+    def context(self) -> np.ndarray:
+        return context(self._features, self._bands)
+
+    def levels(self, tick: int, k: int) -> tuple[list[float], float]:
+        """The power in a class's bands of the hops up to the tick's end, and that of the room."""
+        levels = self._features.levels[tick * TICK_HOPS :][: LOOK_BACK + TICK_HOPS]
+        floor = self._features.long_floors[tick * TICK_HOPS][None]
+        *powers, room = row_products(np.concatenate([levels, floor]), self._bands[k][None])[:, 0].tolist()
+        return powers, _MEAN_OVER_MINIMUM * room
 
 
 class EventStage:
-    """`confidences` is (n_hops, n_classes), for the last push."""
+    """`confidences` is (n_hops, n_classes), for the last push. `ticks_asked` counts those on which YAMNet ran."""
 
-    def __init__(self, encoders: Encoders, watches: Mapping[str, ClassSettings]) -> None:
-        self._encoders, self._watches = encoders, watches
+    def __init__(self, views: Views, classes: Mapping[str, ClassSettings]) -> None:
+        self._views, self._classes = views, classes
         self.reset()
 
     def reset(self) -> None:
-        self._hearing, self._streams = Hearing(), self._encoders.streams()
-        self._levels = Tail(LOOK_BACK, (N_BANDS,))
+        self._front_end, self._stream = FrontEnd(), ViewStream(self._views)
         self._last_levels = np.zeros(N_BANDS, np.float32)
-        self._hops = 0
-        self._watch(self._watches)
+        self._hops = self.ticks_asked = 0
+        self._listen_for(self._classes)
 
-    def _watch(self, watches: Mapping[str, ClassSettings]) -> None:
-        detectors = [watch.detector for watch in watches.values()]
-        self._watches = watches
-        self._classes = [Occurrences(name, watch) for name, watch in watches.items()]
-        self._panel = Panel(detectors)
-        self._bands = np.array([detector.bands for detector in detectors], np.float32)
-        self._thresholds = np.array([one.threshold for one in self._classes])
-        self._standing = np.zeros(len(watches), np.float32)
-        self._busy: set[int] = set()
-        self.confidences = np.zeros((0, len(watches)), np.float32)
+    def _listen_for(self, classes: Mapping[str, ClassSettings]) -> None:
+        self._classes, self._models = classes, [settings.model for settings in classes.values()]
+        self._trackers = [Occurrences(name, settings) for name, settings in classes.items()]
+        self._cascade = Cascade(self._models, self._views, read_calibrators(self._views.builtin / CALIBRATORS))
+        self._bands = np.array([model.bands for model in self._models], np.float32)
+        self._thresholds = np.array([tracker.threshold for tracker in self._trackers], np.float32)
+        self._is_open = np.zeros(len(classes), np.bool_)
+        self._arbiter, self._busy = Arbiter(self._models), set[int]()
+        self._held = np.full(len(classes), SILENT)
+        self.confidences = np.zeros((0, len(classes)), np.float32)
 
-    def rewatch(self, watches: Mapping[str, ClassSettings]) -> list[EventEnd]:
+    def rewatch(self, classes: Mapping[str, ClassSettings]) -> list[EventEnd]:
         """Change the classes without forgetting the recent audio."""
-        ends, old = self.close("reload"), {one.name: one for one in self._classes}
-        standing = dict(zip(old, self._standing, strict=True))
-        self._watch(watches)
-        for k, one in enumerate(self._classes):
-            if one.name in old:
-                one.carry_on_from(old[one.name], float(self._bands[k] @ self._last_levels))
+        cut_short = {tracker.name for tracker in self._trackers if tracker.is_busy}
+        ends, old = self.close("reload"), {tracker.name: tracker for tracker in self._trackers}
+        self._listen_for(classes)
+        for k, tracker in enumerate(self._trackers):
+            if tracker.name in old:
+                level = float(self._bands[k] @ self._last_levels) if tracker.name in cut_short else 0
+                tracker.carry_on_from(old[tracker.name], level)
                 self._busy.add(k)
-                self._standing[k] = standing[one.name]
         return ends
 
     def close(self, reason: EndReason) -> list[EventEnd]:
-        return [end for one in self._classes if (end := one.close(self._hops, reason))]
+        ends = [end for tracker in self._trackers if (end := tracker.close(self._hops, reason))]
+        for k in list(self._busy):
+            self._note_state(k)
+        return ends
 
     def push(self, samples: np.ndarray, power: np.ndarray) -> list[EventStart | EventEnd]:
-        heard = self._hearing.push(samples, power)
-        self.confidences = np.zeros((len(heard.levels), len(self._classes)), np.float32)
-        if len(heard.awake):
-            self.confidences[heard.awake] = self._panel.confidences(features(heard, self._streams))
-        else:
-            for stream in self._streams:
-                stream.push(heard)
-        # A tick's verdict stands until the next one's.
-        self.confidences[0], self.confidences[2::2] = self._standing, self.confidences[1:-1:2]
-        self._standing = self.confidences[-1]
-        levels = self._levels.push(heard.levels)
-        first, self._hops, self._last_levels = self._hops, self._hops + len(heard.levels), levels[-1]
-        firing = self.confidences >= self._thresholds
-        if not self._busy and not firing.any():
-            return []
-        return self._decide(first, firing, row_products(levels, self._bands), row_products(heard.floors, self._bands))
-
-    def _decide(
-        self, first: int, firing: np.ndarray, levels: np.ndarray, floors: np.ndarray
-    ) -> list[EventStart | EventEnd]:
-        decisions = []
-        for hop, any_fires in enumerate(firing.sum(1).tolist()):
-            for k in sorted(self._busy.union(firing[hop].nonzero()[0].tolist()) if any_fires else self._busy):
-                one, recent = self._classes[k], levels[hop : hop + LOOK_BACK + 1, k]
-                # A floor is a minimum: the room's mean power lies about half as high again.
-                if decision := one.step(
-                    first + hop, float(self.confidences[hop, k]), recent, 1.5 * float(floors[hop, k])
-                ):
-                    decisions.append(decision)
-                (self._busy.add if one.is_busy else self._busy.discard)(k)
+        features = self._front_end.push(samples, power)
+        self._stream.push(features)
+        block = _Block(features, self._stream, self._cascade, self._bands)
+        odds = np.full((1 + len(features.awake), len(self._models)), SILENT)
+        odds[0], decisions = self._held, []
+        for tick, is_awake in enumerate(features.awake.tolist()):
+            self._hops += TICK_HOPS
+            # A steady sound stops standing out, so an open event keeps the encoders running.
+            if is_awake or self._busy or self._arbiter.waiting:
+                odds[1 + tick] = self._score(block, tick)
+                decisions += self._decide(block, tick, odds[1 + tick])
+            else:
+                self._cascade.rest()
+        self._held, self._last_levels = odds[-1], features.levels[-TICK_HOPS:].max(0)
+        # Hold each score until the next tick.
+        self.confidences = (1 / (1 + np.exp(-odds))).repeat(TICK_HOPS, 0)[1 : 1 - TICK_HOPS]
         return decisions
+
+    def _score(self, block: _Block, tick: int) -> np.ndarray:
+        odds = self._cascade.step(
+            block.scores(tick),
+            block.context[tick],
+            lambda: self._stream.second_stage(np.array([tick])),
+            self._thresholds,
+            self._is_open,
+        )
+        self.ticks_asked += self._cascade.asked
+        return odds.clip(SILENT, -SILENT)
+
+    def _decide(self, block: _Block, tick: int, odds: np.ndarray) -> list[EventStart | EventEnd]:
+        """Lowers `odds` in place for what is vetoed or explained by another class."""
+        self._arbiter.hold_over(odds)
+        passing = (odds >= self._thresholds).nonzero()[0].tolist()
+        # A labelled class alone needs the first stage only for its vetoes.
+        if passing and (self._cascade.heads or any(len(self._models[k].vetoes) for k in passing)):
+            self._arbiter.judge(block.row(tick), odds, passing, self._is_open)
+        decisions = []
+        for k in sorted(self._busy.union(passing)):
+            if decision := self._trackers[k].step(self._hops, float(odds[k]), *block.levels(tick, k)):
+                decisions.append(decision)
+            self._note_state(k)
+        return decisions
+
+    def _note_state(self, k: int) -> None:
+        tracker = self._trackers[k]
+        self._thresholds[k], self._is_open[k] = tracker.threshold, tracker.is_open
+        (self._busy.add if tracker.is_busy else self._busy.discard)(k)

@@ -1,38 +1,43 @@
-"""Cutting a stream into the windows that a model takes. Each gives one window for every wanted hop."""
+"""Cutting a stream into the windows that a model takes.
+
+After a `push`, each gives the window that ends with any of its ticks, or with tick -1, the one before them.
+"""
 
 import numpy as np
 
+from ...kernels.bands import N_BANDS
+from ...kernels.feature_maps import N_MAPS, feature_maps
 from ...kernels.mel import MelBands
-from ...kernels.products import unit_rows
-from ...kernels.timing import HOP, HOP_FRAMES
-from .hearing import N_BANDS, Heard, Tail
+from ...kernels.timing import HOP, HOP_FRAMES, TICK, TICK_HOPS
+from .front_end import Features, Tail
 from .manifest import Manifest
 from .runtime import Model
 
 CONTEXT_FRAMES = 6  # earlier frames that a stem sees before a hop's own
-_WINDOW_RMS = 0.05
+_TICK_FRAMES = TICK_HOPS * HOP_FRAMES
 
 
 class WaveformWindows:
-    def __init__(self, manifest: Manifest) -> None:
-        self._length = manifest.window_samples
-        self._tail = Tail(self._length - HOP)
+    def __init__(self, length: int) -> None:
+        self._length, self._tail = length, Tail(length)
 
-    def push(self, heard: Heard, wanted: np.ndarray) -> np.ndarray:
-        samples = self._tail.push(heard.samples)
-        windows = np.lib.stride_tricks.sliding_window_view(samples, self._length)[::HOP][wanted]
-        # At one level, so that neither the microphone's gain nor the distance changes the embedding.
-        return unit_rows(windows - windows.mean(1, keepdims=True)) * np.float32(_WINDOW_RMS * self._length**0.5)
+    def push(self, features: Features) -> None:
+        self._samples = self._tail.push(features.samples)
+
+    def at(self, ticks: np.ndarray) -> np.ndarray:
+        return np.array([self._samples[first : first + self._length] for first in ((ticks + 1) * TICK).tolist()])
 
 
 class LogMelWindows:
     def __init__(self, manifest: Manifest) -> None:
         self._mel, self._frames = MelBands(manifest.n_bands), np.arange(manifest.window_frames)
-        self._tail = Tail(manifest.window_frames - HOP_FRAMES, (manifest.n_bands,))
+        self._tail = Tail(manifest.window_frames, (manifest.n_bands,))
 
-    def push(self, heard: Heard, wanted: np.ndarray) -> np.ndarray:
-        bands = self._tail.push(self._mel(heard.power))
-        return np.log(bands[wanted[:, None] * HOP_FRAMES + self._frames] + np.float32(1e-10))
+    def push(self, features: Features) -> None:
+        self._bands = self._tail.push(self._mel(features.power))
+
+    def at(self, ticks: np.ndarray) -> np.ndarray:
+        return np.log(self._bands[(ticks[:, None] + 1) * _TICK_FRAMES + self._frames] + np.float32(1e-10))
 
 
 class TokenWindows:
@@ -41,23 +46,27 @@ class TokenWindows:
     def __init__(self, manifest: Manifest, stem: Model, silence: np.ndarray) -> None:
         """`silence` is what the stem makes of an empty hop."""
         self._stem, self._span = stem, np.arange(manifest.window_samples // HOP)
+        self._is_contrast, self._peaks = manifest.input == "contrast", np.zeros(2, np.float32)
         self._frames = np.arange(CONTEXT_FRAMES + HOP_FRAMES)
-        self._earlier = len(self._span) - 1
-        self._pictures = np.zeros((2, self._earlier * HOP_FRAMES + CONTEXT_FRAMES, N_BANDS), np.float32)
-        self._tokens = silence.repeat(self._earlier, 0)
-        self._known = np.ones(self._earlier, np.bool_)
+        self._maps = np.zeros((n_maps(manifest), len(self._span) * HOP_FRAMES + CONTEXT_FRAMES, N_BANDS), np.float32)
+        self._tokens, self._known = silence.repeat(len(self._span), 0), np.ones(len(self._span), np.bool_)
 
-    def push(self, heard: Heard, wanted: np.ndarray) -> np.ndarray:
-        n_hops = len(heard.levels)
-        pictures = np.concatenate([self._pictures, heard.pictures], 1)
-        tokens = np.concatenate([self._tokens, np.empty((n_hops, *self._tokens.shape[1:]), np.float32)])
-        known = np.concatenate([self._known, np.zeros(n_hops, np.bool_)])
-        hops = wanted[:, None] + self._span
-        if len(wanted):
-            needed = known.copy()
-            needed[hops] = True
-            missing = (needed ^ known).nonzero()[0]
-            tokens[missing] = self._stem(pictures[:, missing[:, None] * HOP_FRAMES + self._frames].swapaxes(0, 1))
-            known = needed
-        self._pictures, self._tokens, self._known = pictures[:, n_hops * HOP_FRAMES :], tokens[n_hops:], known[n_hops:]
-        return tokens[hops]
+    def push(self, features: Features) -> None:
+        floors = features.long_floors if self._is_contrast else features.short_floors
+        maps, old = feature_maps(features.bands, floors, self._peaks), len(self._known) - len(self._span)
+        self._maps = np.concatenate([self._maps[:, old * HOP_FRAMES :], maps[: len(self._maps)]], 1)
+        unknown = np.empty((len(floors), *self._tokens.shape[1:]), np.float32)
+        self._tokens = np.concatenate([self._tokens[old:], unknown])
+        self._known = np.concatenate([self._known[old:], np.zeros(len(floors), np.bool_)])
+
+    def at(self, ticks: np.ndarray) -> np.ndarray:
+        hops, before = (ticks[:, None] + 1) * TICK_HOPS + self._span, self._known.copy()
+        self._known[hops] = True
+        if len(missing := (self._known ^ before).nonzero()[0]):
+            frames = missing[:, None] * HOP_FRAMES + self._frames
+            self._tokens[missing] = self._stem(self._maps[:, frames].swapaxes(0, 1))
+        return self._tokens[hops]
+
+
+def n_maps(manifest: Manifest) -> int:
+    return 2 if manifest.input == "contrast" else N_MAPS

@@ -1,9 +1,10 @@
 """Google's YAMNet, read at its middle layers, its embedding and its labels."""
 
 import hashlib
+import os
 import struct
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -54,14 +55,27 @@ def _with_outputs(model: bytes, tensors: tuple[int, ...]) -> bytes:
     return bytes(buffer) + struct.pack(f"<{1 + len(tensors)}i", len(tensors), *tensors)
 
 
+def open_tflite(model: bytes, outputs: tuple[int, ...] = ()) -> Any:
+    """An interpreter on one thread."""
+    from ai_edge_litert.interpreter import Interpreter
+
+    interpreter = Interpreter(model_content=_with_outputs(model, outputs) if outputs else model, num_threads=1)
+    stderr = os.dup(2)
+    try:
+        with Path(os.devnull).open("wb") as nowhere:  # LiteRT announces its delegate there, and has no switch for it
+            os.dup2(nowhere.fileno(), 2)
+        interpreter.allocate_tensors()
+    finally:
+        os.dup2(stderr, 2)
+        os.close(stderr)
+    return interpreter
+
+
 class Yamnet:
     """The file must be intact."""
 
     def __init__(self, path: Path) -> None:
-        from ai_edge_litert.interpreter import Interpreter
-
-        self._interpreter = Interpreter(model_content=_with_outputs(path.read_bytes(), _TENSORS), num_threads=1)
-        self._interpreter.allocate_tensors()
+        self._interpreter = open_tflite(path.read_bytes(), _TENSORS)
         self._input = self._interpreter.get_input_details()[0]["index"]
         self._logit_scale, self._logit_zero = self._interpreter.get_output_details()[-1]["quantization"]
 

@@ -56,7 +56,7 @@ def test_speech_and_music_fire_nothing(speech):
 
 def test_a_sound_under_lasting_speech_is_heard(speech):
     samples, rng = speech.copy(), np.random.default_rng(2)
-    for start_s, make in zip((12, 19), EVENTS.values(), strict=True):
+    for start_s, make in zip((5, 19), EVENTS.values(), strict=True):
         sound = make(rng)
         samples[start_s * RATE :][: len(sound)] += sound
     assert heard(samples) == list(EVENTS)

@@ -6,10 +6,10 @@ import numpy as np
 
 from earmark.kernels.timing import RATE
 from earmark.models.decisions import EventEnd, EventStart
-from earmark.models.events.detector import ClassSettings
-from earmark.models.events.encoders import Encoders
-from earmark.models.events.fitting import fit_detector
-from earmark.models.events.study import study_counter_example, study_take
+from earmark.models.events.examples import counter_example_features, take_features
+from earmark.models.events.fitting import fit_event
+from earmark.models.events.model import ClassSettings
+from earmark.models.events.views import Views
 from earmark.models.model_set import ModelSet
 from earmark.models.pipeline import Pipeline
 
@@ -84,17 +84,17 @@ def stream(sounds, seed=1, gap_s=3.0):
 
 @functools.cache
 def builtin():
-    return Encoders(["builtin"])
+    return Views(["builtin"])
 
 
 def teach(*takes, counter_examples=(), encoders=None):
     encoders = encoders or builtin()
-    counters = [study_counter_example(samples, encoders) for samples in counter_examples]
-    return fit_detector([study_take(samples, encoders) for samples in takes], counters, [], [], encoders)
+    counters = [counter_example_features(samples, encoders) for samples in counter_examples]
+    return fit_event([take_features(samples, encoders) for samples in takes], counters, [], encoders)
 
 
 def hear(audio, encoders=None, **watches):
-    """The starts and the ends. A value is a ClassSettings or a Detector."""
+    """The starts and the ends. A value is a ClassSettings or an EventModel."""
     watches = {name: one if isinstance(one, ClassSettings) else ClassSettings(one) for name, one in watches.items()}
     pipeline = Pipeline(ModelSet(events=watches, encoders=encoders or builtin()))
     decisions = pipeline.push(audio) + pipeline.finish()

@@ -1,4 +1,4 @@
-"""The command that retrains the built-in encoder, on a tiny made-up data folder."""
+"""The commands that rebuild the built-in encoder and the calibrators, on a tiny made-up data folder."""
 
 import subprocess
 import sys
@@ -8,36 +8,53 @@ import needs
 import numpy as np
 
 from earmark.kernels.timing import RATE
-from earmark.models.events.encoders import Encoders
+from earmark.models.events.calibrators import read_calibrators
+from earmark.models.events.views import CALIBRATORS, Views
 from earmark.store.recordings import write_wav
 
 needs.torch()
 
-INDEX = """file,class,split,source,licence,author,url
-bell.wav,bell,base-train,1,CC-BY,a,page-1
-beeps.wav,beeps,base-train,2,CC0,b,page-2
-absent.wav,bell,base-train,3,CC-BY-NC,c,page-3
-absent.wav,dog,novel,4,CC0,d,page-4
+BARRED = """absent.wav,crow,base-train,x,CC-BY-NC,c,page-3
+absent.wav,dog,novel,y,CC0,d,page-4
+"""
+OPEN = """file,type,family,seconds,licence,author,url
+bell.wav,sound,pack/bell,3,CC0,b,page-2
+tune.wav,music,pack/tune,3,CC0,b,page-2
 """
 
 
-def test_it_trains_resumes_and_exports_from_the_open_clips_alone(tmp_path):
-    data, run, folder = tmp_path / "data", tmp_path / "run", tmp_path / "encoder"
-    for made in (data / "esc50", data / "ambience/train", run):
-        made.mkdir(parents=True)
-    (data / "esc50/index.csv").write_text(INDEX)
-    write_wav(data / "esc50/bell.wav", sounds.take(sounds.doorbell()))
-    write_wav(data / "esc50/beeps.wav", sounds.take(sounds.beeps(1000)))
+def make_data(data):
+    rows = [f"{k}.wav,crow,base-train,{k},CC-BY,a,page-1\n" for k in range(8)]
+    for k in range(8):
+        write_wav(data / f"esc50/{k}.wav", sounds.take(sounds.beeps(700 + 90 * k), k))
+    (data / "esc50/index.csv").write_text("file,class,split,source,licence,author,url\n" + "".join(rows) + BARRED)
+    write_wav(data / "open/bell.wav", sounds.take(sounds.doorbell()))
+    write_wav(data / "open/tune.wav", sounds.take(sounds.tune()[: 2 * RATE]))
+    (data / "open/index.csv").write_text(OPEN)
     write_wav(data / "ambience/train/hiss.ogg", sounds.hiss(6 * RATE, np.random.default_rng(0), -30))
-    np.savez(run / "speech.npz", **{"0 0": sounds.take(sounds.tune()[:RATE])})  # in place of a download
+    (data / "yamnet").mkdir()
+    (data / "yamnet/yamnet.tflite").symlink_to(needs.yamnet())
 
-    def train(steps):
-        command = [sys.executable, "-m", "earmark.training.builtin", data, run, folder, "--families=32"]
-        return subprocess.run([*command, f"--steps={steps}"], capture_output=True, text=True, check=True).stdout
 
-    assert "step 2:" in train(2)
-    assert "step" not in train(2)
+def test_they_train_resume_and_export_from_the_open_clips_alone(tmp_path):
+    data, run, folder = tmp_path / "data", tmp_path / "run", tmp_path / "encoder"
+    make_data(data)
+
+    def make(module, *options):
+        command = [sys.executable, "-m", f"earmark.training.{module}", data, run, folder, *options]
+        done = subprocess.run(command, capture_output=True, text=True)
+        assert done.returncode == 0, done.stderr
+        return done.stdout
+
+    assert "step 2:" in make("builtin", "--families=32", "--steps=2")
+    assert "step" not in make("builtin", "--families=32", "--steps=2")
     assert (folder / "CREDITS.csv").read_text() == "author,licence,url\na,CC-BY,page-1\nb,CC0,page-2\n"
-    encoders = Encoders([folder])
-    detector = sounds.teach(sounds.take(sounds.beeps(2200)), encoders=encoders)
-    assert sounds.count(detector, [sounds.beeps(2200)] * 4, encoders) >= 3
+    views = Views([folder])
+    model = sounds.teach(sounds.take(sounds.beeps(2200)), encoders=views)
+    assert sounds.count(model, [sounds.beeps(2200)] * 4, views) >= 3
+
+    report = make("calibration", "--households=2", "--distractors=8", "--steps=60").splitlines()
+    recalls = [float(line.split()[1]) for line in report if line.startswith("  all")]
+    assert len(recalls) == 3
+    assert min(recalls[:2]) > 0.1
+    assert all(np.isfinite(layer).all() for layer in read_calibrators(folder / CALIBRATORS).second.layers)

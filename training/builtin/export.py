@@ -7,36 +7,44 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from ...kernels.bands import N_BANDS
+from ...kernels.feature_maps import N_MAPS
 from ...kernels.timing import FRAME, HOP_FRAMES, TICK
-from ...models.events.hearing import N_BANDS
 from ...models.events.manifest import Manifest, write_manifest
 from ...models.events.windows import CONTEXT_FRAMES
 from ..whitening import fit_whitening
 from .batches import Batches
 from .corpus import Corpus
-from .learning import Pupil
-from .network import POOLED, TOKEN_FRAMES, TOKENS, WIDTH, Bert
+from .learning import Student
+from .network import TOKEN_FRAMES, TOKENS, WIDTH
 
-_EMBEDDING = 192
+_FINE, _BROAD = 160, 128
 _TOKENS_A_HOP = HOP_FRAMES // TOKEN_FRAMES
 
 
 class _Embedder(nn.Module):
-    def __init__(self, bert: Bert, mean: np.ndarray, axes: np.ndarray) -> None:
+    """Two views: the BERT's own output, and its imitation of YAMNet. Each is whitened by how one sound varies."""
+
+    def __init__(self, student: Student, corpus: Corpus, n_batches: int) -> None:
         super().__init__()
-        self.bert, self.whitening = bert, nn.Linear(POOLED, len(axes))
-        self.whitening.load_state_dict({"weight": torch.tensor(axes), "bias": torch.tensor(-axes @ mean)})
+        batches = Batches(corpus, seed=0)
+        maps = (torch.from_numpy(batches.draw(64).maps) for _ in range(n_batches))
+        pooled = torch.stack([student.bert(student.stem(batch))[0] for batch in maps])
+        imitated = student.imitation(pooled.flatten(0, 1)).unflatten(0, pooled.shape[:2])
+        self.bert, self.fine = student.bert, _whitening(pooled, _FINE, shrink=0.1)
+        self.broad = nn.Sequential(student.imitation, _whitening(imitated, _BROAD, shrink=1))
 
     def forward(self, tokens: Tensor) -> Tensor:
-        return self.whitening(self.bert(tokens.reshape(-1, TOKENS, WIDTH))[0])
+        pooled = self.bert(tokens.reshape(-1, TOKENS, WIDTH))[0]
+        return torch.cat([self.fine(pooled), self.broad(pooled)], 1)
 
 
-@torch.no_grad()
-def _whitening(pupil: Pupil, corpus: Corpus, n_batches: int) -> tuple[np.ndarray, np.ndarray]:
-    batches = Batches(corpus, seed=0)
-    pooled = [pupil.bert(pupil.stem(torch.from_numpy(batches.draw(64).pictures)))[0] for _ in range(n_batches)]
-    first, second = torch.stack(pooled).unflatten(1, (2, -1)).transpose(0, 1).flatten(1, 2).numpy()
-    return fit_whitening(first, second, _EMBEDDING)
+def _whitening(batches: Tensor, width: int, shrink: float) -> nn.Linear:
+    first, second = np.concatenate(batches.unflatten(1, (2, -1)).numpy(), 1)
+    mean, axes = fit_whitening(first, second, width, shrink)
+    layer = nn.Linear(len(mean), width)
+    layer.load_state_dict({"weight": torch.tensor(axes), "bias": torch.tensor(-axes @ mean)})
+    return layer
 
 
 def _write_onnx(module: nn.Module, shape: tuple[int, ...], path: Path) -> None:
@@ -53,17 +61,19 @@ def _write_onnx(module: nn.Module, shape: tuple[int, ...], path: Path) -> None:
         )
 
 
-def export(pupil: Pupil, corpus: Corpus, folder: Path, n_batches: int = 120) -> None:
+@torch.no_grad()
+def export(student: Student, corpus: Corpus, folder: Path, n_batches: int = 120) -> None:
     manifest = Manifest(
         version=1,
-        input="contrast",
+        input="feature_maps",
         window_samples=TOKENS * TOKEN_FRAMES * FRAME,
         hop_samples=TICK,
         model="bert.onnx",
         stem="stem.onnx",
+        split=_FINE,
     )
     folder.mkdir(parents=True, exist_ok=True)
-    embedder = _Embedder(pupil.bert, *_whitening(pupil, corpus, n_batches))
-    _write_onnx(pupil.stem, (2, CONTEXT_FRAMES + HOP_FRAMES, N_BANDS), folder / manifest.stem)
+    embedder = _Embedder(student, corpus, n_batches)
+    _write_onnx(student.stem, (N_MAPS, CONTEXT_FRAMES + HOP_FRAMES, N_BANDS), folder / manifest.stem)
     _write_onnx(embedder, (TOKENS // _TOKENS_A_HOP, _TOKENS_A_HOP, WIDTH), folder / manifest.model)
     write_manifest(folder, manifest)

@@ -1,9 +1,11 @@
-"""The encoder: convolutions turn pictures into tokens, and a small BERT reads a window of them."""
+"""The encoder: convolutions turn feature maps into tokens, and a small BERT reads a window of them."""
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional
 
-from ...models.events.hearing import N_BANDS
+from ...kernels.bands import N_BANDS
+from ...kernels.feature_maps import N_MAPS
 from ...models.events.windows import CONTEXT_FRAMES
 
 TOKEN_FRAMES = 6
@@ -11,31 +13,39 @@ TOKENS = 12
 WINDOW_FRAMES = CONTEXT_FRAMES + TOKENS * TOKEN_FRAMES
 WIDTH = 128
 _HEADS = 2
-_LAYERS = 2
+_LAYERS = 3
 POOLED = 2 * (_LAYERS + 1) * WIDTH
 
 
-def _convolution(inputs: int, outputs: int, kernel: tuple[int, int], stride: tuple[int, int]) -> nn.Sequential:
+class Convolution(nn.Module):
     """Unpadded in time, so that a token is the same in whichever window it lies and is computed once."""
-    convolution = nn.Conv2d(inputs, outputs, kernel, stride, padding=(0, 1), bias=False)
-    return nn.Sequential(convolution, nn.BatchNorm2d(outputs), nn.ReLU(inplace=True))
+
+    def __init__(self, inputs: int, outputs: int, kernel: tuple[int, int], stride: tuple[int, int]) -> None:
+        super().__init__()
+        self._shape, self._stride = (outputs, *kernel, inputs), stride
+        self.weight = nn.Linear(inputs * kernel[0] * kernel[1], outputs).weight  # a matrix, as Muon needs
+        self.norm = nn.BatchNorm2d(outputs)
+
+    def forward(self, maps: Tensor) -> Tensor:
+        weight = self.weight.view(self._shape).permute(0, 3, 1, 2)
+        return self.norm(functional.conv2d(maps, weight, None, self._stride, (0, 1))).relu_()
 
 
 class Stem(nn.Module):
-    """(batch, 2, n_frames, N_BANDS) -> (batch, n_tokens, WIDTH)."""
+    """(batch, N_MAPS, n_frames, N_BANDS) -> (batch, n_tokens, WIDTH)."""
 
     def __init__(self) -> None:
         super().__init__()
         self.convolutions = nn.Sequential(
-            _convolution(2, 32, (4, 4), (2, 2)),
-            _convolution(32, 48, (3, 3), (1, 2)),
-            _convolution(48, 64, (3, 3), (3, 2)),
-            _convolution(64, 64, (1, 3), (1, 1)),
+            Convolution(N_MAPS, 32, (4, 4), (2, 2)),
+            Convolution(32, 48, (3, 3), (1, 2)),
+            Convolution(48, 80, (3, 3), (3, 2)),
+            Convolution(80, 80, (1, 3), (1, 1)),
         )
-        self.projection = nn.Linear(64 * N_BANDS // 8, WIDTH)
+        self.projection = nn.Linear(80 * N_BANDS // 8, WIDTH)
 
-    def forward(self, pictures: Tensor) -> Tensor:
-        return self.projection(self.convolutions(pictures).permute(0, 2, 3, 1).flatten(2))
+    def forward(self, maps: Tensor) -> Tensor:
+        return self.projection(self.convolutions(maps).permute(0, 2, 3, 1).flatten(2))
 
 
 class Layer(nn.Module):
@@ -44,7 +54,7 @@ class Layer(nn.Module):
         self.norm = nn.LayerNorm(WIDTH)
         self.query_key_value = nn.Linear(WIDTH, 3 * WIDTH)
         self.merge = nn.Linear(WIDTH, WIDTH)
-        self.distance_bias = nn.Parameter(torch.zeros(_HEADS, 2 * TOKENS - 1))
+        self.distance_bias = nn.Parameter(torch.zeros(2 * TOKENS - 1, _HEADS))
         self.feed_forward = nn.Sequential(
             nn.LayerNorm(WIDTH), nn.Linear(WIDTH, 2 * WIDTH), nn.ReLU(), nn.Linear(2 * WIDTH, WIDTH)
         )
@@ -53,7 +63,7 @@ class Layer(nn.Module):
         heads = self.query_key_value(self.norm(tokens)).reshape(-1, TOKENS, 3 * _HEADS, WIDTH // _HEADS)
         query, key, value = heads.transpose(1, 2).split(_HEADS, 1)
         distances = torch.arange(TOKENS)[:, None] - torch.arange(TOKENS) + TOKENS - 1
-        affinity = query @ key.transpose(2, 3) * (_HEADS / WIDTH) ** 0.5 + self.distance_bias[:, distances]
+        affinity = query @ key.transpose(2, 3) * (_HEADS / WIDTH) ** 0.5 + self.distance_bias.T[:, distances]
         tokens = tokens + self.merge((affinity.softmax(-1) @ value).transpose(1, 2).reshape(-1, TOKENS, WIDTH))
         return tokens + self.feed_forward(tokens)
 
@@ -65,11 +75,15 @@ class Bert(nn.Module):
         super().__init__()
         self.layers = nn.ModuleList(Layer() for _ in range(_LAYERS))
 
-    def forward(self, tokens: Tensor) -> tuple[Tensor, Tensor]:
+    def _pool(self, tokens: Tensor) -> list[Tensor]:
+        if self.training:
+            return [tokens.mean(1), tokens.max(1).values]
         # onnxruntime rounds ReduceMean differently in a batch of one, and block size must change no decision.
-        mean = torch.full((TOKENS,), 1 / TOKENS, device=tokens.device)
-        pooled = [mean @ tokens, tokens.amax(1)]
+        return [torch.full((TOKENS,), 1 / TOKENS, device=tokens.device) @ tokens, tokens.amax(1)]
+
+    def forward(self, tokens: Tensor) -> tuple[Tensor, Tensor]:
+        pooled = self._pool(tokens)
         for layer in self.layers:
             tokens = layer(tokens)
-            pooled += [mean @ tokens, tokens.amax(1)]
+            pooled += self._pool(tokens)
         return torch.cat(pooled, 1), tokens

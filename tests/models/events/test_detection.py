@@ -7,7 +7,7 @@ from event_sounds import count, hear, stream, take, teach
 
 from earmark.errors import RecordingError
 from earmark.kernels.timing import RATE
-from earmark.models.events.detector import ClassSettings
+from earmark.models.events.model import ClassSettings
 
 
 @pytest.fixture(scope="module")
@@ -104,3 +104,18 @@ def test_a_counter_example_stops_a_look_alike_and_not_the_sound():
     corrected = teach(take(real), counter_examples=[take(alike, seed=3)])
     assert count(corrected, [alike] * 6) <= 1
     assert count(corrected, [real] * 6) == 6
+
+
+def test_one_sound_starts_only_the_class_that_it_is_more_like():
+    short, long = sounds.beeps(2000, 6, gap_s=0.08), sounds.beeps(2000, 3, gap_s=0.45)
+    eager = {name: ClassSettings(teach(take(sound)), 0.95) for name, sound in (("short", short), ("long", long))}
+    starts, _ = hear(stream([short] * 4)[0], **eager)
+    assert [start.name for start in starts] == ["short"] * 4
+
+
+def test_each_of_many_corrections_is_obeyed():
+    pitches = 900 * 1.13 ** np.arange(8)
+    takes, wrong = [take(sounds.beeps(hz)) for hz in pitches], [sounds.beep(hz, 1.2) for hz in pitches]
+    corrected = ClassSettings(teach(*takes, counter_examples=[take(sound, seed=3) for sound in wrong]), 0.9)
+    assert count(corrected, wrong) <= 1
+    assert count(corrected, [sounds.beeps(hz) for hz in pitches]) >= 7

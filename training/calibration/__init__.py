@@ -1,0 +1,1 @@
+"""The recipe of the calibrators, which learn from simulated households."""
