@@ -43,13 +43,15 @@ def features(power: np.ndarray) -> np.ndarray:
     coarse = smoothed(levels, _FLOOR_STRIDE)[::_FLOOR_STRIDE]
     length, steps = _FLOOR_STEPS // _FLOOR_STRIDE, np.arange(len(levels))
     before, after = running_minimum(coarse, length), running_minimum(coarse[::-1], length)[::-1]
+    # Morphological opening: the level of whatever lasts for the whole length, such as a hum under a chime.
+    lasting = -running_minimum(-after, length)
     references = [
         -40,
         ranked[len(ranked) // 6],
         ranked[len(ranked) * 2 // 3],
-        ranked[-1] - 20,
         before[steps // _FLOOR_STRIDE],
         after[steps // _FLOOR_STRIDE],
+        lasting[steps // _FLOOR_STRIDE],
     ]
     maps = np.empty((N_FEATURES, *levels.shape), np.float32)
     for out, reference in zip(maps, references, strict=False):

@@ -15,6 +15,7 @@ from .take_mask import STEP, estimate, step_power
 
 _SILENT_DBFS = -85
 _ROOM_DBFS = -45  # steady audio is an empty room below this, and a sound that fills the take above it
+_RESTLESS_SHARE = 0.2  # a take of which more stands out is not steady
 _EDGE, _PEAK = 0.25, 0.7  # of the take's highest probability
 _SIDE = 2 * RATE  # of background beside a part that the user chose
 _LONGEST = 48 * RATE  # that is worked on at once
@@ -60,7 +61,8 @@ def _locate(samples: np.ndarray) -> tuple[list[Span], np.ndarray]:
     activity, mask = estimate(power)
     # The network does not know the level, so it may take a quiet room for a machine that fills the take.
     if np.median(levels_dbfs) < _ROOM_DBFS and np.quantile(activity, 0.2) > _EDGE * activity.max():
-        activity *= _stands_out(power)
+        stands_out = _stands_out(power)
+        activity *= stands_out | (stands_out.mean() > _RESTLESS_SHARE)
     sounds = grouped(hysteresis(activity, _EDGE * activity.max(), _PEAK * activity.max()), RATE / STEP)
     parts = [(max(0, (bursts[0][0] - 1) * STEP), min(len(samples), bursts[-1][1] * STEP + FRAME)) for bursts in sounds]
     return [(start, stop) for start, stop in parts if start < stop], mask

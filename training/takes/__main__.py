@@ -29,7 +29,7 @@ def rebuild(data: Path, n_takes: int, epochs: int) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser("python -m earmark.training.takes", description=__doc__)
     parser.add_argument("data", type=Path, help="the folder that holds open/, esc50/ and ambience/")
-    parser.add_argument("--takes", type=int, default=20_000, help="to learn from")
+    parser.add_argument("--takes", type=int, default=18_000, help="to learn from")
     parser.add_argument("--epochs", type=int, default=4)
     parser.add_argument("--score-only", action="store_true", help="leave the weights as they are")
     options = parser.parse_args()

@@ -16,7 +16,7 @@ from .simulation import Take
 
 _AUDIBLE_RANGE = 10**3.5  # of power, below the sound's loudest band
 _BATCH_STEPS = 3000
-_LEARNING_RATE = 3e-3
+_LEARNING_RATE = 5e-3
 
 
 @dataclass(frozen=True)
@@ -67,12 +67,19 @@ def fit(examples: list[Example], epochs: int) -> MaskNetwork:
     torch.manual_seed(0)
     network, rng = MaskNetwork(), np.random.default_rng(0)
     batches = [batch for _ in range(epochs) for batch in _batches(examples, rng)]
-    optimiser = torch.optim.AdamW(network.parameters(), weight_decay=0.05, fused=True)
-    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, _LEARNING_RATE, len(batches), pct_start=0.08)
-    for batch in track(batches, "Learning"):
-        optimiser.zero_grad()
+    # Muon learns in far fewer steps than AdamW, but takes only matrices.
+    groups: dict[bool, list[Tensor]] = {True: [], False: []}
+    for parameter in network.parameters():
+        groups[parameter.ndim == 2 and min(parameter.shape) > 2].append(parameter)
+    optimisers = [
+        torch.optim.Muon(groups[True], weight_decay=0.05, adjust_lr_fn="match_rms_adamw"),
+        torch.optim.AdamW(groups[False], betas=(0.9, 0.98), fused=True),
+    ]
+    for step, batch in enumerate(track(batches, "Learning")):
+        network.zero_grad()
         _loss(network, batch, rng).backward()
         torch.nn.utils.clip_grad_norm_(network.parameters(), 1.0)
-        optimiser.step()
-        schedule.step()
+        for optimiser in optimisers:
+            optimiser.param_groups[0]["lr"] = _LEARNING_RATE * min((step + 1) / 100, 1 - step / len(batches))
+            optimiser.step()
     return network

@@ -65,9 +65,14 @@ def _trimmed(samples: np.ndarray) -> np.ndarray:
     return at_level(samples[audible[0] * FRAME : (audible[-1] + 1) * FRAME][:_LONGEST], 0)
 
 
+def _is_clean(samples: np.ndarray) -> bool:
+    """Whether its own background is too faint to be learnt as part of the sound."""
+    return bool(len(samples) < 2 * RATE or np.quantile(frame_power(samples), 0.2) < 0.01)
+
+
 def _band_noise(n: int, low_hz: float, high_hz: float, rng: np.random.Generator) -> np.ndarray:
     """Of unit power, and seamless when looped."""
-    hz, order = np.fft.rfftfreq(n, 1 / RATE) + 1, rng.uniform(1, 4)
+    hz, order = np.fft.rfftfreq(n, 1 / RATE) + 1, log_uniform(0.7, 4, rng)
     response = ((1 + (low_hz / hz) ** (2 * order)) * (1 + (hz / high_hz) ** (2 * order))) ** -0.5
     noise = np.fft.irfft(response * rng.standard_normal(2 * len(hz)).view(complex), n)
     return (noise / noise.std()).astype(np.float32)
@@ -140,7 +145,7 @@ def _sources(data: Path) -> dict[str, dict[str, list[Path]]]:
             kind = "words" if row["file"].startswith("phrases/") else row["type"]
             kinds[kind][row["family"]].append(data / "open" / row["file"])
     for row in esc50_rows(data / "esc50"):
-        kind = "steady" if row["class"] in _STEADY_CLASSES else "sound"
+        kind = "steady" if row["class"] in _STEADY_CLASSES else "field recording"
         kinds[kind][row["source"]].append(data / "esc50" / row["file"])
     for path in sorted((data / "ambience/train").glob("*.ogg")):
         kinds["ambience"][path.stem].append(path)
@@ -169,7 +174,8 @@ def load_material(data: Path, *, held_out: bool, n_made: int = 300) -> Material:
     numbers = range(held_out * 10**6, held_out * 10**6 + 6 * n_made)
     synthesised = {number: [_trimmed(synthesise(number, take)) for take in range(2)] for number in numbers}
     return Material(
-        recorded=families("sound", _trimmed),
+        recorded=families("sound", _trimmed)
+        + [[clip] for clip in clips("field recording", _trimmed) if _is_clean(clip)],
         synthesised=list(synthesised.values()),
         tonal=[family for number, family in synthesised.items() if MAKERS[number % len(MAKERS)] in _TONAL_MAKERS],
         steady=clips("steady", _trimmed) + made(_steady),

@@ -11,7 +11,7 @@ from ...kernels.timing import FRAME, RATE
 from ...models.events.rooms import at_speed, reverberate
 from .material import Family, Material, add, log_uniform, pick
 
-_LONGEST_SOUND = 14 * RATE
+_LONGEST_SOUND = 9 * RATE
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,7 @@ class Simulator:
     def take(self) -> Take:
         rng, self._traits = self._rng, []
         kind = str(
-            rng.choice(["recorded", "synthesised", "tonal", "steady", "words"], p=[0.44, 0.18, 0.21, 0.15, 0.02])
+            rng.choice(["recorded", "synthesised", "tonal", "steady", "words"], p=[0.43, 0.16, 0.25, 0.145, 0.015])
         )
         dry = self._steady() if kind == "steady" else self._occurrences(kind)
         wet = at_level(convolve(dry, pick(self._responses, rng)) if rng.random() < 0.85 else dry, 0)
@@ -107,7 +107,7 @@ class Simulator:
         return np.concatenate(pieces[:-1])
 
     def _pause(self) -> int:
-        limits = [(0, 0.1), (0.3, 2.2), (2.2, 11), (11, 30)][self._rng.choice(4, p=[0.12, 0.79, 0.08, 0.01])]
+        limits = [(0, 0.1), (0.3, 2), (2, 11), (11, 30)][self._rng.choice(4, p=[0.12, 0.83, 0.044, 0.006])]
         return self._samples(*limits)
 
     def _with_surroundings(self, sound: np.ndarray, kind: str) -> tuple[np.ndarray, list[tuple[int, np.ndarray]]]:
@@ -139,18 +139,18 @@ class Simulator:
         def beside(other: np.ndarray, gap: int, chance_before: float) -> tuple[int, np.ndarray]:
             return -gap - len(other) if rng.random() < chance_before else n + gap, other
 
-        if kind != "words" and self._has("word", 0.14):
+        if kind != "words" and self._has("word", 0.2):
             spoken = pick([pick(material.words, rng), self._stretch(material.talk, self._samples(0.5, 4))], rng)
             extras.append(beside(self._level(spoken, -12, 9), self._samples(0, 2.5), 0.75))
         if self._has("faint stray sound", 0.14):
             stray = pick(pick(material.recorded, rng), rng)[: 2 * RATE]
             extras.append(beside(self._level(stray, -30, -15), self._samples(0.6, 3), 0.5))
-        if kind != "steady" and self._has("own hum", 0.22 if kind == "tonal" else 0.1):
+        if kind != "steady" and self._has("own hum", 0.33 if kind == "tonal" else 0.12):
             lead, tail = (pick([self._samples(0, 0.3), *[self._samples(0.3, 2.5)] * 3], rng) for _ in range(2))
-            hum = (material.hums, -15, 15 if kind == "tonal" else 6)
+            hum = (material.hums, -10, 15) if kind == "tonal" else (material.hums, -15, 6)
             pool, low_db, high_db = pick([hum, hum, (material.room_tones, -22, 0)], rng)
             extras.append((-lead, self._level(self._stretch(pool, lead + n + tail), low_db, high_db)))
-        if kind != "steady" and self._has("machine", 0.25 if kind == "tonal" else 0.04):
+        if kind != "steady" and self._has("machine", 0.2 if kind == "tonal" else 0.03):
             pool = pick([material.drums] * 4 + [material.hums, material.room_tones], rng)
             machine = self._level(self._stretch(pool, self._samples(3, 15)), -10, 13 if kind == "tonal" else 0)
             extras.append(beside(machine, self._samples(-1.5, 2.5), 0.85))
