@@ -100,12 +100,12 @@ def _trouble(measures: Measures, rival: str | None, odd: Path | None, per_hour: 
         return "It still fires on its counter-examples. Check that none is the real sound, then record more takes."
     if rival:
         return f"Record more takes of it and of {rival!r}. If they are the same sound, make them one class."
+    if (per_hour or 0) > _RARE and measures.false_alarms:
+        return "It fires on the background or a scene. Cut this sound out of those recordings, or record it closer."
     if measures.missed:
         return (
             f"It is not heard in its own take {measures.missed[0].name}. Record that again, with nothing else sounding."
         )
-    if (per_hour or 0) > _RARE and measures.false_alarms:
-        return "It fires on the background or a scene. Cut this sound out of those recordings, or record it closer."
     if (per_hour or 0) > _RARE:
         return "It resembles everyday sounds. Record more takes, mark its false alarms wrong, or lower its sensitivity."
     return None

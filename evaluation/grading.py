@@ -142,7 +142,7 @@ def _hearings(take: Recording) -> Iterator[Iterable[np.ndarray]]:
     from ..models.events.takes import isolate
 
     yield take.blocks()
-    sounds = isolate(take.read()[slice(*take.part or [None])])
+    sounds = isolate(take.read(), take.part)
     rng = np.random.default_rng(int(take.digest[:8], 16))
     for k, snr_db in enumerate(_SNRS_DB if sounds else ()):
         sound = reverberate(sounds[k % len(sounds)][: _LONGEST_SOUND_S * RATE], rng)

@@ -57,7 +57,8 @@ def time_listening(
     cpu_s: defaultdict[str, float] = defaultdict(float)
     input_cpu_s: defaultdict[str, float] = defaultdict(float)
     if encoders := next((one.encoders for one in inputs.values() if one.encoders and one.yamnet), None):
-        _time_second_stage(encoders, cpu_s)
+        encoders.second_stage(np.ones((1, WINDOW), np.float32))  # opens the model
+        _time_method(encoders, "second_stage", cpu_s, "yamnet")
     memory_mib = _resident_mib()  # before PyAV is loaded, as it never is in the listener
     hearers = [_timed(_hearer(pipeline, cpu_s), input_cpu_s, name) for name, pipeline in pipelines.items()]
     audio = _examples_in_turn(config, round(seconds * RATE))
@@ -85,10 +86,8 @@ def time_listening(
     )
 
 
-def _time_second_stage(encoders: Any, cpu_s: defaultdict[str, float]) -> None:
-    if hasattr(encoders, "second_stage"):
-        encoders.second_stage(np.ones((1, WINDOW), np.float32))  # opens the model
-        encoders.second_stage = _timed(encoders.second_stage, cpu_s, "yamnet")
+def _time_method(owner: object, method: str, cpu_s: defaultdict[str, float], name: str) -> None:
+    setattr(owner, method, _timed(getattr(owner, method), cpu_s, name))
 
 
 def _hearer(pipeline: Pipeline, cpu_s: defaultdict[str, float]) -> Callable[[np.ndarray], list[Decision]]:
@@ -102,7 +101,7 @@ def _hearer(pipeline: Pipeline, cpu_s: defaultdict[str, float]) -> Callable[[np.
     }
     for name, stage in stages.items():
         if stage:
-            stage.push = _timed(stage.push, cpu_s, name)
+            _time_method(stage, "push", cpu_s, name)
     return lambda block: pipeline.push(conditioner.push(block))
 
 

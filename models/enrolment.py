@@ -59,6 +59,13 @@ class EventLearner:
 
         return ClassSettings(model, sensitivity=spec.sensitivity, cooldown_s=spec.cooldown_s)
 
+    def resemblances(self, takes: Sequence[Any], counters: Iterable[Iterable[Any]]) -> list[bool]:
+        """Whether each counter-example, given as its pieces, is as like the takes as they are like each other."""
+        from .events.resemblance import Resemblance
+
+        resemblance = Resemblance(takes, self.encoders)
+        return [any(map(resemblance.holds_for, pieces)) for pieces in counters]
+
     def false_alarm_share(self, settings: Any) -> float | None:
         """The share of everyday sounds, held out from fitting, on which the class fires; None if there are none."""
         from .events.false_alarms import false_alarm_share

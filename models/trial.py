@@ -19,6 +19,7 @@ class Trial:
     starts: int  # how many times the event started
     span_s: float  # from its first start to its last
     peak: float  # its highest confidence
+    is_like_takes: bool = False  # of a counter-example
 
 
 def _decide(model_set: ModelSet, blocks: Iterable[np.ndarray]) -> tuple[list[Decision], dict[str, float]]:

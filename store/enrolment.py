@@ -223,9 +223,9 @@ class Enrolment:
     def _fit(self, worker: Worker, one: _Class) -> None:
         job, settled = self._job(one), frozenset[str]()
         if one.learnt:
-            firing = {key for key, trial in one.learnt.trials.items() if trial.starts}
+            warned = {key for key, trial in one.learnt.trials.items() if trial.starts or trial.is_like_takes}
             latest = {counter.key for counter in job.counter_examples[-_RETRIED_CORRECTIONS:]}
-            settled = one.learnt.ingredients - firing - latest
+            settled = one.learnt.ingredients - warned - latest
         try:
             learnt = worker.learn(job, settled)
         except Exception as error:

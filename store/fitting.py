@@ -1,7 +1,7 @@
 """The costly steps of enrolment, which the daemon runs in another process."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -74,9 +74,13 @@ class Fitter:
             alone = ModelSet(events={"": learner.settings(model, EventSpec())}, encoders=learner.encoders)
             for take in job.takes:
                 trials[take.key] = try_out(alone, self._reported(take.blocks()))[""]
-            for counter in job.counter_examples:
-                if counter.key not in settled:
-                    trials[counter.key] = try_out(alone, self._reported(within(counter.blocks(), counter.part)))[""]
+            counters = [counter for counter in job.counter_examples if counter.key not in settled]
+            likes = [False] * len(counters)
+            if job.takes and counters:
+                likes = learner.resemblances(self._features.sequence(job.takes), map(self._features.of, counters))
+            for counter, is_like in zip(counters, likes, strict=True):
+                trial = try_out(alone, self._reported(within(counter.blocks(), counter.part)))[""]
+                trials[counter.key] = replace(trial, is_like_takes=is_like)
         return Learnt(job.key(self._learners), model, frozenset(job.ingredients), trials)
 
     def _reported(self, blocks: Iterable[np.ndarray]) -> Iterator[np.ndarray]:

@@ -15,7 +15,7 @@ from .fitting import Learnt
 class _Notes:
     ingredients: np.ndarray  # (n,) bytes
     tried: np.ndarray  # (n_trials,) bytes: the recordings' keys
-    trials: np.ndarray  # (n_trials, 3): the fields of Trial
+    trials: np.ndarray  # (n_trials, 4): the fields of Trial
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,7 +37,7 @@ class ModelStore:
             if not models or not (entry := self._cache.load(_notes_key(key), _Notes)):
                 return None
             ingredients, tried = (names.astype(str).tolist() for names in (entry[0].ingredients, entry[0].tried))
-            trials = [Trial(int(starts), span_s, peak) for starts, span_s, peak in entry[0].trials.tolist()]
+            trials = [Trial(int(n), span_s, peak, bool(like)) for n, span_s, peak, like in entry[0].trials.tolist()]
             self._learnt[key] = Learnt(key, models[0], frozenset(ingredients), dict(zip(tried, trials, strict=True)))
         return self._learnt[key]
 

@@ -20,8 +20,8 @@ def warnings_of(name: str, spec: EventSpec, threshold: float, job: Job, trials: 
             remedy = "Record it again with nothing else sounding, or set the part of it that is learnt."
             if trial.starts:
                 remedy = "Raise its `sensitivity`."
-            elif job.counter_examples:
-                remedy = f"Check that no counter-example is the real sound. {remedy}"
+            elif job.counter_examples or job.background:
+                remedy = f"Check that no counter-example or background holds the real sound. {remedy}"
             yield f"{name!r} is not heard in its own take {take.path}. {remedy}"
         elif trial.starts > 1 and trial.span_s > spec.cooldown_s:
             yield (
@@ -32,8 +32,14 @@ def warnings_of(name: str, spec: EventSpec, threshold: float, job: Job, trials: 
     for counter in job.counter_examples:
         if counter.digest in takes:
             yield f"{counter.path} is both a take and a counter-example of {name!r}. Remove one of the two."
-        elif (trial := trials.get(counter.key)) and fires(trial):
+        elif (trial := trials.get(counter.key)) and trial.is_like_takes:
+            effect = "It still fires on it" if fires(trial) else "The real sound may now be missed"
             yield (
-                f"{name!r} still fires on its counter-example {counter.path}, which sounds like its own takes. "
+                f"{name!r} has the counter-example {counter.path}, which sounds like its own takes. {effect}. "
                 "If it is the real sound, remove it or undo the mark; if not, add more takes of both."
+            )
+        elif trial and fires(trial):
+            yield (
+                f"{name!r} still fires on its counter-example {counter.path}. "
+                "Add another of that sound, or lower its `sensitivity`."
             )

@@ -66,7 +66,7 @@ class Detector:
 
     @property
     def warnings(self) -> list[str]:
-        """Takes that are not heard again exactly once, and counter-examples that still fire."""
+        """Takes that are not heard again exactly once, and counter-examples that still fire or sound like the takes."""
         return [warning for warnings in self._model_set.warnings.values() for warning in warnings]
 
     @property

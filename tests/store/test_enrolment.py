@@ -56,7 +56,7 @@ def edit(home, old, new):
 
 
 def numbers(model_set):
-    models = {name: watch.detector for name, watch in model_set.events.items()} | dict(model_set.scenes)
+    models = {name: settings.model for name, settings in model_set.events.items()} | dict(model_set.scenes)
     return {name: dataclasses.asdict(model) for name, model in models.items()}
 
 
@@ -186,7 +186,9 @@ def test_the_user_is_told_of_a_take_that_is_not_heard_exactly_once(home):
 def test_a_correction_that_is_the_real_sound_gets_a_warning(home):
     write_wav(home / "wrong/real.wav", take(doorbell, RNG))
     edit(home, "  doorbell:\n", "  doorbell:\n    counter_examples: wrong\n")
-    assert any("real.wav, which sounds like its own takes" in warning for warning in learn(home).warnings["doorbell"])
+    write_wav(home / "wrong/other.wav", take(microwave, RNG))
+    told = " ".join(learn(home).warnings["doorbell"])
+    assert "real.wav, which sounds like its own takes" in told and "other.wav" not in told
 
 
 def test_a_recording_that_changes_while_it_is_read_is_not_cached(home):
