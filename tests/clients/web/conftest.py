@@ -21,9 +21,11 @@ def browser(request):
     expect.set_options(timeout=PATIENCE_S * 1000)
     with sync_playwright() as playwright:
         if request.param == "chromium":
-            yield playwright.chromium.launch(executable_path=needs.program("chromium"))
+            options = {"args": ["--force-prefers-reduced-motion", "--disable-gpu"]}  # animations cost much CPU here
+            yield playwright.chromium.launch(executable_path=needs.program("chromium"), **options)
         else:  # this channel speaks WebDriver BiDi, so it needs no patched Firefox
-            yield playwright.firefox.launch(channel="moz-firefox", executable_path=needs.program("firefox-esr"))
+            options = {"channel": "moz-firefox", "firefox_user_prefs": {"ui.prefersReducedMotion": 1}}
+            yield playwright.firefox.launch(executable_path=needs.program("firefox-esr"), **options)
 
 
 @pytest.fixture(scope="module")

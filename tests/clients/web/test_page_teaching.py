@@ -1,7 +1,5 @@
 """Teaching, and managing what was taught, in both browsers."""
 
-import zipfile
-
 import numpy as np
 from live_room import chirps
 from page_actions import assert_usable_by_all, button, disturb, expect, open_class
@@ -171,9 +169,12 @@ def test_a_scene_opens_and_is_renamed_removed_exported_and_imported(page, site, 
 
     archive = tmp_path / "sounds.zip"
     archive.write_bytes(b"".join(export_sounds(load_config(site.room.config))))
-    with page.expect_download() as exported:
-        button(page, "Export").click()
-    assert zipfile.ZipFile(exported.value.path()).namelist() == zipfile.ZipFile(archive).namelist()
+    # Playwright does not see Firefox's downloads, so the file is caught on its way there.
+    page.evaluate("() => { URL.createObjectURL = (blob) => ((window.exported = blob), 'about:blank') }")
+    page.evaluate("() => { HTMLAnchorElement.prototype.click = () => {} }")
+    button(page, "Export").click()
+    expect(page.locator("#toast")).to_contain_text("Exported")
+    assert page.evaluate("exported.size") == archive.stat().st_size
     button(row, "Remove scene").click()
     expect(page.locator("#scenes .name")).to_have_text(["rain"])
     expect(page.locator("#removals")).to_contain_text("the scene Lüfter")
