@@ -14,7 +14,17 @@ import numpy as np
 import workload
 import yaml
 import yamnet_listener
-from processes import EARMARK, cost, family, family_pss_mib, is_listening, receive, report, running, subscribed
+from processes import (
+    EARMARK,
+    add_yamnet_option,
+    cost,
+    family,
+    family_pss_mib,
+    report,
+    running,
+    subscribed,
+    wait_until_listening,
+)
 
 from earmark.clients.control import Control
 from earmark.kernels.timing import RATE
@@ -24,19 +34,11 @@ sys.path.append(str(Path(__file__).parents[1] / "tests/support"))
 from cameras import RtspCamera
 from virtual_microphone import VirtualMicrophone
 
-CAPTURE_ALONE = """
-import sounddevice
-with sounddevice.RawInputStream(48_000, blocksize=23_040, channels=2, dtype="float32", latency=1.5) as stream:
-    while True:
-        stream.read(23_040)
-"""
-
 
 def listening_daemon(stack, config, **options):
     socket = stack.enter_context(subscribed(config))
     daemon = stack.enter_context(running(EARMARK, "run", "-c", config, stderr=subprocess.DEVNULL, **options))
-    while not is_listening(receive(socket)):
-        pass
+    wait_until_listening(socket)
     socket.close()
     return daemon
 
@@ -55,7 +57,7 @@ def microphone(load, config, options):
     with VirtualMicrophone() as room, ExitStack() as stack:
         ours = listening_daemon(stack, config, env=room.environ)
         untaught = listening_daemon(stack, load.config("untaught", events=0), env=room.environ)
-        bare = stack.enter_context(running(sys.executable, "-c", CAPTURE_ALONE, env=room.environ))
+        bare = stack.enter_context(running(sys.executable, yamnet_listener.__file__, env=room.environ))
         peer = stack.enter_context(running(sys.executable, yamnet_listener.__file__, options.yamnet, env=room.environ))
         room.play(audio, wait=False)
         pids = [*family(ours.pid), untaught.pid, bare.pid, peer.pid]
@@ -93,7 +95,7 @@ PARTS = {"microphone": microphone, "streams": streams}
 
 if __name__ == "__main__":
     parser = workload.parser(__doc__)
-    parser.add_argument("--yamnet", type=Path, required=True, help="YAMNet as a .tflite file, for the peer")
+    add_yamnet_option(parser)
     parser.add_argument("--seconds", type=int, default=60, help="of listening, in each run")
     parser.add_argument("--parts", nargs="+", choices=PARTS, default=list(PARTS))
     options = parser.parse_args()
