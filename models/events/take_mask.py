@@ -64,21 +64,24 @@ def features(power: np.ndarray) -> np.ndarray:
 def estimate(power: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The probability that the taught sound is audible, (n_steps,), and its share of the power, (n_steps, N_BANDS).
 
-    A long take is first condensed: each stretch gives up all but its likeliest third, until the rest fits.
+    A long take is first condensed: each stretch gives up all but its likeliest third, until the rest fits. The steps
+    that were given up count half, which can prolong a sound but not make one.
     """
-    kept = np.arange(len(power))
+    activity, mask, kept = np.zeros(len(power), np.float32), np.zeros_like(power), np.arange(len(power))
     while len(kept) > _MOST_STEPS:
-        stretches = np.array_split(kept.reshape(-1, 2), -(-len(kept) // _MOST_STEPS))
-        kept = np.concatenate([_likeliest_third(power, pairs) for pairs in stretches])
-    activity, mask = np.zeros(len(power), np.float32), np.zeros_like(power)
-    activity[kept], mask[kept] = _run(power[kept])
+        stretches = [pairs.ravel() for pairs in np.array_split(kept.reshape(-1, 2), -(-len(kept) // _MOST_STEPS))]
+        for steps in stretches:
+            activity[steps], mask[steps] = _run(power[steps])
+        kept = np.concatenate([_likeliest_third(steps, activity[steps]) for steps in stretches])
+    final, mask[kept] = _run(power[kept])
+    activity *= final.max() / 2
+    activity[kept] = final
     return activity, mask
 
 
-def _likeliest_third(power: np.ndarray, pairs: np.ndarray) -> np.ndarray:
-    activity, _ = _run(power[pairs.ravel()])
+def _likeliest_third(steps: np.ndarray, activity: np.ndarray) -> np.ndarray:
     nearby = np.convolve(activity, np.hanning(_CONTEXT_STEPS), "same")[::2]
-    return pairs[np.sort(np.argsort(-nearby)[: len(pairs) // 3])].ravel()
+    return steps.reshape(-1, 2)[np.sort(np.argsort(-nearby)[: len(nearby) // 3])].ravel()
 
 
 def _run(power: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -35,14 +35,14 @@ def find_parts(samples: np.ndarray) -> list[Span]:
 
 
 def isolate(samples: np.ndarray, part: Span | None = None) -> list[np.ndarray]:
-    """Each of those parts, with whatever else sounds in it suppressed.
+    """Each of those parts, up to 48 s of it, with whatever else sounds in it suppressed.
 
     `part` is the user's own choice. All that it holds is kept, less the background of the rest of the take.
     """
     if part:
         return _chosen(samples, part)
     parts, mask = _locate(samples)
-    return [_masked(samples, mask, span) for span in parts]
+    return [_masked(samples, mask, (start, min(stop, start + _LONGEST))) for start, stop in parts]
 
 
 def describe(samples: np.ndarray, part: Span | None = None) -> str:

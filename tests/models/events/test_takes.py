@@ -169,6 +169,11 @@ def test_the_users_own_choice_is_kept_whole_less_the_hum_on_both_sides_of_it(fie
     assert energy(learnt(steady, (RATE, 4 * RATE))) == pytest.approx(energy(steady) / 3, rel=0.1)
 
 
+def test_a_sound_of_minutes_is_one_part(field):
+    take = add(field.room_tone(125), field.in_room(tone(3100, 120)), 2)
+    assert parts_s(take) == near([2, 122.2])
+
+
 def test_a_take_of_fifteen_minutes_needs_little_memory():
     field = Field(0)
     take = np.tile(np.float32(field.room_tone(30)), 30)
