@@ -11,7 +11,7 @@ from rich.console import Console
 from ..audio.wav import to_pcm16
 from ..clients.control import Control
 from ..clients.teaching import terminal
-from ..clients.teaching.detections import known_detections, mark_detection, marks_of
+from ..clients.teaching.detections import Verdict, known_detections, mark_detection, marks_of
 from ..clients.teaching.managing import SavedRecording, inspect_saved
 from ..errors import ConfigError, EarmarkError
 from ..store.config import Config, find_config, load_config
@@ -88,7 +88,7 @@ def _clock(detection: Occurrence) -> str:
 
 
 def _list(
-    console: Console, control: Control, detections: list[Occurrence], numbers: dict[str, str], marks: dict[str, str]
+    console: Console, control: Control, detections: list[Occurrence], numbers: dict[str, str], marks: dict[str, Verdict]
 ) -> None:
     for detection in reversed(detections):
         try:

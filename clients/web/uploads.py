@@ -16,6 +16,7 @@ PIECE_BYTES = 2**20
 LIMIT_BYTES = 128 * 2**20  # of all together: an hour of WAV at 16 kHz
 
 _IDLE_S = 300
+_INTERRUPTED = "The upload was interrupted. Try again."
 
 
 class Uploads:
@@ -30,7 +31,7 @@ class Uploads:
                 self._files[upload_id] = os.memfd_create("upload"), time.monotonic()
             sizes = {key: os.fstat(descriptor).st_size for key, (descriptor, _) in self._files.items()}
             if not 0 <= offset <= sizes.get(upload_id, -1):
-                abort(409, "The upload was interrupted. Try again.")
+                abort(409, _INTERRUPTED)
             if sum(sizes.values()) - sizes[upload_id] + offset + len(piece) > LIMIT_BYTES:
                 os.close(self._files.pop(upload_id)[0])
                 abort(413, f"The uploads under way are over the limit of {LIMIT_BYTES // 2**20} MiB. Try again later.")
@@ -42,7 +43,9 @@ class Uploads:
     def finished(self, upload_id: str) -> Iterator[Path]:
         """A path from which the file can be read, until it is freed on leaving."""
         with self._lock:
-            descriptor, _ = self._files.pop(upload_id, None) or abort(409, "The upload was interrupted. Try again.")
+            if upload_id not in self._files:
+                abort(409, _INTERRUPTED)
+            descriptor, _ = self._files.pop(upload_id)
         try:
             yield Path(f"/proc/self/fd/{descriptor}")
         finally:
