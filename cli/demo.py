@@ -25,7 +25,9 @@ def command() -> None:
     It needs no microphone and no download, and does not disturb a running daemon.
     """
     with tempfile.TemporaryDirectory(prefix="earmark-") as folder:
-        household = write_household(Path(folder), host="demo", publish={"endpoint": "ipc://demo.sock"})
+        household = write_household(
+            Path(folder), host="demo", encoders="builtin", publish={"endpoint": "ipc://demo.sock"}
+        )
         click.echo(f"Teaching the events {' and '.join(EVENTS)}, and the scenes {' and '.join(SCENES)}.")
         click.echo("The first run after an install also compiles the kernels, which takes a minute or more on a Pi.")
         config = load_config(household.config)

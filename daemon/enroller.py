@@ -25,6 +25,7 @@ from ..store.fitting import Fitter, Job, Learnt
 STALL_S = 30.0  # in which the child gets no CPU at all
 STEP_S = 600.0  # for one fit, or one piece of a recording; the first also compiles the kernels
 _WAKE_S = 0.5
+_MOST_RESTARTS = 3
 
 
 def enrol_in_child(config: Config, progress: Progress = no_progress) -> ModelSet:
@@ -46,6 +47,7 @@ class ChildFitter:
     def __init__(self, enrolment: Enrolment, on_wait: Callable[[], None] = lambda: None) -> None:
         self._setup, self._on_wait = (enrolment.learners.spec, enrolment.cache), on_wait
         self._child: subprocess.Popen[bytes] | None = None
+        self._restarts = 0
 
     def __enter__(self) -> "ChildFitter":
         return self
@@ -62,7 +64,7 @@ class ChildFitter:
     def _call(self, method: str, *arguments: Any) -> Any:
         child = self._child = self._child or _start()
         try:
-            reply = self._exchange(child, _framed((self._setup, method, arguments)))
+            reply, has_compiled = self._exchange(child, _framed((self._setup, method, arguments)))
         except (EOFError, BrokenPipeError):
             code = child.wait()
             self._stop()
@@ -72,6 +74,10 @@ class ChildFitter:
         except BaseException:
             self._stop()
             raise
+        # Numba never frees the compiler's memory. A new child loads the kernels from its cache, if it is writable.
+        if has_compiled and self._restarts < _MOST_RESTARTS:
+            self._restarts += 1
+            self._stop()
         if isinstance(reply, EarmarkError):
             raise reply
         return reply
@@ -154,6 +160,8 @@ def _serve() -> None:
         Path("/proc/self/oom_score_adj").write_text("1000")  # if memory runs out, the kernel spares the listener
     gc.set_threshold(50_000)  # importing Numba makes many objects and hardly any garbage
     sys.modules.setdefault("scipy", None)  # type: ignore[arg-type]  # Numba would load it for nothing
+    from numba.core.event import install_recorder
+
     replies = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # a library's print must not land among the replies
     threading.Thread(target=_exit_with_parent, daemon=True).start()
@@ -162,11 +170,12 @@ def _serve() -> None:
         while size := int.from_bytes(sys.stdin.buffer.read(4)):
             (spec, cache), method, arguments = pickle.loads(sys.stdin.buffer.read(size))
             fitter = fitter or Fitter(Learners(spec), cache, lambda: _send(replies, bytes(4)))
-            try:
-                reply = getattr(fitter, method)(*arguments)
-            except EarmarkError as error:
-                reply = error
-            _send(replies, _framed(reply))
+            with install_recorder("numba:compile") as compilations:
+                try:
+                    reply = getattr(fitter, method)(*arguments)
+                except EarmarkError as error:
+                    reply = error
+            _send(replies, _framed((reply, bool(compilations.buffer))))
     os._exit(0)
 
 
