@@ -6,11 +6,12 @@ from collections.abc import Callable
 
 from ...errors import ConfigError, EarmarkError
 from ...store.config import Config, load_config
+from ...store.paths import sounds_folder
 from ..control import Control, apply_changes
 from .replies import Json
 from .uploads import Uploads
 
-_ANSWER_S = 3.0  # so that the page reports a frozen daemon within 5 s
+_ANSWER_S = 2.5  # so that the page reports a frozen daemon within 5 s
 
 
 class Site:
@@ -34,6 +35,10 @@ class Site:
         except ConfigError as error:
             return self._last_good, [str(error)]
 
+    def shortened(self, text: str) -> str:
+        """With recordings named from sounds/, since whole paths fill a phone's screen."""
+        return text.replace(f"{sounds_folder(self.path)}/", "sounds/")
+
     def changed(self, text: str, name: str | None = None, then: Callable[[], None] = lambda: None) -> Json:
         """The reply to a change that is saved. The daemon learns it meanwhile, which can take minutes."""
         change = time.monotonic()
@@ -48,5 +53,5 @@ class Site:
                     outcome = apply_changes(self.path, name)
                 except EarmarkError as error:
                     outcome = str(error)
-                self.learnt = {"change": began, "outcome": outcome}
+                self.learnt = {"change": began, "outcome": self.shortened(outcome)}
             then()

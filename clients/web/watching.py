@@ -41,7 +41,7 @@ def watching_routes(site: Site) -> Blueprint:
             "history_s": config.history_s,
             "keep_days": config.keep.days,
             "upload": {"limit": LIMIT_BYTES, "piece": PIECE_BYTES},
-            "classes": _classes(config, health),
+            "classes": _classes(site, config, health),
             "removals": [{"number": one.number, "description": one.description} for one in list_removals(site.path)],
             "learnt": learnt,
         }
@@ -68,7 +68,7 @@ def _failure(error: EarmarkError) -> Json:
     return {"state": "frozen" if isinstance(error, DaemonNotAnswering) else "stopped", "problems": [str(error)]}
 
 
-def _classes(config: Config, health: Health | None) -> list[Json]:
+def _classes(site: Site, config: Config, health: Health | None) -> list[Json]:
     lists = [RecordingList("event", name) for name in config.events]
     lists += [*(RecordingList("scene", name) for name in config.scenes), RecordingList("background")]
     return [
@@ -79,7 +79,7 @@ def _classes(config: Config, health: Health | None) -> list[Json]:
             "counter_examples": len(recordings_in(config, RecordingList("counter_example", one.name))),
             "sensitivity": config.events[one.name].sensitivity if one.kind == "event" else None,
             "labels": config.events[one.name].labels if one.kind == "event" else (),
-            "warnings": health.warnings.get(one.name, ()) if health else (),
+            "warnings": [site.shortened(text) for text in health.warnings.get(one.name, ())] if health else [],
         }
         for one in lists
     ]

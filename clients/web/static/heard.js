@@ -70,7 +70,7 @@ export class HeardList {
     syncRows(this.list, runs, (run) => run.id, createRun, updateRun);
     const nNew = idsOf(this.latest).filter((id) => !after.includes(id)).length;
     setText(this.news, `Show ${nNew} new`);
-    this.news.classList.toggle("absent", !nNew);
+    this.news.hidden = !nNew;
   }
 }
 
@@ -104,7 +104,7 @@ function createRow({ id, kind, name }) {
 
 function updateRow(row, { id, kind, name, input, time, duration_s, confidence, has_audio, can_be_marked, verdict }) {
   const length = duration_s === null ? "still going" : duration(duration_s);
-  const details = kind === "event" ? [percent(confidence), duration_s >= 10 && length, !has_audio && "no audio kept"] : [length];
+  const details = kind === "event" ? [percent(confidence), duration_s >= 10 && length, !has_audio && "no audio"] : [length];
   const facts = [clock(time), input, ...details];
   setText(row.querySelector(".name"), name);
   setText(row.querySelector(".when"), facts.filter(Boolean).join(" · "));
