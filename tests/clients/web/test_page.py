@@ -97,7 +97,7 @@ def test_a_mark_is_confirmed_by_name_and_undone_and_its_message_hides_no_button(
     expect(wrong).to_have_attribute("aria-pressed", "true")
     assert counter_examples(site, "microwave")
     button(page, "Undo").click()
-    expect(page.locator("#toast")).to_contain_text("no longer marked")
+    expect(page.locator("#toast")).to_contain_text("no longer marked. It is in effect now.")
 
     toast = page.locator("#toast").bounding_box()
     page.evaluate("y => scrollBy(0, y)", wrong.bounding_box()["y"] - toast["y"])
