@@ -9,6 +9,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from pathlib import Path
 
 import workload
 import yamnet_listener
@@ -68,19 +69,24 @@ def many_events(load, options):
     )
     beside = f"{many / few:.2f} times 1 event's {1000 * few:.2f} ms/s"
     report("analyze, 100 events: CPU", f"{1000 * many:.2f} ms/s", beside)
-    report("one more take among them, until it is in effect", f"{_one_more_take_s(load, hundred):.1f} s")
+    _one_more_take(load, hundred)
 
 
-def _one_more_take_s(load, config):
-    """By the clock, in a running daemon."""
+def _one_more_take(load, config):
+    def cpu_s():
+        """The daemon's, with that of its finished children."""
+        ticks = Path(f"/proc/{daemon.pid}/stat").read_text().rpartition(")")[2].split()[11:15]
+        return sum(map(int, ticks)) / os.sysconf("SC_CLK_TCK")
+
     command = EARMARK, "run", "-c", config, "--input", "-"
-    with subscribed(config) as socket, running(*command, stdin=subprocess.PIPE, stderr=subprocess.DEVNULL):
+    with subscribed(config) as socket, running(*command, stdin=subprocess.PIPE, stderr=subprocess.DEVNULL) as daemon:
         while receive(socket).state == "starting":
             pass
         load.add_take(config)
-        began = time.monotonic()
+        began, before_s = time.monotonic(), cpu_s()
         Control(config).reload()
-        return time.monotonic() - began
+        taken_s, used_s = time.monotonic() - began, cpu_s() - before_s
+    report("one more take among them, until it is in effect", f"{taken_s:.1f} s", f"CPU {used_s:.1f} s")
 
 
 def enrolment(load, options):

@@ -17,6 +17,7 @@ from collections import Counter
 from contextlib import closing, suppress
 from pathlib import Path
 
+import numpy as np
 from processes import (
     EARMARK,
     TWO_INPUTS,
@@ -30,10 +31,11 @@ from processes import (
     wait_until_listening,
 )
 
-from earmark.evaluation.demo_sounds import write_household
+from earmark.evaluation.demo_sounds import doorbell, take, write_household
 from earmark.kernels.timing import RATE
 from earmark.store.history.database import history_file
 from earmark.store.history.reader import History
+from earmark.store.recordings import write_wav
 
 sys.path.append(str(Path(__file__).parents[1] / "tests/support"))
 from running_daemon import free_endpoint, is_alive, wait_until
@@ -100,7 +102,7 @@ def main(n_kills, rng, folder, microphone):
         return running(EARMARK, "run", "-c", home.config, env=microphone.environ, stderr=subprocess.DEVNULL)
 
     home = write_household(folder, publish={"endpoint": free_endpoint()}, inputs=TWO_INPUTS)
-    cache, caught = folder / "state", Counter()
+    cache, new_take, caught = folder / "state", folder / "sounds/doorbell/new.wav", Counter()
     expected = heard(home)  # also compiles the kernels
     moments = Moments(rng)
     for _ in range(n_kills // 2):
@@ -111,10 +113,11 @@ def main(n_kills, rng, folder, microphone):
         with subscribed(home.config) as socket, daemon() as process:
             wait_until_well(socket)
             microphone.play(home.samples[round(home.events[0].start_s * RATE) :][: 2 * RATE], wait=False)
-            forget_some(cache, rng)
+            write_wav(new_take, take(doorbell, np.random.default_rng(rng.randrange(2**32))))  # something to learn
             process.send_signal(signal.SIGHUP)
             moments.wait(process)
             caught["reload"] += kill(process, microphone)
+        new_take.unlink()
         with subscribed(home.config) as socket, daemon():
             wait_until_well(socket)
     beside = f"while learning: {caught['start']} at a start, {caught['reload']} in a reload"

@@ -86,7 +86,7 @@ def soak(config, audio, hours):
     )
     complete = [event.seq for event in events] == list(range(1, len(events) + 1))
     report("event messages received", str(len(events)), "none missing" if complete else "SOME ARE MISSING")
-    return growth_mib < MAX_GROWTH_MIB and len(exact) == hours - 3 and complete and all_in_history(config, events)
+    return all_in_history(config, events) and growth_mib < MAX_GROWTH_MIB and len(exact) == hours - 3 and complete
 
 
 def all_in_history(config, events):
