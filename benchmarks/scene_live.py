@@ -1,106 +1,107 @@
-"""What passing sounds and changes of level do to the scene, and whether its confidence means what it says.
+"""Scenes in a stream: untaught sounds that last, interruptions, dropouts, gain, delays, and calibration.
 
-Each round teaches 10 s from a random point of some places, and then hears other parts of all of them.
+Each round teaches a household and visits its scenes in a random order, for 30 s each. A taught scene is judged from 5 s
+into its visit, and an untaught one from 15 s. Visits that are named rightly alone are then heard again, disturbed.
 """
 
 import argparse
+from collections import defaultdict
 from pathlib import Path
 
 import numpy as np
+from scene_households import CLIP, HOUSEHOLDS, VISIT, excerpt, pick
 
-from earmark.audio.decoding import read_recording
 from earmark.kernels.filtering import from_db
 from earmark.kernels.spectrum import power_spectrum
 from earmark.kernels.timing import HOP, RATE
-from earmark.models.scenes.fitting import UNKNOWN, fit_scene, study_scene
+from earmark.models.scenes.features import FeatureStream
+from earmark.models.scenes.fitting import fit_scene, study_scene
 from earmark.models.scenes.stage import SceneStage
-from earmark.store.recordings import find_recordings
+from earmark.models.scenes.tracker import UNKNOWN
 
-TAUGHT, VISIT, MIDDLE = 10 * RATE, 100 * HOP, 50 * HOP
-JUDGED_HOPS = range(21, 100, 8)  # from 5 s into a visit
-ABOVE_DB = 15
+TAUGHT_SETTLES, UNKNOWN_SETTLES = 5 * RATE, 15 * RATE
 
 
-def at_level(samples, dbfs):
-    return samples * np.float32(from_db(dbfs) / samples.std())
+def features(samples):
+    return FeatureStream().push(power_spectrum(samples[: len(samples) // HOP * HOP]))
 
 
-def excerpt(samples, n, rng):
-    return samples[rng.integers(max(0, len(samples) - n) + 1) :][:n]
+def disturbances(visit, interruptions, rng):
+    """Each begins 14 to 16 s into the visit, which is looped to last half as long again."""
+    visit, start = np.resize(visit, VISIT * 3 // 2), rng.integers(14 * RATE, 16 * RATE)
+    for name, recordings in interruptions.items():
+        sound, mixed = excerpt(pick(recordings, rng), CLIP, rng), visit.copy()
+        mixed[start : start + CLIP] += sound * (visit.std() / sound.std() * from_db(rng.uniform(5, 15)))
+        yield f"10 s of {name}", mixed
+    gaps = visit.copy()
+    for first in range(start, len(visit), 3 * RATE):
+        gaps[first : first + round(RATE * 2 ** rng.uniform(-5, 1))] = 0
+    yield "30 ms to 2 s of zeros every 3 s", gaps
+    yield "a step of 20 dB", np.concatenate([visit[:start], visit[start:] * from_db(rng.choice([-20, 20]))])
 
 
-def split(place, rng):
-    """An example and a visit that lie 2 s or more apart."""
-    turned = np.roll(place, -rng.integers(len(place) - TAUGHT))
-    visit = excerpt(turned[TAUGHT + 2 * RATE : -2 * RATE], VISIT, rng)
-    return at_level(turned[:TAUGHT], -35), at_level(visit, rng.uniform(-38, -32))
+def prepare(household, rng):
+    """The features of a tour, its visits, and the features of each taught visit alone and disturbed."""
+    visits = [household.visits[k] for k in rng.permutation(len(household.visits))]
+    disturbed = [
+        (name, features(visit), {how: features(x) for how, x in disturbances(visit, household.interruptions, rng)})
+        for name, _, visit in visits
+        if name != UNKNOWN
+    ]
+    return features(np.concatenate([visit for *_, visit in visits])), [visit[:2] for visit in visits], disturbed
 
 
-def listen(models, power):
-    """The probabilities that are judged, (n_judged, n_scenes + 1), and the names announced."""
-    stage = SceneStage(models)
-    names = [change.name for change in stage.push(power)]
-    chances = stage.confidences[JUDGED_HOPS]
-    return np.column_stack([chances, 1 - chances.sum(1)]), names
+def measure(stage, tour, visits, disturbed):
+    """Yields (measure, outcome)."""
+
+    def listen(stream):
+        stage.reset()
+        return stage.push_features(*stream)
+
+    changes = listen(tour)
+    names, decided = np.array([UNKNOWN, *(c.name for c in changes)]), [c.decided_sample for c in changes]
+    for k, (name, what) in enumerate(visits):
+        start, settles = k * VISIT, UNKNOWN_SETTLES if name == UNKNOWN else TAUGHT_SETTLES
+        right = np.mean(names[np.searchsorted(decided, range(start + settles, start + VISIT, HOP))] == name)
+        yield ("untaught, called unknown" if name == UNKNOWN else "taught, named rightly"), right
+        if name == UNKNOWN:
+            yield f"untaught, called unknown: {what}", right
+        for change in [c for c in changes if k and c.name == name and 0 < c.decided_sample - start < VISIT][:1]:
+            to = UNKNOWN if name == UNKNOWN else "a taught scene"
+            yield f"median delay of a change to {to}, s", (change.decided_sample - start) / RATE
+            yield "offset_s within 1 s", abs(change.at_sample - start) <= RATE
+    for change in changes:
+        band = "over 0.9" if change.confidence > 0.9 else "0.7 to 0.9" if change.confidence > 0.7 else "under 0.7"
+        yield f"changes right at a confidence of {band}", change.name == visits[(change.decided_sample - 1) // VISIT][0]
+    yield "changes for each visit", len(changes) / len(visits)
+    for name, alone, streams in disturbed:
+        if [change.name for change in listen(alone)] == [name]:
+            for how, stream in streams.items():
+                yield f"kept through {how}", [change.name for change in listen(stream)] == [name]
 
 
-def claimed(model, power):
-    return np.mean(listen({"only": model}, power)[0][:, 0] > 0.5)
-
-
-def disturbances(visit, slams, speech, rng):
-    def with_sound(sound):
-        return visit + np.pad(sound / sound.std() * visit.std() * from_db(ABOVE_DB), (MIDDLE, MIDDLE - len(sound)))
-
-    yield "a slammed door", with_sound(slams[rng.integers(len(slams))][: 3 * RATE])
-    for seconds in (3, 4, 6):
-        yield f"{seconds} s of speech", with_sound(excerpt(speech[rng.integers(len(speech))], seconds * RATE, rng))
-    yield "a step of 6 dB", visit * from_db(np.float32([0, rng.choice([-6, 6])])).repeat(MIDDLE)
+def report(outcomes):
+    by_measure = defaultdict(list)
+    for label, outcome in outcomes:
+        by_measure[label].append(outcome)
+    for label, values in sorted(by_measure.items()):
+        print(f"{label:<52}{(np.median if label.startswith('median') else np.mean)(values):>6.2f} of {len(values)}")
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--places", type=Path, required=True, help="recordings of surroundings, 40 s or longer")
-    parser.add_argument("--slams", type=Path, required=True)
-    parser.add_argument("--speech", type=Path, nargs="+", required=True)
+    parser.add_argument("data", type=Path, help="the scorecard's data folder")
+    parser.add_argument("--households", nargs="+", choices=HOUSEHOLDS, default=["places", "sink-1", "sink-5"])
     parser.add_argument("--rounds", type=int, default=10)
     options = parser.parse_args()
-    places, slams, speech = (
-        [read_recording(path) for path in find_recordings(paths)]
-        for paths in ([options.places], [options.slams], options.speech)
-    )
-    places, rng = [place for place in places if len(place) >= 40 * RATE], np.random.default_rng(0)
-    shares, claims = {}, []
-    for _ in range(options.rounds):
-        examples, visits = zip(*(split(places[k], rng) for k in rng.permutation(len(places))), strict=True)
-        models = {str(k): fit_scene([study_scene(example)]) for k, example in enumerate(examples[:-2])}
-        for k, visit in enumerate(visits):
-            power = power_spectrum(visit)
-            chances, names = listen(models, power)
-            right = chances.argmax(1) == min(k, len(models))
-            claims += zip(chances.max(1), right, strict=True)
-            outcomes = {f"{'taught' if k < len(models) else 'untaught'} place named rightly": right.mean()}
-            if k < len(models):
-                outcomes["the only taught place named rightly"] = np.mean(
-                    listen({"": models[str(k)]}, power)[0][:, 0] > 0.5
-                )
-            if k:
-                outcomes[f"with one taught, another called {UNKNOWN}"] = np.mean(
-                    listen({"": models["0"]}, power)[0][:, 1] > 0.5
-                )
-            if names == [str(k)]:
-                for label, disturbed in disturbances(visit, slams, speech, rng):
-                    outcomes[f"scene kept through {label}"] = listen(models, power_spectrum(disturbed))[1] == names
-            for label, outcome in outcomes.items():
-                shares.setdefault(label, []).append(outcome)
-    for label, outcomes in shares.items():
-        print(f"{label:<44}{np.mean(outcomes):>6.2f} of {len(outcomes)} visits")
-    confidences, right = np.transpose(claims)
-    for low, high in ((0, 0.7), (0.7, 0.9), (0.9, 0.97), (0.97, 1)):
-        if (inside := (confidences > low) & (confidences <= high)).any():
-            print(
-                f"confidence {confidences[inside].mean():.2f}: right {right[inside].mean():.2f} of {inside.sum()} times"
-            )
+    for name in options.households:
+        rng, outcomes = np.random.default_rng(0), []
+        for _ in range(options.rounds):
+            household = HOUSEHOLDS[name](options.data, rng)
+            models = {scene: fit_scene(list(map(study_scene, clips))) for scene, clips in household.examples.items()}
+            outcomes += measure(SceneStage(models), *prepare(household, rng))
+        print(f"\n{name}")
+        report(outcomes)
 
 
 if __name__ == "__main__":

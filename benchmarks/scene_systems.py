@@ -5,22 +5,29 @@ That takes (n_scenes, n_shots) indices of training clips and some indices of tes
 """
 
 import functools
+from dataclasses import replace
 
 import numpy as np
+from scene_clips import N_BANDS
 
-from earmark.errors import EarmarkError
 from earmark.kernels.dtw import dtw_distance
 from earmark.kernels.hsmm import ForwardFilter
 from earmark.kernels.hsmm_gibbs import HsmmPrior, learn_hsmm
+from earmark.kernels.mel import MelBands
 from earmark.kernels.mfcc import N_MFCC, mfcc_of_log_mel
-from earmark.kernels.texture import textures
-from earmark.models.scenes.evidence import log_ratios
+from earmark.kernels.spectrum import BINS
+from earmark.kernels.timing import HOP_FRAMES
+from earmark.models.scenes.features import RIPPLES, FeatureStream
 from earmark.models.scenes.model import learn_scene
-from earmark.training.scene_priors import Trial, learn_priors
+from earmark.models.scenes.priors import shipped_priors
+from earmark.models.scenes.scorer import SceneScorer, log_probabilities
+from earmark.training.scene_statistics import learn_lda
 
+_CENTRE_BINS = np.average(np.tile(np.arange(BINS), (N_BANDS, 1)), 1, MelBands(N_BANDS).weights)
+_INTERPOLATION = np.float32([np.interp(np.arange(BINS), _CENTRE_BINS, band) for band in np.eye(N_BANDS)])
+_LEAST_OTHERS = 8  # fewer scenes span too few directions
 N_DIMS = 3 * N_MFCC
 N_SWEEPS = 6
-N_TRIALS = 16
 PAPER_PRIORS = {
     "n_states": 20,
     "mean": np.zeros(N_DIMS),
@@ -82,35 +89,30 @@ class NearestUnderDtw(System):
 
 
 class Default(System):
-    """The daemon's model. Its priors come from the training set's other scenes, and mel bands have no ripples."""
+    """The daemon's model and shipped priors, with the discriminants relearnt from the training set's other scenes."""
 
     name = "default"
-    features = staticmethod(textures)
+
+    @staticmethod
+    def features(frames):
+        """The spectrum is interpolated between the mel bands, so it has no ripples."""
+        power = np.exp(frames[: len(frames) // HOP_FRAMES * HOP_FRAMES] @ _INTERPOLATION)
+        rows, _ = FeatureStream().push(power)
+        rows[:, RIPPLES] = 0
+        return rows
 
     def prepare(self, scenes):
-        others = [np.flatnonzero(self.clips.scenes == name) for name in np.setdiff1d(self.clips.scenes, scenes)]
-        if len(others) < 2:
-            raise EarmarkError("`default` learns its priors from other scenes, so TRAIN must hold six or more.")
-        rng = np.random.default_rng(0)
-        trials = (self._trial(others, rng) for _ in range(N_TRIALS))
-        priors = learn_priors([self._of(scene) for scene in others], trials, rng)
+        others = [
+            self._of(np.flatnonzero(self.clips.scenes == name)) for name in np.setdiff1d(self.clips.scenes, scenes)
+        ]
+        priors = replace(shipped_priors(), lda=learn_lda(others)) if len(others) >= _LEAST_OTHERS else shipped_priors()
 
         def classify(taught, tests):
-            models = [learn_scene(self._of(row), priors.space, priors.spread) for row in taught]
-            return log_ratios(models, [self.test[k] for k in tests], priors).argmax(1)
+            scorer = SceneScorer([learn_scene(self._of(row), priors) for row in taught], priors)
+            evidence = scorer.evidence_of([self.test[k] for k in tests])
+            return log_probabilities(evidence, priors.calibrator)[:, :-1].argmax(1)
 
         return classify
-
-    def _trial(self, others, rng):
-        scenes, n_shots = [others[k] for k in rng.permutation(len(others))[:4]], rng.integers(1, 6)
-        taught, heard, answers = [], [], []
-        for answer, clips in enumerate(scenes):
-            examples, rest = np.split(rng.permutation(clips), [n_shots])
-            elsewhere = rest[~np.isin(self.clips.recordings[rest], self.clips.recordings[examples])][:12]
-            taught.append(self._of(examples))
-            heard += self._of(elsewhere if len(elsewhere) else clips[:1])
-            answers += [answer] * (len(heard) - len(answers))
-        return Trial(taught, heard, answers)
 
     def _of(self, indices):
         return [self.train[k] for k in indices]

@@ -1,4 +1,4 @@
-"""What each hop of log-mel frames sounds like: its spectrum, and how each part of that spectrum flickers."""
+"""Sound texture statistics of each hop of log-mel frames: its mean spectrum, and how each part of it is modulated."""
 
 import numpy as np
 
@@ -36,7 +36,7 @@ class TextureStream:
             self._tail = np.pad(frames[:HOP_FRAMES], ((_MEMORY, 0), (0, 0)), "reflect")[:_MEMORY]
         context = np.concatenate([self._tail, frames], dtype=np.float32)
         self._tail = context[-_MEMORY:].copy()
-        rows = _measure(context, len(frames) // HOP_FRAMES)
+        rows = _measure(context, len(frames) // HOP_FRAMES, n_measures(self._n_bands))
         spreads = rows[:, self._n_bands :]
         np.log(spreads, out=spreads)
         return rows
@@ -47,19 +47,17 @@ def textures(frames: np.ndarray) -> np.ndarray:
     return TextureStream(frames.shape[1]).push(frames[: len(frames) // HOP_FRAMES * HOP_FRAMES])
 
 
-def floors(rows: np.ndarray, n_bands: int) -> np.ndarray:
-    """(n_hops, n_groups): the level of each narrow group of bands at its quietest."""
-    n_groups = n_bands // _NARROW
-    dips = np.exp(rows[:, n_bands + n_groups : n_bands + 2 * n_groups]) - np.float32(_STILL)
-    return rows[:, :n_bands].reshape(len(rows), n_groups, _NARROW).mean(2) - dips
+def n_measures(n_bands: int) -> int:
+    n_narrow, n_wide = n_bands // _NARROW, n_bands // _WIDE
+    return n_bands + 3 * n_narrow + _N_RATES * (2 * n_narrow + n_wide)
 
 
 @kernel
-def _measure(context: np.ndarray, n_hops: int) -> np.ndarray:
+def _measure(context: np.ndarray, n_hops: int, n_columns: int) -> np.ndarray:
     n_bands = context.shape[1]
     n_narrow, n_wide, span = n_bands // _NARROW, n_bands // _WIDE, _MEMORY + HOP_FRAMES
     per_rate = 2 * n_narrow + n_wide
-    out = np.full((n_hops, n_bands + 3 * n_narrow + _N_RATES * per_rate), _STILL, np.float32)
+    out = np.full((n_hops, n_columns), _STILL, np.float32)
     smooth = np.empty(span * n_bands, np.float32)
     changes, sizes = np.empty(span * n_bands, np.float32), np.empty(n_bands, np.float32)
     flat = context.reshape(-1)

@@ -8,44 +8,51 @@ import numpy as np
 
 from ...kernels.hsmm import Hsmm
 from ...kernels.products import row_products
-from .space import Space
 
 SHIPPED = Path(__file__).with_name("priors.npz")
 
 
 @dataclass(frozen=True)
-class Calibrator:
-    """A small network that turns evidence into the log likelihood ratio of "this scene" against "another"."""
+class Linear:
+    weights: np.ndarray  # (n_outputs, n_inputs)
+    bias: np.ndarray  # (n_outputs,)
 
-    hidden: np.ndarray  # (n_hidden, n_evidence)
-    hidden_bias: np.ndarray  # (n_hidden,)
-    output: np.ndarray  # (1, n_evidence + n_hidden)
-    output_bias: np.ndarray  # ()
-
-    def __call__(self, evidence: np.ndarray) -> np.ndarray:
-        """(..., n_evidence) -> (...)."""
-        rows = evidence.reshape(-1, evidence.shape[-1])
-        bends = np.tanh(row_products(rows, self.hidden) + self.hidden_bias)
-        return (
-            row_products(np.concatenate([rows, bends], 1), self.output).reshape(evidence.shape[:-1]) + self.output_bias
-        )
+    def __call__(self, rows: np.ndarray) -> np.ndarray:
+        return row_products(rows, self.weights) + self.bias
 
 
 @dataclass(frozen=True)
-class Spread:
-    within: np.ndarray  # (n_dims, n_dims), the covariance of directions within a scene
+class Mlp:
+    """A perceptron with one hidden layer of rectifiers."""
+
+    hidden: np.ndarray  # (n_hidden, n_inputs)
+    hidden_bias: np.ndarray
+    output: np.ndarray  # (n_outputs, n_hidden)
+    output_bias: np.ndarray
+
+    def __call__(self, rows: np.ndarray) -> np.ndarray:
+        hidden = np.maximum(row_products(rows, self.hidden) + self.hidden_bias, 0)
+        return row_products(hidden, self.output) + self.output_bias
+
+
+@dataclass(frozen=True)
+class MfccCovariances:
+    within: np.ndarray  # of the frames of one recording
+    between: np.ndarray  # of the means of one scene's recordings
 
 
 @dataclass(frozen=True)
 class ScenePriors:
-    space: Space
-    spread: Spread
-    anywhere: Hsmm  # of all scenes together: what a scene's likelihood is measured against
-    verdict: Calibrator
+    lda: Linear  # of textures: linear discriminant analysis
+    embedding: Mlp  # of textures: trained so that one scene's days lie close together
+    covariances: MfccCovariances
+    background: Hsmm  # the universal background model, against which a scene's likelihood is measured
+    calibrator: Mlp  # evidence -> the log odds of a scene against "unknown"
 
     def save(self, path: Path) -> None:
         parts = asdict(self).items()
-        np.savez(path, **{f"{part}.{name}": array for part, arrays in parts for name, array in arrays.items()})
+        arrays = {f"{part}.{name}": array for part, fields in parts for name, array in fields.items()}
+        np.savez(path, allow_pickle=False, **{name: array.astype(np.float32) for name, array in arrays.items()})
 
     @classmethod
     def load(cls, path: Path) -> "ScenePriors":

@@ -26,12 +26,7 @@ def pack(path, shapes_by):
 def test_every_model_tells_distinct_scenes_apart_and_is_drawn(tmp_path):
     figure = tmp_path / "figure.png"
     result = run(pack(tmp_path / "a.npz", "scene"), "--json", "--shots", "1,5", "--repeats", 1, "--figure", figure)
-    table = json.loads(result.stdout)
-    assert list(table) == ["paper_hsmm", "dtw_nn", "default"]
-    for row in table.values():
-        assert list(row) == ["1", "5"]
-        assert row["1"] > 0.6
-        assert row["5"] > 0.9
+    assert json.loads(result.stdout) == {name: {"1": 1, "5": 1} for name in ("paper_hsmm", "dtw_nn", "default")}
     assert figure.read_bytes().startswith(b"\x89PNG")
 
 

@@ -1,41 +1,56 @@
 import numpy as np
 import pytest
-from numpy.testing import assert_allclose
+from hypothesis import given
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose, assert_array_equal
 
-from earmark.kernels.change_points import LASTING_HOPS, MEMORY_HOPS, ChangePoints
+from earmark.kernels.change_points import ChangePoints, window_means
 
-
-def follow(*stretches, floors=None):
-    """Each stretch is (axis, n_hops)."""
-    rows = np.concatenate([np.eye(3)[[axis] * n_hops] for axis, n_hops in stretches])
-    return ChangePoints(3).push(rows, np.zeros((len(rows), 1)) if floors is None else floors[:, None])
+PENALTY, SHORTEST, SHORTEST_OPEN = 2, 8, 6
 
 
-def test_a_change_is_reported_once_it_has_lasted():
-    reports = follow((0, 100), (1, 100))
-    new = reports.fresh
-    assert reports.hops[new].tolist() == [100 + LASTING_HOPS - 1]
-    assert_allclose(reports.means[new], [[0, 1, 0]])
-    assert reports.counts.max() == MEMORY_HOPS
+def noisy(*segments, seed=0):
+    """Each segment is (axis, n_rows)."""
+    rows = np.concatenate([np.eye(3)[[axis] * n_rows] for axis, n_rows in segments])
+    return rows + np.random.default_rng(seed).normal(0, 0.2, rows.shape)
 
 
-@pytest.mark.parametrize("n_hops", [1, 8, LASTING_HOPS - 1])
-def test_a_shorter_sound_starts_no_stay_and_never_outweighs_it(n_hops):
-    reports = follow((0, 100), (2, n_hops), (0, 100))
-    assert not reports.fresh.any()
-    assert reports.means[:, 0].min() > 0.69
+def detector():
+    return ChangePoints(3, PENALTY, SHORTEST, SHORTEST_OPEN)
 
 
-def test_no_report_comes_while_it_says_to_wait():
-    stays, waits = ChangePoints(3), []
-    for axis in [0] * 50 + [1] * 51 + [2] * 50:
-        waits.append(stays.hops_to_wait)
-        if len(stays.push(np.eye(3)[[axis]], np.zeros((1, 1))).hops):
-            assert waits[-1] == 1
-    assert np.mean(waits) > 2
+def run_lengths(rows, points=None):
+    return (points or detector()).push(rows, np.zeros(len(rows), bool))
 
 
-@pytest.mark.parametrize(("pauses", "n_new_stays"), [(0, 0), (3, 1)])
-def test_a_sound_starts_no_stay_if_it_pauses_down_to_the_old_floor(pauses, n_new_stays):
-    floors = np.r_[np.zeros(100), np.resize([5, 5, 5, pauses], 30)]
-    assert follow((0, 100), (1, 30), floors=floors).fresh.sum() == n_new_stays
+@pytest.mark.parametrize("seed", range(3))
+def test_run_lengths_are_those_of_the_best_partition(seed):
+    rows, costs, expected = noisy((0, 40), (1, 9), (2, 30), (0, 3), (2, 30), seed=seed), [-PENALTY], []
+    for stop in range(1, len(rows) + 1):
+        by_length = {n: costs[stop - n] + PENALTY + n * rows[stop - n : stop].var(0).sum() for n in range(1, stop + 1)}
+        costs.append(min((cost for n, cost in by_length.items() if n >= SHORTEST), default=np.inf))
+        expected.append(min(range(SHORTEST_OPEN, stop + 1), key=by_length.get, default=0))
+    assert run_lengths(rows).tolist() == expected
+
+
+def test_a_change_after_a_long_time_is_placed_exactly():
+    assert run_lengths(noisy((0, 100_000), (1, 20)))[[99_999, -1]].tolist() == [100_000, 20]
+
+
+def test_a_restart_forgets_the_past():
+    rows = noisy((0, 60))
+    assert_array_equal(detector().push(rows, np.arange(60) == 30)[30:], run_lengths(rows[30:]))
+
+
+@given(cuts=st.lists(st.integers(0, 90), max_size=6))
+def test_cutting_the_stream_changes_nothing(cuts):
+    rows, points = noisy((0, 40), (1, 20), (2, 30)), detector()
+    pieces = [run_lengths(piece, points) for piece in np.split(rows, sorted(cuts))]
+    assert_array_equal(np.concatenate(pieces), run_lengths(rows))
+
+
+def test_window_means_end_at_their_stops():
+    rows = np.float32(noisy((0, 9), (1, 9)))
+    assert_allclose(
+        window_means(rows, np.array([5, 18]), np.array([5, 12])), [rows[:5].mean(0), rows[6:].mean(0)], 1e-5
+    )

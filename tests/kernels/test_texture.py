@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
-from earmark.kernels.texture import TextureStream, floors, textures
+from earmark.kernels.texture import TextureStream, textures
 
 FRAMES = np.random.default_rng(0).normal(size=(20 * 12, 45)).astype(np.float32)
 
@@ -28,10 +28,6 @@ def plain_measures(frames):
 
 def test_measures_are_as_described():
     assert_allclose(textures(FRAMES)[-1], plain_measures(FRAMES), atol=1e-5)
-
-
-def test_floors_are_the_quietest_frames():
-    assert_allclose(floors(textures(FRAMES), 45), FRAMES.reshape(20, 12, 9, 5).min(1).mean(2), atol=1e-5)
 
 
 def test_gain_moves_only_the_levels():

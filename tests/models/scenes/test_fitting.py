@@ -1,3 +1,5 @@
+from collections.abc import Sequence
+
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
@@ -5,12 +7,19 @@ from numpy.testing import assert_array_equal
 from earmark.errors import RecordingError
 from earmark.evaluation.demo_sounds import fan, quiet_room, rain
 from earmark.kernels.timing import HOP, RATE
-from earmark.models.scenes.fitting import SceneStudy, fit_scene, rate_scene, study_scene
-from earmark.models.scenes.priors import SHIPPED
+from earmark.models.scenes.fitting import SceneStudy, fit_scene, study_scene
+from earmark.models.scenes.priors import SHIPPED, shipped_priors
+from earmark.models.scenes.scorer import SceneScorer, log_probabilities
 
 
 def study(place, seconds=10, seed=0):
     return study_scene(place(np.random.default_rng(seed), seconds))
+
+
+def rate_scene(models, heard):
+    evidence = SceneScorer(list(models.values()), shipped_priors()).evidence_of([heard.features])
+    probabilities = np.exp(log_probabilities(evidence, shipped_priors().calibrator))[0]
+    return dict(zip([*models, "unknown"], probabilities, strict=True))
 
 
 def test_ratings_are_probabilities_that_name_the_place():
@@ -31,16 +40,32 @@ def test_an_hour_gives_a_model_no_larger_than_ten_minutes_and_as_good():
     minute = study(fan, 60).features
     ten, sixty = (fit_scene([SceneStudy(np.tile(minute, (n, 1)))]) for n in (10, 60))
     assert sixty.precisions.shape == ten.precisions.shape
-    assert sixty.n_hops <= 1.05 * ten.n_hops
+    assert sixty.prototypes.shape == ten.prototypes.shape
+    assert sixty.n_hops.sum() <= 1.05 * ten.n_hops.sum()
     assert rate_scene({"fan": sixty}, study(fan, seed=1))["fan"] > 0.9
-    assert rate_scene({"fan": sixty}, study(rain))["fan"] < 0.1
+    assert rate_scene({"fan": sixty}, study(rain, seed=1))["fan"] < 0.1
+
+
+def test_of_thousands_of_studies_few_are_loaded():
+    loaded, piece = [], study(fan, 4)
+
+    class OnDemand(Sequence):
+        def __len__(self):
+            return 5000
+
+        def __getitem__(self, k):
+            loaded.append(k)
+            return piece
+
+    fit_scene(OnDemand())
+    assert (len(loaded), loaded[0], loaded[-1]) == (60, 0, 4999)
 
 
 def test_a_scene_may_sound_several_ways():
     models = {"away": fit_scene([study(rain), study(fan, 60)])}
     assert rate_scene(models, study(rain, seed=1))["away"] > 0.5
     assert rate_scene(models, study(fan, seed=1))["away"] > 0.5
-    assert rate_scene(models, study(quiet_room))["away"] < 0.5
+    assert rate_scene(models, study(quiet_room, seed=1))["away"] < 0.5
 
 
 def test_digital_silence_at_the_ends_is_not_learnt():

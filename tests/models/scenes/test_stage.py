@@ -9,8 +9,8 @@ from numpy.testing import assert_array_equal
 from earmark.evaluation.demo_sounds import doorbell, fan, quiet_room, rain
 from earmark.kernels.spectrum import power_spectrum
 from earmark.kernels.timing import HOP, HOP_FRAMES, RATE
+from earmark.models.scenes.features import features_of
 from earmark.models.scenes.fitting import fit_scene, study_scene
-from earmark.models.scenes.space import features_of
 from earmark.models.scenes.stage import SceneStage
 
 
@@ -55,12 +55,18 @@ def sentence(rng, seconds=4):
     return 0.1 * sum(np.sin(k * phase) / k for k in range(1, 25)) * np.sin(4 * np.pi * t) ** 2
 
 
-def test_it_follows_a_tour_within_five_seconds(models, tour):
+def vacuum_cleaner(rng, seconds):
+    t = np.arange(seconds * RATE) / RATE
+    roar = np.convolve(rng.normal(0, 0.02, len(t)), np.hanning(7), "same")
+    return roar + 0.02 * sum(np.sin(2 * np.pi * 470 * k * t) / k for k in range(1, 8))
+
+
+def test_a_change_is_dated_and_takes_five_seconds_or_to_unknown_fifteen(models, tour):
     changes = SceneStage(models).push(tour)
     assert names(changes) == ["rain", "fan", "unknown", "rain"]
     for change, start_s in zip(changes, (0, 20, 40, 60), strict=True):
         assert change.at_sample / RATE == pytest.approx(start_s, abs=0.5)
-        assert change.decided_sample / RATE <= start_s + 5
+        assert change.decided_sample / RATE <= start_s + (15 if change.name == "unknown" else 5)
         assert 0.5 < change.confidence < 1
 
 
@@ -79,9 +85,34 @@ def test_a_passing_sound_changes_nothing(models, name, place, sound):
 
 
 @pytest.mark.parametrize(("name", "place"), [("rain", rain), ("fan", fan)])
-def test_six_decibels_change_nothing(models, name, place):
-    samples = visit((place, 80)) * np.float32([1, 2, 1, 0.5]).repeat(20 * RATE)
+def test_a_change_of_gain_changes_nothing(models, name, place):
+    samples = visit((place, 80)) * np.float32([1, 10, 1, 0.1]).repeat(20 * RATE)
     assert names(SceneStage(models).push(spectra(samples))) == [name]
+
+
+@pytest.mark.parametrize("sound", [vacuum_cleaner, sentence, silence])
+@pytest.mark.parametrize(("name", "place"), [("rain", rain), ("fan", fan)])
+def test_a_scene_survives_an_interruption_of_ten_seconds(models, name, place, sound):
+    samples, rng = visit((place, 120)), np.random.default_rng(2)
+    for start_s in (15, 40.3, 65.6, 90.8):  # at every phase of the judgements
+        during = samples[round(start_s * RATE) :][: 10 * RATE]
+        during[:] = during * (sound is not silence) + sound(rng, 10)
+    assert names(SceneStage(models).push(spectra(samples))) == [name]
+
+
+@pytest.mark.parametrize("gap_s", [0.05, 0.2, 1])
+def test_dropouts_of_zeros_change_nothing_in_a_stream_or_an_example(models, gap_s):
+    def with_dropouts(rng, seconds):
+        return rain(rng, seconds) * (np.arange(seconds * RATE) / RATE % (3.1 * gap_s + 0.3) > gap_s)
+
+    assert names(SceneStage(models).push(spectra(visit((with_dropouts, 40))))) == ["rain"]
+    assert names(SceneStage(models | {"rain": taught(with_dropouts)}).push(spectra(visit((rain, 20))))) == ["rain"]
+
+
+def test_a_noise_gate_that_opens_now_and_then_keeps_no_scene(models):
+    changes = SceneStage(models).push(spectra(visit((fan, 12), *[(silence, 6), (rain, 1)] * 5)))
+    assert names(changes) == ["fan", "unknown"]
+    assert changes[1].decided_sample / RATE <= 12 + 15
 
 
 def test_talk_that_goes_on_does_change_the_scene(models):
@@ -90,8 +121,9 @@ def test_talk_that_goes_on_does_change_the_scene(models):
 
 
 def test_a_muted_microphone_is_no_scene(models):
-    changes = SceneStage(models).push(spectra(visit((fan, 12), (silence, 12), (fan, 12))))
-    assert names(changes) == ["fan", "unknown", "fan"]
+    changes = SceneStage(models).push(spectra(visit((fan, 12), (silence, 15), (rain, 12))))
+    assert names(changes) == ["fan", "unknown", "rain"]
+    assert [change.at_sample / RATE for change in changes] == pytest.approx([0, 12, 27], abs=0.5)
 
 
 def test_a_stream_recovers_from_senseless_spectra(models, tour):
@@ -112,7 +144,8 @@ def test_two_scenes_that_sound_alike_share_the_confidence_and_do_not_flap(models
 @settings(max_examples=10)
 @given(cuts=st.lists(st.integers(0, 333), max_size=30))
 def test_cutting_the_stream_changes_nothing(models, tour, cuts):
-    whole, stage = SceneStage(models), SceneStage(models)
+    whole, stage, tour = SceneStage(models), SceneStage(models), tour.copy()
+    tour[300:305] = tour[700:790] = tour[2500:3300] = 0
     changes, confidences = [], []
     for piece in np.split(tour, sorted(HOP_FRAMES * cut for cut in cuts)):
         changes += stage.push(piece)
@@ -128,14 +161,25 @@ def test_a_new_scene_is_announced_soon_after_it_is_taught(models):
     assert names(stage.push(power[-4 * HOP_FRAMES :])) == ["fan"]
 
 
+def test_a_reload_keeps_the_scene_through_an_interruption_unless_it_is_gone(models):
+    stage, power = SceneStage(models), spectra(visit((fan, 24), (vacuum_cleaner, 9), (fan, 15)))
+    before, after = np.split(power, [125 * HOP_FRAMES])
+    assert names(stage.push(before)) == ["fan"]
+    stage.rewatch(dict(reversed(models.items())))
+    assert names(stage.push(after)) == []
+    stage.rewatch({"hum": models["fan"]})
+    assert names(stage.push(after[-4 * HOP_FRAMES :])) == ["hum"]
+
+
 def test_hours_of_listening_neither_drift_nor_grow(models):
     stage, features = SceneStage(models), features_of(visit((rain, 24), (fan, 24)))
+    heard = np.ones(len(features), bool)
     for _ in range(2):
-        stage.push_features(features)
+        stage.push_features(features, heard)
     early = stage.confidences
     tracemalloc.start()
     for _ in range(300):
-        assert names(stage.push_features(features)) == ["rain", "fan"]
+        assert names(stage.push_features(features, heard)) == ["rain", "fan"]
     held, _ = tracemalloc.get_traced_memory()
     tracemalloc.stop()
     assert_array_equal(stage.confidences, early)
