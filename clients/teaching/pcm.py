@@ -13,6 +13,7 @@ import numpy as np
 from ...audio.decoding import stream_recording
 from ...audio.wav import to_pcm16
 from ...kernels.timing import RATE
+from ...store.memory_file import memory_file
 
 _BLOCK = 10 * RATE
 _LONGEST_CONVERTED = 60 * RATE
@@ -22,7 +23,7 @@ class MemoryFile:
     """16-bit samples that are read by slices. It grows without copying, and its memory is freed as soon as it is."""
 
     def __init__(self, blocks: Iterable[np.ndarray]) -> None:
-        self._descriptor, self._length = os.memfd_create("take"), 0
+        self._descriptor, self._length = memory_file("take"), 0
         weakref.finalize(self, os.close, self._descriptor)
         for block in blocks:
             self._length += os.write(self._descriptor, to_pcm16(block).data) // 2

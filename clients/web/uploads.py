@@ -12,6 +12,8 @@ from pathlib import Path
 
 from flask import abort
 
+from ...store.memory_file import memory_file
+
 PIECE_BYTES = 2**20
 LIMIT_BYTES = 128 * 2**20  # of all together: an hour of WAV at 16 kHz
 
@@ -28,7 +30,7 @@ class Uploads:
         """A piece may be sent again."""
         with self._lock:
             if upload_id not in self._files and not offset:
-                self._files[upload_id] = os.memfd_create("upload"), time.monotonic()
+                self._files[upload_id] = memory_file("upload"), time.monotonic()
             sizes = {key: os.fstat(descriptor).st_size for key, (descriptor, _) in self._files.items()}
             if not 0 <= offset <= sizes.get(upload_id, -1):
                 abort(409, _INTERRUPTED)

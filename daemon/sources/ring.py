@@ -4,6 +4,8 @@ import mmap
 import os
 import struct
 
+from ...store.memory_file import memory_file
+
 _HEADER = struct.Struct("Q")  # frames that the writer itself missed
 
 
@@ -26,7 +28,7 @@ class Ring:
 
     @staticmethod
     def descriptors() -> tuple[int, int]:
-        return os.memfd_create("earmark-ring"), os.eventfd(0, os.EFD_NONBLOCK | os.EFD_CLOEXEC)
+        return memory_file("earmark-ring"), os.eventfd(0, os.EFD_NONBLOCK | os.EFD_CLOEXEC)
 
     def write(self, frames: bytes | memoryview) -> None:
         data, step = memoryview(frames).cast("B"), self._max_write * self._frame_bytes
