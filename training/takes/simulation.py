@@ -43,8 +43,9 @@ class Simulator:
         )
         dry = self._steady() if kind == "steady" else self._occurrences(kind)
         wet = at_level(convolve(dry, pick(self._responses, rng)) if rng.random() < 0.85 else dry, 0)
+        extras: list[tuple[int, np.ndarray]] = []
         if self._has("cut tight", 0.4 if kind == "steady" else 0.14):
-            sound, extras = wet[: len(dry)], []
+            sound = wet[: len(dry)]
         else:
             sound, extras = self._with_surroundings(wet, kind)
         rest = self._background(len(sound), kind)
