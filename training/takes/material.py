@@ -46,7 +46,7 @@ class Material:
 
 
 def pick(options: Sequence[T], rng: np.random.Generator) -> T:
-    return options[rng.integers(len(options))]
+    return options[int(rng.integers(len(options)))]
 
 
 def log_uniform(low: float, high: float, rng: np.random.Generator) -> float:
