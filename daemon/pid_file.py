@@ -2,6 +2,7 @@
 
 import fcntl
 import os
+import stat
 from contextlib import suppress
 from pathlib import Path
 from typing import Self
@@ -30,6 +31,9 @@ class PidFile:
             ) from None
         except OSError as error:
             raise EarmarkError(f"Cannot write {self.path}: {error.strerror}. Check its folder.") from None
+        with suppress(OSError):  # it may be the other account's
+            if self.path.parent.stat().st_mode & stat.S_ISGID:  # after a kill, another account of the group needs it
+                os.fchmod(self._file.fileno(), 0o660)
         with suppress(OSError):  # on a full card the lock still holds
             self._file.truncate(0)
             self._file.write(b"%d\n" % os.getpid())
