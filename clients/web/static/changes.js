@@ -45,6 +45,7 @@ export function confirm(reply, undo) {
   const action = undo && ["Undo", () => undo(reply)];
   if (!reply.change) return toast(reply.text, action);
   const own = toast(`${reply.text} Learning…`, action);
+  clearTimeout(timer); // it waits for the outcome, which may hold a warning
   whenLearnt(reply.change).then((outcome) => shown === own && toast(`${reply.text} ${outcome}`, action));
 }
 
