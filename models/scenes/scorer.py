@@ -44,7 +44,7 @@ class SceneScorer:
     def observe(self, features: np.ndarray) -> np.ndarray:
         """The next hops of a stream, (n_hops, n_features) -> (n_hops, N_COLUMNS + n_scenes)."""
         frames = self._filter.push(mfcc_frames(features))
-        likelihoods = sum(frames[k::MFCC_FRAMES] for k in range(MFCC_FRAMES))
+        likelihoods = frames.reshape(len(features), MFCC_FRAMES, frames.shape[1]).sum(1)
         ratios = np.arcsinh((likelihoods[:, 1:] - likelihoods[:, :1]) / _USUAL_RATIO)
         return np.concatenate([views_of(features, self._priors), ratios], 1, dtype=np.float32)
 

@@ -36,6 +36,22 @@ class SceneStage:
         self._forget()
         self._rescore()
 
+    def _forget(self) -> None:
+        self._features = FeatureStream()
+        self._waiting: list[np.ndarray] = []
+        self._n_hops = 0
+        # An open segment may be shorter than is judged, so that a window is not judged while it straddles a change.
+        self._change_points = ChangePoints(_SEGMENTED.stop, _SEGMENT_PENALTY, SHORTEST_HOPS, SHORTEST_HOPS - _STEP_HOPS)
+        self._tracker = SceneTracker()
+        self._recent = np.empty((0, MFCC.stop), np.float32)  # the features of the latest hops that were heard
+        self._recent_hops = self._run_lengths = np.empty(0, np.int64)
+
+    def _rescore(self) -> None:
+        self._scorer.reset()
+        self._observations = self._scorer.observe(self._recent)
+        self._latest = np.zeros(len(self._names) - 1, np.float32)
+        self.confidences = np.empty((0, len(self._latest)), np.float32)
+
     def rewatch(self, models: Mapping[str, SceneModel]) -> None:
         """Judge by other models from now on, starting with the audio that was last heard."""
         self._names = [*models, UNKNOWN]
@@ -98,19 +114,3 @@ class SceneStage:
             rows[-MEMORY_HOPS:] for rows in (hops, observations, run_lengths)
         )
         return hops, observations, run_lengths
-
-    def _forget(self) -> None:
-        self._features = FeatureStream()
-        self._waiting: list[np.ndarray] = []
-        self._n_hops = 0
-        # An open segment may be shorter than is judged, so that a window is not judged while it straddles a change.
-        self._change_points = ChangePoints(_SEGMENTED.stop, _SEGMENT_PENALTY, SHORTEST_HOPS, SHORTEST_HOPS - _STEP_HOPS)
-        self._tracker = SceneTracker()
-        self._recent = np.empty((0, MFCC.stop), np.float32)  # the features of the latest hops that were heard
-        self._recent_hops = self._run_lengths = np.empty(0, np.int64)
-
-    def _rescore(self) -> None:
-        self._scorer.reset()
-        self._observations = self._scorer.observe(self._recent)
-        self._latest = np.zeros(len(self._names) - 1, np.float32)
-        self.confidences = np.empty((0, len(self._latest)), np.float32)
