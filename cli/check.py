@@ -57,9 +57,10 @@ def _show(grade: Grade) -> None:
     if grade.found is not None:
         takes = ", ".join(f"{Path(path).name} {share:.0%}" for path, share in grade.takes.items() if share is not None)
         _line("found", f"{grade.found:.0%}  ({takes})")
-    if grade.false_alarms_per_hour is not None:
+    if grade.kind == "event":
+        rate = "not known" if grade.false_alarms_per_hour is None else f"about {grade.false_alarms_per_hour:g} an hour"
         counted = f"  ({grade.false_alarms} in {grade.tested_s / 60:.1f} min of your recordings)" * bool(grade.tested_s)
-        _line("false alarms", f"about {grade.false_alarms_per_hour:g} an hour{counted}")
+        _line("false alarms", rate + counted)
     if grade.confused_with:
         _line("confused with", ", ".join(f"{other} {share:.0%}" for other, share in grade.confused_with.items()))
     if grade.odd_take:

@@ -35,7 +35,7 @@ class Grade:
     found: float | None  # 0 to 1, the mean over the takes; None if none could be left out
     takes: dict[str, float | None]  # by path
     confused_with: dict[str, float]  # how often it is mixed up with each
-    false_alarms_per_hour: float | None  # an estimate; None for a scene
+    false_alarms_per_hour: float | None  # an estimate; None for a scene, or with too little to go on
     false_alarms: int  # counted in `tested_s` of the user's own audio
     tested_s: float
     odd_take: str | None
@@ -52,7 +52,8 @@ def grade(name: str, kind: Kind, measures: Measures, warnings: tuple[str, ...] =
     found = mean(list(measures.takes.values()))
     ranked = sorted(measures.confusions.items(), key=lambda pair: -pair[1])
     confused = {other: round(share, 3) for other, share in ranked if share >= _CONFUSED}
-    counted = measures.false_alarms * 3600 / measures.tested_s if measures.tested_s else None
+    is_evidence = measures.false_alarms or measures.tested_s >= 3600 / _RARE  # none in a few minutes shows nothing
+    counted = measures.false_alarms * 3600 / measures.tested_s if is_evidence else None
     per_hour = max((rate for rate in (counted, measures.expected_per_hour) if rate is not None), default=None)
     mark: Mark
     if (

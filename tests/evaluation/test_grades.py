@@ -31,6 +31,10 @@ def test_a_class_that_misses_its_takes_or_fires_often_is_not_good(measured, mark
     assert grade("bell", "event", Measures(takes=FOUND, **measured)).grade == mark
 
 
+def test_no_false_alarm_in_a_minute_gives_no_rate():
+    assert grade("dog", "event", Measures(takes={}, tested_s=60)).false_alarms_per_hour is None
+
+
 def test_false_alarms_are_counted_on_background_that_was_not_fitted_to(tmp_path):
     write_wav(tmp_path / "house.wav", np.concatenate([quiet_room(RNG, 10), take(doorbell, RNG), quiet_room(RNG, 50)]))
     config = load_config(household.make(tmp_path, background="house.wav").config)
