@@ -6,8 +6,8 @@ from .jit import kernel
 from .spectrum import BINS, WINDOW
 from .timing import RATE
 
-PITCH_BINS = 228
-LOWEST_HZ, STEP = 250.0, 1.015  # a peak spreads two steps either way, since buzzers drift with heat and battery
+PITCH_BINS = 432
+LOWEST_HZ, STEP = 250.0, 1.008  # a peak spreads two steps either way, since buzzers drift with heat and battery
 _LOWEST_BIN = int(LOWEST_HZ * WINDOW / RATE)
 _NEIGHBOURS = 5  # bins on either side of a peak
 _GUARD = 2  # the width of the window's own main lobe

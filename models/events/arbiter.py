@@ -46,13 +46,17 @@ class Arbiter:
             if (vetoes[:, :-1] @ row + vetoes[:, -1] > 0).any():
                 odds[k] = SILENT
         waited, self.waiting = self.waiting, {}
-        rivals = [k for k in passing if odds[k] > SILENT and len(self._models[k].weights)]
+        heard = {k for k in passing if odds[k] > SILENT}
+        rivals = [k for k in sorted(heard.union(is_open.nonzero()[0].tolist())) if len(self._models[k].weights)]
         for k in (k for k in rivals if not is_open[k]):
-            for other in (other for other in rivals if other != k and odds[other] > SILENT):
+            for other in (other for other in rivals if other != k and (is_open[other] or odds[other] > SILENT)):
                 own, theirs, are_alike = _unmix(row, self._models[k], self._models[other])
                 if are_alike and not is_open[other] and k not in waited:
                     self.waiting[k] = float(odds[k])
-                elif own < theirs * (1 if are_alike else _LEAST_SHARE):
+                # Two that are alike cannot be told apart in a sound's tail, so the one that is open keeps it.
+                elif (
+                    (is_open[other] or own < theirs) if are_alike else (other in heard and own < _LEAST_SHARE * theirs)
+                ):
                     odds[k] = SILENT
                     self.waiting.pop(k, None)
                     break

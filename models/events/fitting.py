@@ -19,6 +19,7 @@ _MOST_ROWS = 3000  # of all the takes together
 _MOST_BACKGROUND_ROWS = 2000
 _MOST_GROUPS = 6
 _LINK_QUANTILE = 0.985  # two takes are of one group if few of the bank's sounds are as near
+_OWN_SHARE = 0.75  # background that is this like the takes, against their own mean, is the sound itself
 _LABEL_PAUSE_S = 1.2
 _SUSPECT_BACKGROUND = 0.5  # a score from which a piece of background gets a veto
 
@@ -68,12 +69,17 @@ def _thinned(example: ExampleFeatures, most: int) -> ExampleFeatures:
 def _nearest_background(
     background: Iterable[ExampleFeatures], takes: Sequence[ExampleFeatures], views: Views
 ) -> list[ExampleFeatures]:
-    """Each piece, cut down to its windows that are most like the takes, until all fit in _MOST_BACKGROUND_ROWS."""
+    """Each piece, cut down to its windows that are most like the takes, until all fit in _MOST_BACKGROUND_ROWS.
+
+    A long recording of a house holds the taught sound now and then, which is left out.
+    """
     columns = slice(views.first_width)
     guess, least = weighted(takes, columns).mean, -np.inf
     kept: list[tuple[ExampleFeatures, np.ndarray]] = []
     for piece in background:
-        kept.append((piece, piece.rows[:, columns] @ guess))
+        scores = piece.rows[:, columns] @ guess
+        others = np.convolve(scores > _OWN_SHARE * (guess @ guess), np.ones(7))[3:-3] == 0
+        kept += [(piece.only(others), scores[others])] if others.any() else []
         if sum(len(scores) for _, scores in kept) > 2 * _MOST_BACKGROUND_ROWS:
             least = np.sort(np.concatenate([scores for _, scores in kept]))[-_MOST_BACKGROUND_ROWS]
             kept = [(one.only(scores > least), scores[scores > least]) for one, scores in kept if scores.max() > least]

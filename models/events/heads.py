@@ -13,8 +13,8 @@ from .views import Views
 
 _SHRINKAGE = 0.3  # of a covariance, towards its mean variance
 _BACKGROUND_SHARE = 0.1  # of the negatives' covariance
-_HARD_ROWS, _HARD_COST = 2000, 15.0  # where all the positives together cost 1
-_PITCH_PENALTY = 0.05
+_HARD_SHARE, _HARD_WEIGHT = 0.14, 0.75
+_PITCH_ROWS, _PITCH_COST, _PITCH_PENALTY = 2000, 15.0, 0.15  # of the negatives, where the positives together cost 1
 _LEAST_PITCH_SPREAD = 0.1  # hardly any sound shares a pitch with a beep, so the bank gives that view no scale
 _LABELS = 3
 
@@ -65,14 +65,17 @@ def _likeness(means: np.ndarray) -> float:
 
 
 def _fit_embedding(means: np.ndarray, bank: Bank, background: np.ndarray) -> _View:
-    """Linear discriminant analysis, in which the class is taken to vary as the negatives do."""
+    """Linear discriminant analysis against the whole bank, and then again, mostly against the hard negatives."""
     centre, covariance = bank.moments
-    if len(background):
-        covariance = covariance + (background - centre).T @ (background - centre) * (
-            _BACKGROUND_SHARE / len(background)
-        )
-    covariance = covariance + np.eye(len(centre)) * (_SHRINKAGE * np.trace(covariance) / len(centre))
-    each = np.linalg.solve(covariance, (means - centre).T).T.astype(np.float32)
+    ridge = np.eye(len(centre), dtype=np.float32) * (_SHRINKAGE * np.trace(covariance) / len(centre))
+    background = background - centre
+    covariance = covariance + background.T @ background * (_BACKGROUND_SHARE / max(1, len(background)))
+    guess = np.linalg.solve(covariance + ridge, means.mean(0) - centre)
+    hard = bank.hardest(guess, 1 + int(_HARD_SHARE * len(bank.codes)))
+    hard -= (hard_centre := hard.mean(0))
+    centre = centre + _HARD_WEIGHT * (hard_centre - centre)
+    covariance += _HARD_WEIGHT * (hard.T @ hard / len(hard) - covariance)
+    each = np.linalg.solve(covariance + ridge, (means - centre).T).T.astype(np.float32)
     rare, spread = tail(bank.peaks(bank.scores(each.mean(0))))
     each /= spread + 1e-6
     held_out = (each.sum(0) - each) / (len(each) - 1) if len(each) > 1 else 0 * each
@@ -82,8 +85,8 @@ def _fit_embedding(means: np.ndarray, bank: Bank, background: np.ndarray) -> _Vi
 def _fit_pitch(takes: Sequence[ExampleFeatures], columns: slice, bank: Bank, background: np.ndarray) -> _View:
     """Logistic regression against hard negatives, since peaks are too sparse for a covariance."""
     positives = weighted(takes, columns)
-    rows = np.concatenate([bank.hardest(positives.mean, _HARD_ROWS), background[-_HARD_ROWS // 4 :]])
-    weights = separate(positives, [Windows(rows, np.full(len(rows), _HARD_COST / len(rows)))], _PITCH_PENALTY)
+    rows = np.concatenate([bank.hardest(positives.mean, _PITCH_ROWS), background[-_PITCH_ROWS // 4 :]])
+    weights = separate(positives, [Windows(rows, np.full(len(rows), _PITCH_COST / len(rows)))], _PITCH_PENALTY)
     rare, spread = tail(bank.peaks(bank.scores(weights)))
     spread = max(spread, _LEAST_PITCH_SPREAD)
     weights /= spread

@@ -10,7 +10,7 @@ from ...kernels.timing import HOP, RATE, TICK_HOPS
 from ..decisions import EndReason, EventEnd, EventStart
 from .model import ClassSettings
 
-HYSTERESIS = 3.0  # log-odds: an open event needs this much less than a new one
+_HYSTERESIS = 3.5  # log-odds: an open event needs this much less than a new one
 _FADED = 1 / 30  # of its first power: a tail this faint is no longer the sound
 _SHORTEST_HOLD_S = 1.2
 _LENIENT_HOPS = 600 * RATE // HOP  # after this there is no hysteresis, so that a hum cannot hold a class open
@@ -54,7 +54,7 @@ class Occurrences:
     def threshold(self) -> float:
         """The log-odds that the next tick needs."""
         is_lenient = self._open and self._open.last - self._open.first < _LENIENT_HOPS
-        return self._threshold - HYSTERESIS if is_lenient else self._threshold
+        return self._threshold - _HYSTERESIS if is_lenient else self._threshold
 
     def step(self, hops: int, odds: float, levels: list[float], room: float) -> EventStart | EventEnd | None:
         """`hops` have been heard. `levels` is the power in the class's bands of the latest, and `room` its noise."""

@@ -22,6 +22,12 @@ SCORE_INPUTS = np.r_[_FIRST : _FIRST + _SCORES : VALUES, FIRST_INPUTS : FIRST_IN
 FACT_INPUTS = np.r_[N_CONTEXT:_FIRST, _FIRST + _SCORES : FIRST_INPUTS - 1, FIRST_INPUTS + _SCORES : SECOND_INPUTS - 1]
 
 
+def slot_inputs(slot: int) -> np.ndarray:
+    """The inputs that come from one of a head's scores."""
+    first = _FIRST + slot // SLOTS * _STAGE
+    return first + np.r_[slot % SLOTS * VALUES + np.arange(VALUES), _SCORES + slot % SLOTS + SLOTS * np.arange(3)]
+
+
 class _StageInputs:
     """One stage's columns of a calibrator's inputs, and the past that they need."""
 

@@ -86,7 +86,10 @@ class EventStage:
         """Change the classes without forgetting the recent audio."""
         cut_short = {tracker.name for tracker in self._trackers if tracker.is_busy}
         ends, old = self.close("reload"), {tracker.name: tracker for tracker in self._trackers}
+        cascade, models = self._cascade, self._models
         self._listen_for(classes)
+        if list(map(id, models)) == list(map(id, self._models)):
+            self._cascade = cascade  # with its scores of the last second
         for k, tracker in enumerate(self._trackers):
             if tracker.name in old:
                 level = float(self._bands[k] @ self._last_levels) if tracker.name in cut_short else 0

@@ -24,6 +24,7 @@ BANK_CLIPS = "bank-clips.json"  # in the run's folder: the family and source of 
 _SHARES = {"sound": 0.27, "speech": 0.5, "music": 0.7, "ambience": 0.5}  # most effects are unlike a house's sounds
 _ROWS_A_SOUND, _PAIRS = 4, 2
 _LONGEST = 5 * RATE
+_OWN_LOGIT = -1.0
 
 
 def _sounds(clips: Sequence[Clip], n_synthesised: int, rng: np.random.Generator) -> Iterator[Clip]:
@@ -73,6 +74,17 @@ def write_yamnet_whitening(clips: Sequence[Clip], yamnet: Yamnet, folder: Path, 
     np.savez(folder / YAMNET_WHITENING, allow_pickle=False, **dict(zip(names, map(np.float16, arrays), strict=True)))
 
 
+def _label_tails(peaks: np.ndarray, families: Sequence[str]) -> np.ndarray:
+    """Each label's tail, without the families that YAMNet mostly gives that very label."""
+    numbers, peaks = np.unique(families, return_inverse=True)[1], peaks.copy()
+    lowest = peaks.min(0)
+    for number in range(numbers.max() + 1):
+        own = peaks[numbers == number]
+        peaks[numbers == number] = np.where(np.median(own, 0) > _OWN_LOGIT, lowest, own)
+    rare, spread = tail(peaks)
+    return np.array([rare, np.maximum(spread, 1)])
+
+
 def write_banks(clips: Sequence[Clip], views: Views, run: Path, n_synthesised: int) -> None:
     rng = np.random.default_rng(0)
     sounds = list(_sounds(clips, n_synthesised, rng))
@@ -86,13 +98,12 @@ def write_banks(clips: Sequence[Clip], views: Views, run: Path, n_synthesised: i
     pitch, middle, embedding, labels = views.columns[views.pitch :]
     pitches = np.round(rows[:, pitch] * BANK_STEPS / 3).astype(np.int8) * np.int8(3)  # coarse, so that it compresses
     np.savez_compressed(views.builtin / PITCH_BANK, pitches=pitches, sounds=numbers)
-    # Without talk and music, which are so much of the bank that their own labels could never stand out from it.
-    others = [own for own, clip in zip(described, sounds, strict=True) if clip.type not in ("speech", "music")]
-    rare, spread = tail(np.array([own[:, labels].max(0) for own in others if len(own)]))
+    heard = [k for k, own in enumerate(described) if len(own)]
+    label_peaks = np.array([described[k][:, labels].max(0) for k in heard])
     np.savez_compressed(
         views.builtin / YAMNET_BANK,
         middle=as_bytes(rows[:, middle]),
         embedding=as_bytes(rows[:, embedding]),
-        label_tails=np.array([rare, np.maximum(spread, 1)]),
+        label_tails=_label_tails(label_peaks, [sounds[k].family or str(k) for k in heard]),
     )
     (run / BANK_CLIPS).write_text(json.dumps([(clip.family, clip.source) for clip in sounds]))

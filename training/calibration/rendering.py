@@ -9,7 +9,17 @@ from ...kernels.timing import RATE
 from ...models.events.rooms import at_speed, reverberate, room_tone, through_camera
 from .sounds import Sounds
 
-CONDITIONS = {"plain": 0.56, "tv": 0.14, "fan": 0.11, "camera": 0.1, "dropouts": 0.05, "gate": 0.02, "loud": 0.02}
+CONDITIONS = {
+    "plain": 0.5,
+    "tv": 0.15,
+    "fan": 0.12,
+    "camera": 0.08,
+    "pairs": 0.07,
+    "dropouts": 0.04,
+    "gate": 0.02,
+    "loud": 0.02,
+}
+MASKED = "tv", "fan", "pairs"
 
 
 class House:
@@ -25,9 +35,9 @@ class House:
         return np.resize(np.concatenate(pieces), n_samples)
 
     def _new_bed(self) -> np.ndarray:
-        bed, clips = room_tone(20 * RATE, self._rng), self._sounds.clips["ambience"]
+        bed, clips = room_tone(20 * RATE, self._rng), self._sounds.beds
         if self._rng.random() < 0.6:
-            ambience = at_speed(clips[self._rng.integers(len(clips))].samples, self._rng.uniform(0.5, 1.1))
+            ambience = at_speed(clips[self._rng.integers(len(clips))], self._rng.uniform(0.5, 1.1))
             bed += at_level(np.resize(reverberate(ambience, self._rng)[: len(ambience)], len(bed)), 0) * 1.3
         return at_level(bed, 0)
 
@@ -51,16 +61,21 @@ class House:
     def section(self, sounds: Sequence[np.ndarray], condition: str) -> tuple[np.ndarray, np.ndarray]:
         """The sounds in turn, and the first and last sample of each. Some sections open with a sound."""
         rng, floor = self._rng, self._rng.uniform(-58, -42)
-        is_masked = condition in ("tv", "fan")
+        is_masked = condition in MASKED
         levels = floor + (rng.uniform(18, 26, len(sounds)) if is_masked else rng.uniform(4, 30, len(sounds)))
         gaps = (rng.uniform(1.8, 3.2, len(sounds)) * (1 + rng.random() ** 3 * 2 + is_masked) * RATE).astype(int)
         gaps[0] *= rng.random() < 0.6
         wet = [at_level(reverberate(sound, rng), level) for sound, level in zip(sounds, levels, strict=True)]
-        stops = np.cumsum(gaps + [len(sound) for sound in wet])
-        spans = np.stack([stops - [len(sound) for sound in wet], stops], 1)
-        clean = np.concatenate(
-            [*(np.pad(one, (gap, 0)) for one, gap in zip(wet, gaps, strict=True)), np.zeros(2 * RATE)]
-        )
+        lengths = np.array([len(sound) for sound in wet])
+        if condition == "pairs":  # every second sound starts during the one before
+            gaps[1::2] = -lengths[: len(gaps) // 2 * 2 : 2] * rng.uniform(0.3, 1, len(gaps) // 2)
+        spans, now = np.empty((len(wet), 2), int), 0
+        for k, (gap, length) in enumerate(zip(gaps, lengths, strict=True)):
+            spans[k] = now + gap, now + gap + length
+            now = max(now, spans[k, 1])
+        clean = np.zeros(now + 2 * RATE, np.float32)
+        for (start, stop), sound in zip(spans, wet, strict=True):
+            clean[start:stop] += sound
         audio = (clean + self.bed(len(clean), floor)).astype(np.float32)
         for (start, stop), level in zip(spans.tolist(), levels, strict=True):
             if condition == "fan":  # it starts before the sound, or during a long one

@@ -22,6 +22,9 @@ _FIRST_FAMILY = 2_000_000  # past those of the encoder and the bank
 _DEVICES = tones.beeper, tones.beeper, tones.ringer, tones.horn, tones.alarm, struck.chime, struck.chime
 _EVERYDAY = [maker for maker in MAKERS if maker not in (*_DEVICES, tones.music)]
 MAKER_NAMES = frozenset(maker.__name__ for maker in MAKERS)
+_THEME = re.compile("misc|other|weird|_ui$|synth")  # such a family is no one sound
+# Users teach steady noises as scenes, so these are seldom events.
+_SCENES = "chainsaw", "crickets", "engine", "helicopter", "rain", "thunderstorm", "train", "wind"
 _PACK = re.compile(r"^.*/(kenney_\w+?_audio_|rubberduck_[a-z0-9]+_(sfx100v2_|bfh1_)?|sound_effects_pack_[a-z]+_)?")
 
 
@@ -57,7 +60,7 @@ def _takes_in(samples: np.ndarray) -> list[np.ndarray]:
 
 def _is_tonal(samples: np.ndarray) -> bool:
     peaks = pitch_peaks(hop_levels(power_spectrum(samples[: 5 * HOP]))[0])
-    return len(peaks) > 2 and peaks.mean(0).max() > 0.5
+    return len(peaks) > 2 and peaks.mean(0).max() > 0.6
 
 
 class Sounds:
@@ -71,21 +74,28 @@ class Sounds:
         for clip in self.clips["sound"]:
             objects[clip.family] += _takes_in(clip.samples)
         self._kinds = list(kinds.values())
-        self._objects = [(family, takes) for family, takes in objects.items() if len(takes) >= 5]
+        self._objects = [
+            (family, takes) for family, takes in objects.items() if len(takes) >= 5 and not _THEME.search(family)
+        ]
+        # A bed with footsteps or bangs in it would put unlabelled sounds into the stream.
+        swings = [np.divide(*np.quantile(frame_power(one.samples), [0.99, 0.5])) for one in self.clips["ambience"]]
+        self.beds = [self.clips["ambience"][k].samples for k in np.argsort(swings)[: 1 + len(swings) * 2 // 3]]
         self._tonal = [clip for clip in self.clips["sound"] if _is_tonal(clip.samples)]
 
     def targets(self, rng: np.random.Generator) -> list[Target]:
         """Fourteen classes, if there is that much to choose from."""
         objects = rng.permutation(len(self._objects))[:4]
+        chances = np.array([0.1 if clips[0].family in _SCENES else 1 for clips in self._kinds])
+        kinds = rng.choice(len(chances), min(4, len(chances)), replace=False, p=chances / chances.sum())
         return [
             *(self._device(rng) for _ in range(4)),
             *(_everyday(*self._objects[k], rng) for k in objects),
-            *(_synthesised_everyday(rng) for _ in range(1)),
-            *(_kind(self._kinds[k], rng) for k in rng.permutation(len(self._kinds))[:5]),
+            *(_synthesised_everyday(rng) for _ in range(2)),
+            *(_kind(self._kinds[k], rng) for k in kinds),
         ]
 
     def distractor(self, rng: np.random.Generator) -> Clip:
-        kind = rng.choice(["esc50", "sound", "speech", "music", ""], p=[0.68, 0.16, 0.07, 0.05, 0.04])
+        kind = rng.choice(["esc50", "sound", "speech", "music", ""], p=[0.71, 0.13, 0.07, 0.05, 0.04])
         if not self.clips[kind]:
             family = _family(MAKERS, rng)
             return Clip("sound", _maker_name(family), "", synthesise(family, 0))
@@ -94,7 +104,7 @@ class Sounds:
 
     def _device(self, rng: np.random.Generator) -> Target:
         """One and the same sound, which may drift. Its look-alikes are other machines, some the same but for pitch."""
-        if self._tonal and rng.random() < 0.4:
+        if self._tonal and rng.random() < 0.3:
             clip = self._tonal[rng.integers(len(self._tonal))]
             name, sound, others = clip.family, clip.samples[: 3 * RATE], []
         else:
@@ -103,7 +113,7 @@ class Sounds:
             others = [synthesise(family + k * len(MAKERS), 0) for k in range(1, 7)]
             # Most beepers use one of a few piezo discs, and differ only in rhythm and timbre.
             others[2:] = [_retuned(other, sound, rng) for other in others[2:] if maker is not tones.alarm]
-        others += [at_speed(sound, np.exp(rng.choice([-1, 1]) * step)) for step in rng.uniform(0.055, [0.1, 0.4])]
+        others += [at_speed(sound, np.exp(rng.choice([-1, 1]) * step)) for step in rng.uniform(0.035, [0.06, 0.1, 0.4])]
         drifts = 1 + rng.uniform(-0.017, 0.017, OCCURRENCES) * (rng.random(OCCURRENCES) < 0.4)
         occurrences = [at_speed(sound, drift) for drift in drifts]
         if rng.random() < 0.6:  # nobody turns it off
@@ -122,7 +132,7 @@ def _maker_name(family: int) -> str:
 
 
 def _retuned(sound: np.ndarray, like: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    own, wanted = (power_spectrum(np.pad(one, FRAME)).sum(0)[4:].argmax() + 4 for one in (sound, like))
+    own, wanted = (np.abs(np.fft.rfft(one, 3 * RATE))[300:].argmax() + 300 for one in (sound, like))
     return at_speed(sound, np.clip(wanted / own, 0.4, 2.5) * np.exp(rng.normal(0, 0.025)))[: 5 * RATE]
 
 

@@ -9,8 +9,10 @@ import numpy as np
 from ...kernels.timing import RATE, TICK
 from ...models.events.calibrators import Calibrator
 from ...models.events.scoring import SILENT
-from .trials import NEGATIVE, Trial
+from .rendering import MASKED
+from .trials import MACHINES, NEGATIVE, Trial
 
+USUAL = "usual"  # classes that are no one machine, with nothing sounding over them: these choose the thresholds
 _APART_TICKS = 5  # peaks that are nearer are one false alarm
 
 
@@ -42,28 +44,33 @@ def class_odds(trial: Trial, calibrator: Calibrator, ticks: np.ndarray) -> np.nd
 
 
 def outcomes(trials: Sequence[Trial], all_odds: Sequence[np.ndarray]) -> dict[str, Outcome]:
-    """For all classes, for each group, and for each condition."""
+    """For all classes, for the USUAL ones, for each group, and for each condition."""
     results: dict[str, Outcome] = defaultdict(Outcome)
     for trial, odds in zip(trials, all_odds, strict=True):
         wrong = np.where(trial.truth == NEGATIVE, odds, SILENT)
         padded = np.pad(wrong, ((_APART_TICKS, _APART_TICKS), (0, 0)), constant_values=SILENT)
         around = np.lib.stride_tricks.sliding_window_view(padded, 2 * _APART_TICKS + 1, 0).max(2)
         is_peak = (wrong == around) & (wrong > SILENT / 2)
+        conditions = [(name, trial.conditions == name) for name in np.unique(trial.conditions)]
+        everywhere, quiet = np.ones(len(odds), bool), ~np.isin(trial.conditions, MASKED)
         for k, group in enumerate(trial.groups):
+            is_loose = not group.startswith(MACHINES)
             during = np.flatnonzero(trial.truth[:, k] >= 0)
             firsts = np.flatnonzero(np.diff(trial.truth[during, k], prepend=-1))
             found = np.maximum.reduceat(odds[during, k], firsts) if len(during) else np.empty(0)
-            for name in ("all", group, *np.unique(trial.conditions)):
-                inside = (trial.conditions == name) | (name in ("all", group))
+            for name, inside in (("all", everywhere), (group, everywhere), *conditions, *[(USUAL, quiet)] * is_loose):
                 results[name].found += found[inside[during[firsts]]].tolist()
                 results[name].false += wrong[is_peak[:, k] & inside, k].tolist()
                 results[name].class_hours += inside.sum() * TICK / RATE / 3600
     return dict(sorted(results.items()))
 
 
-def shifted(calibrator: Calibrator, threshold: float) -> Calibrator:
+def rescaled(calibrator: Calibrator, outcome: Outcome, false_alarms_an_hour: float) -> Calibrator:
+    """Log-odds of 0 give that rate, and each doubling of the odds halves it."""
+    strict, usual, lax = (outcome.threshold(false_alarms_an_hour * factor) for factor in (1 / 3, 1, 3))
     first, second, last = calibrator.layers
-    return Calibrator((first, second, np.vstack([last[:-1], last[-1:] - np.float32(threshold)])))
+    shifted = np.vstack([last[:-1], last[-1:] - np.float32(usual)])
+    return Calibrator((first, second, shifted * np.float32(2 * np.log(3) / max(strict - lax, 0.5))))
 
 
 def report(title: str, results: dict[str, Outcome], threshold: float) -> None:

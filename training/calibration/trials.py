@@ -1,6 +1,6 @@
 """Teaching a household's classes, and recording what the calibrators read while its sounds play."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from copy import copy
 from dataclasses import dataclass
 from functools import partial
@@ -18,13 +18,14 @@ from .households import Household, Section
 from .sounds import words
 
 NEGATIVE, UNJUDGED = -1, -2
+MACHINES = "device", "two sounds"  # the groups whose sounds repeat exactly
 _ECHO_TICKS = 4  # after a sound, its scores linger in the window and in the calibrator's past
-# ESC-50's classes as a user would name them.
+# ESC-50's classes as a user would name them. Birds, frogs, talk and music are left out: the beds hold them unlabelled.
 _LABELS = {
     "breathing": ["Breathing"], "brushing_teeth": ["Toothbrush"], "chainsaw": ["Chainsaw"],
-    "chirping_birds": ["Bird"], "clapping": ["Applause", "Clapping"], "clock_tick": ["Tick", "Tick-tock"],
+    "clapping": ["Applause", "Clapping"], "clock_tick": ["Tick", "Tick-tock"],
     "cow": ["Cattle, bovinae"], "crickets": ["Cricket"], "crow": ["Crow"], "door_wood_creaks": ["Creak", "Squeak"],
-    "engine": ["Engine"], "fireworks": ["Fireworks"], "footsteps": ["Walk, footsteps"], "frog": ["Frog"],
+    "engine": ["Engine"], "fireworks": ["Fireworks"], "footsteps": ["Walk, footsteps"],
     "helicopter": ["Helicopter"], "hen": ["Chicken, rooster"], "keyboard_typing": ["Typing", "Computer keyboard"],
     "laughing": ["Laughter"], "pig": ["Pig", "Oink"], "rain": ["Rain"], "sheep": ["Sheep"], "thunderstorm": ["Thunder"],
     "toilet_flush": ["Toilet flush"], "train": ["Train"], "vacuum_cleaner": ["Vacuum cleaner"], "wind": ["Wind"],
@@ -83,13 +84,13 @@ def labelled(views: Views) -> list[Class]:
     return [Class("label", (name,), (), fit_event((), (), (), views, labels)) for name, labels in _LABELS.items()]
 
 
-def _truth(section: Section, one: Class, first_number: int) -> tuple[np.ndarray, np.ndarray]:
+def _truth(section: Section, one: Class, first_number: int, rivals: Collection[int]) -> tuple[np.ndarray, np.ndarray]:
     ends = np.arange(len(section.rows)) + 1.0
     truth, ages_s = np.full(len(ends), NEGATIVE), np.zeros(len(ends))
     own_words = frozenset().union(*map(words, one.families)) - {""}
     for number, span in enumerate(section.spans, first_number):
         is_own = span.target in one.targets if one.targets else span.family in one.families
-        if is_own or own_words & words(span.family):
+        if is_own or own_words & words(span.family) or span.target in rivals:
             truth[(ends > span.start) & (ends < span.stop + _ECHO_TICKS) & (truth == NEGATIVE)] = UNJUDGED
         if is_own:
             during = (ends > span.start) & (ends < span.stop + 2)
@@ -105,6 +106,8 @@ def run_trial(household: Household, classes: Sequence[Class], views: Views, cali
     scorer, width = cascade.heads or cascade.labels, views.first_width
     assert scorer
     thresholds, is_open = np.zeros(len(models), np.float32), np.zeros(len(models), np.bool_)
+    # The arbiter gives these sounds to their own classes, which seldom miss them.
+    rivals = [k for k, one in enumerate(household.taught) if one.group != "kind" and cascade.heads]
     parts, n_spans = [], 0
     for section in household.sections:
         rows, facts = section.rows.astype(np.float32), context(section.features, bands)
@@ -119,7 +122,7 @@ def run_trial(household: Household, classes: Sequence[Class], views: Views, cali
                 inputs[tick], asked[tick] = scorer.inputs, cascade.asked
             else:
                 cascade.rest()
-        truth, ages_s = np.transpose([_truth(section, one, n_spans) for one in classes], (1, 2, 0))
+        truth, ages_s = np.transpose([_truth(section, one, n_spans, rivals) for one in classes], (1, 2, 0))
         conditions = np.full(len(rows), section.condition)
         parts.append((inputs, section.features.awake, asked, truth.astype(np.int32), ages_s, conditions))
         n_spans += len(section.spans)

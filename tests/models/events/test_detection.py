@@ -7,6 +7,8 @@ from event_sounds import count, hear, stream, take, teach
 
 from earmark.errors import RecordingError
 from earmark.kernels.timing import RATE
+from earmark.models.events.examples import background_features, take_features
+from earmark.models.events.fitting import fit_event
 from earmark.models.events.model import ClassSettings
 
 
@@ -119,3 +121,9 @@ def test_each_of_many_corrections_is_obeyed():
     corrected = ClassSettings(teach(*takes, counter_examples=[take(sound, seed=3) for sound in wrong]), 0.9)
     assert count(corrected, wrong) <= 1
     assert count(corrected, [sounds.beeps(hz) for hz in pitches]) >= 7
+
+
+def test_a_ring_that_got_into_the_background_does_not_make_it_deaf():
+    background = background_features(stream([sounds.doorbell(), sounds.beeps(1200)], seed=5)[0], sounds.builtin())
+    takes = [take_features(take(sounds.doorbell(), seed), sounds.builtin()) for seed in range(3)]
+    assert count(fit_event(takes, [], [background], sounds.builtin()), [sounds.doorbell()] * 10) == 10
