@@ -86,7 +86,7 @@ def export_sounds(config: Config, names: Collection[str] = ()) -> Iterator[bytes
     sources: dict[str, Path] = {}
 
     def files_of(listed: RecordingList) -> tuple[_File, ...]:
-        files = []
+        files: list[_File] = []
         for file in sorted(recordings_in(config, listed)) if listed.name in chosen else ():
             member = f"{listed.name}/{listed.kind}-{len(files) + 1}/{_safe_name(file.name)}"
             sources[member], part = file, read_part(file)
@@ -193,9 +193,9 @@ def _checked(archive: zipfile.ZipFile, config: Config) -> tuple[_Manifest, dict[
             )
         for label in (label for event in manifest.events.values() for label in event.labels):
             resolve_label(label)
-        for file in files:
-            _unpacked(archive, file)
-        return manifest, {file.member: _digest(_member_blocks(archive, file.member)) for file in files}
+        for one in files:
+            _unpacked(archive, one)
+        return manifest, {one.member: _digest(_member_blocks(archive, one.member)) for one in files}
     except _DAMAGE:
         raise _damaged() from None
 

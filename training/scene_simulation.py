@@ -88,7 +88,7 @@ def invent_look_alikes(material: Material, count: int, rng: np.random.Generator)
         own = replace(scene.layers[0], level_db=rng.uniform(-18, -3))
         layers = [own, Layer([_noise(bed * _colour(rng, 1.5), rng)], 0, 0, 1, 1, rng.uniform(-8, 3))]
         if material.talk and rng.random() < 0.7:
-            layers.append(Layer(material.talk, 0, 0, rng.integers(4, 14), 1, rng.uniform(-4, 4)))
+            layers.append(Layer(material.talk, 0, 0, int(rng.integers(4, 14)), 1, rng.uniform(-4, 4)))
         scenes.append(replace(scene, layers=layers, colour=colour * _colour(rng, 1.2)))
     return scenes
 
@@ -102,12 +102,14 @@ def _activity(material: Material, shared: list[Layer], variation: float, rng: np
 
 def _diffuse_scene(material: Material, variation: float, rng: np.random.Generator) -> Scene:
     layers = [
-        replace(_layer(material, rng, (0.45, 0.35, 0.2, 0), rng.uniform(-10, 0)), n_voices=rng.integers(3, 7), duty=1)
+        replace(
+            _layer(material, rng, (0.45, 0.35, 0.2, 0), rng.uniform(-10, 0)), n_voices=int(rng.integers(3, 7)), duty=1
+        )
         for _ in range(rng.integers(1, 3))
     ]
     layers.append(Layer([_noise(_colour(rng, 2, rng.uniform(-6, -2)), rng)], 0, 0, 1, 1, rng.uniform(-10, 6)))
     if material.talk and rng.random() < 0.45:
-        layers.append(Layer(material.talk, 0, 0, rng.integers(4, 14), 1, rng.uniform(-4, 8)))
+        layers.append(Layer(material.talk, 0, 0, int(rng.integers(4, 14)), 1, rng.uniform(-4, 8)))
     passing = _layer(material, rng, (0.1, 0.5, 0.4, 0), rng.uniform(-10, 3)) if rng.random() < 0.6 else None
     extent, colour = rng.uniform(0.7, 1), _colour(rng, 2, rng.uniform(-2.5, 0))
     response, above_db, unrest_db = _response(rng, 2, extent), rng.uniform(12, 35), rng.uniform(0, 1.7) ** 2

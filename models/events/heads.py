@@ -88,7 +88,7 @@ def _fit_pitch(takes: Sequence[ExampleFeatures], columns: slice, bank: Bank, bac
     rows = np.concatenate([bank.hardest(positives.mean, _PITCH_ROWS), background[-_PITCH_ROWS // 4 :]])
     weights = separate(positives, [Windows(rows, np.full(len(rows), _PITCH_COST / len(rows)))], _PITCH_PENALTY)
     rare, spread = tail(bank.peaks(bank.scores(weights)))
-    spread = max(spread, _LEAST_PITCH_SPREAD)
+    spread = np.maximum(spread, np.float32(_LEAST_PITCH_SPREAD))
     weights /= spread
     return _View(
         weights, float(-rare / spread), np.tile(weights, (len(takes), 1)), _likeness(take_means(takes, columns))
@@ -113,7 +113,7 @@ def _fusion(heads: Sequence[_View], shares: np.ndarray, views: Views) -> tuple[f
             earlier = sums.get(key := bank.sounds.tobytes(), (bank, 0))[1]
             sums[key] = bank, earlier + share * (bank.scores(head.weights) + head.bias)
     peaks = [bank.peaks(scores) for bank, scores in sums.values()]
-    rare, spread, top = np.sum([(*tail(own), extreme(own)) for own in peaks], 0)
+    rare, spread, top = np.array([(*tail(own), extreme(own)) for own in peaks]).sum(0)
     return float(rare), float(spread + 1e-6), float(top)
 
 

@@ -12,6 +12,7 @@ from .views import SLOTS, Views
 from .yamnet import N_LABELS
 
 SILENT = np.float32(-20)  # the log-odds of a class that is not scored
+_HIGHEST_TAIL = np.float32(-1.5)  # a logit; the tail of a common label such as Speech is mostly its own sound
 _SCORES = SLOTS * VALUES
 # A head's inputs: the context, its facts, and for each stage the scores, the takes' own, and whether a past is known.
 _STAGE = _SCORES + 3 * SLOTS + 1
@@ -102,7 +103,8 @@ class LabelScorer:
     def __init__(self, models: Sequence[EventModel], views: Views, calibrators: Calibrators) -> None:
         self.classes = np.repeat(np.arange(len(models)), [len(model.labels) for model in models])
         self._labels = np.concatenate([model.labels for model in models])
-        self._rare, self._spread = views.label_tails[:, self._labels]
+        rare, self._spread = views.label_tails[:, self._labels]
+        self._rare = np.minimum(rare, _HIGHEST_TAIL)
         self._calibrator, self.inputs = calibrators.label, np.zeros((len(self._labels), LABEL_INPUTS), np.float32)
         self._stage = _StageInputs(self.inputs, slice(N_CONTEXT, LABEL_INPUTS), np.zeros_like(self.inputs[:, :SLOTS]))
 

@@ -46,7 +46,7 @@ def _clusters(examples: Sequence[np.ndarray]) -> list[np.ndarray]:
     while len(cosines) < min(_MOST_VETOES, len(means)):
         cosines.append(means @ means[np.max(cosines, 0).argmin()])
     nearest = np.argmax(cosines, 0)
-    groups = ([examples[k] for k in np.flatnonzero(nearest == number)] for number in np.unique(nearest))
+    groups = ([examples[k] for k in np.flatnonzero(nearest == number).tolist()] for number in np.unique(nearest))
     return [np.concatenate(group, dtype=np.float32) for group in groups]
 
 

@@ -82,9 +82,10 @@ def learn(corpus: Corpus, checkpoint: Path, steps: int) -> Student:
     torch.manual_seed(0)
     student = Student().to("cuda" if torch.cuda.is_available() else "cpu")
     optimisers, done = _optimisers(student), 0
+    parts: list[nn.Module | torch.optim.Optimizer] = [student, *optimisers]
     if checkpoint.exists():
         saved = torch.load(checkpoint, map_location="cpu")
-        for part, state in zip([student, *optimisers], saved["states"], strict=True):
+        for part, state in zip(parts, saved["states"], strict=True):
             part.load_state_dict(state)
         done = saved["steps"]
     batches, recent = Batches(corpus, seed=done), []
@@ -101,7 +102,7 @@ def learn(corpus: Corpus, checkpoint: Path, steps: int) -> Student:
         recent.append(losses.detach())
         if step % _STEPS_A_CHECKPOINT == 0 or step == steps:
             partial = checkpoint.with_suffix(".partial")
-            torch.save({"states": [part.state_dict() for part in (student, *optimisers)], "steps": step}, partial)
+            torch.save({"states": [part.state_dict() for part in parts], "steps": step}, partial)
             partial.replace(checkpoint)
             means = zip(_LOSS_WEIGHTS, torch.stack(recent).mean(0).tolist(), strict=True)
             print(f"step {step}:", ", ".join(f"{name} {mean:.4f}" for name, mean in means), flush=True)

@@ -3,7 +3,7 @@
 import json
 import pickle
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import TypeVar
 
@@ -14,7 +14,7 @@ from rich.progress import track
 from ...models.events.views import CALIBRATORS, Views
 from ..builtin.banks import BANK_CLIPS
 from ..sources import recorded_clips, yamnet_file
-from .households import estranged, simulate
+from .households import Household, estranged, simulate
 from .recipe import calibrate
 from .sounds import Sounds
 from .trials import teach, without_its_sounds
@@ -33,9 +33,9 @@ def _kept(path: Path, make: Callable[[], T]) -> T:
 @click.argument("data", type=click.Path(exists=True, file_okay=False, path_type=Path))
 @click.argument("run", type=click.Path(exists=True, file_okay=False, path_type=Path))
 @click.argument("folder", type=click.Path(exists=True, file_okay=False, path_type=Path))
-@click.option("--households", type=click.IntRange(min=2), default=80, show_default=True)
+@click.option("--households", type=click.IntRange(min=2), default=44, show_default=True)
 @click.option("--distractors", type=click.IntRange(min=1), default=150, show_default=True, help="In each household.")
-@click.option("--steps", type=click.IntRange(min=40), default=1200, show_default=True)
+@click.option("--steps", type=click.IntRange(min=40), default=450, show_default=True)
 def main(data: Path, run: Path, folder: Path, households: int, distractors: int, steps: int) -> None:
     """Calibrate the encoder and banks in FOLDER, which were made in RUN. Repeat to resume."""
     torch.set_flush_denormal(True)  # they slow a CPU many times over
@@ -43,9 +43,13 @@ def main(data: Path, run: Path, folder: Path, households: int, distractors: int,
     views, bank_clips = Views(["builtin"], yamnet_file(data), folder), json.loads((run / BANK_CLIPS).read_bytes())
     sounds, kept = cache(lambda: Sounds(recorded_clips(data, run))), run / f"households-{views.fingerprint[:8]}"
     kept.mkdir(exist_ok=True)
+
+    def simulated(seed: int) -> Household:
+        return simulate(sounds(), views, seed, distractors)
+
     taught = []
     for seed in track(range(households), "Simulating"):
-        house = _kept(kept / f"{seed}.pickle", lambda seed=seed: simulate(sounds(), views, seed, distractors))
+        house = _kept(kept / f"{seed}.pickle", partial(simulated, seed))
         house = estranged(house, views, seed)
         own_views = without_its_sounds(views, house, bank_clips)
         taught.append((house, teach(house, own_views, seed)))

@@ -123,6 +123,6 @@ def learn(batches: Sequence[Bags], columns: Columns, steps: int) -> Calibrator:
         optimiser.step()
         schedule.step()
     with torch.no_grad():
-        first.weight /= spread
-        first.bias -= first.weight @ mean
+        first.weight.div_(spread)
+        first.bias.sub_(first.weight @ mean)
         return Calibrator(tuple(torch.vstack([one.weight.T, one.bias]).numpy() for one in (first, second, last)))

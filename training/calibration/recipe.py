@@ -14,7 +14,8 @@ from .learning import Columns, bags_of, learn
 from .thresholds import USUAL, class_odds, outcomes, report, rescaled
 from .trials import Class, Trial, labelled, run_trial
 
-FALSE_ALARMS_AN_HOUR = 1.4  # per class, where some other sound comes every eight seconds
+FALSE_ALARMS_AN_HOUR = 1.4  # for each of the USUAL classes, where some other sound comes every eight seconds
+LABEL_FALSE_ALARMS_AN_HOUR = 1.0
 _CERTAIN_AN_HOUR = 0.05  # the first stage decides alone where it is wrong this seldom
 _ASKED_SHARE = 0.2  # of the ticks on which something sounds, YAMNet is asked on this many
 _HELD_OUT_EVERY = 4  # households that choose the thresholds, and are not learnt from
@@ -27,13 +28,13 @@ def _head_columns(count: int, fused: int, single: Sequence[int]) -> Columns:
 
     The built-in encoder has heard the simulation's sounds, so weights that were learnt there would favour it.
     """
-    now, before, *_, own, _, _ = slot_inputs(fused)
-    unread = [*slot_inputs(0)[:-1], *(column for slot in single for column in slot_inputs(slot))]
-    scores, facts = (list(columns[columns < count]) for columns in (SCORE_INPUTS, FACT_INPUTS))
+    now, before, *_, own, _, _ = slot_inputs(fused).tolist()
+    unread = np.concatenate([slot_inputs(0)[:-1], *map(slot_inputs, single)]).tolist()
+    scores, facts = (columns[columns < count].tolist() for columns in (SCORE_INPUTS, FACT_INPUTS))
     return Columns(count, scores, [now, before, own, facts[0]], facts, unread)
 
 
-_LABEL_SCORES = list(N_CONTEXT + VALUES * np.arange(SLOTS))
+_LABEL_SCORES = [N_CONTEXT + VALUES * slot for slot in range(SLOTS)]
 FIRST = _head_columns(FIRST_INPUTS, SLOTS - 1, [1])
 SECOND = _head_columns(SECOND_INPUTS, 2 * SLOTS - 1, [1, SLOTS - 1, SLOTS, SLOTS + 1])
 LABEL = Columns(LABEL_INPUTS, _LABEL_SCORES, [column + lag for column in _LABEL_SCORES for lag in (0, 1)])
@@ -52,8 +53,9 @@ def _fit(title: str, trials: tuple[list[Trial], list[Trial]], columns: Columns, 
     learnt, held_out = trials
     calibrator = learn([bags_of(trial, ticks(trial), columns) for trial in learnt], columns, steps)
     results = outcomes(held_out, [class_odds(trial, calibrator, ticks(trial)) for trial in held_out])
-    report(title, results, results[USUAL].threshold(FALSE_ALARMS_AN_HOUR))
-    return rescaled(calibrator, results[USUAL], FALSE_ALARMS_AN_HOUR)
+    rate = LABEL_FALSE_ALARMS_AN_HOUR if columns is LABEL else FALSE_ALARMS_AN_HOUR
+    report(title, results, results[USUAL].threshold(rate))
+    return rescaled(calibrator, results[USUAL], rate)
 
 
 def _doubt(first: Calibrator, trials: Sequence[Trial]) -> tuple[float, float]:
@@ -78,4 +80,4 @@ def calibrate(taught: Sequence[Taught], views: Views, steps: int) -> Calibrators
     # For labels YAMNet runs on every second tick, and on every tick while one is in doubt.
     classes, paces = labelled(views), (never, replace(never, doubt=(-np.inf, np.inf)))
     heard = [[run_trial(house, classes, views, paces[k // 2 % 2 == 0])] for k, (house, _) in enumerate(taught)]
-    return replace(calibrators, second=second, label=_fit("Labels", _split(heard), LABEL, steps // 2))
+    return replace(calibrators, second=second, label=_fit("Labels", _split(heard), LABEL, steps))

@@ -98,6 +98,6 @@ class House:
         if self._rng.random() < 0.65:
             return self.bed(n_samples, sound_dbfs - self._rng.uniform(-1, 12))
         order = np.arange(1, 25)
-        period = np.fft.irfft(np.append(0, order ** -self._rng.uniform(0.8, 2)), self._rng.integers(110, 340))
+        period = np.fft.irfft(np.append(0, order ** -self._rng.uniform(0.8, 2)), int(self._rng.integers(110, 340)))
         hum = at_level(np.resize(period, n_samples).astype(np.float32), 0) + self.bed(n_samples, -12)
         return at_level(hum, sound_dbfs + self._rng.uniform(-8, 9))

@@ -66,7 +66,8 @@ def _is_tonal(samples: np.ndarray) -> bool:
 class Sounds:
     def __init__(self, clips: Sequence[Clip]) -> None:
         self.clips: dict[str, list[Clip]] = defaultdict(list)
-        kinds, objects = defaultdict(list), defaultdict(list)
+        kinds: dict[str, list[Clip]] = defaultdict(list)
+        objects: dict[str, list[np.ndarray]] = defaultdict(list)
         for clip in clips:
             self.clips[clip.type].append(replace(clip, samples=_trimmed(clip.samples)))
         for clip in self.clips["esc50"]:
@@ -84,12 +85,12 @@ class Sounds:
 
     def targets(self, rng: np.random.Generator) -> list[Target]:
         """Fourteen classes, if there is that much to choose from."""
-        objects = rng.permutation(len(self._objects))[:4]
+        objects = [self._objects[int(k)] for k in rng.permutation(len(self._objects))[:4]]
         chances = np.array([0.1 if clips[0].family in _SCENES else 1 for clips in self._kinds])
         kinds = rng.choice(len(chances), min(4, len(chances)), replace=False, p=chances / chances.sum())
         return [
             *(self._device(rng) for _ in range(4)),
-            *(_everyday(*self._objects[k], rng) for k in objects),
+            *(_everyday(family, takes, rng) for family, takes in objects),
             *(_synthesised_everyday(rng) for _ in range(2)),
             *(_kind(self._kinds[k], rng) for k in kinds),
         ]
@@ -123,7 +124,7 @@ class Sounds:
 
 def _family(makers: Sequence[object], rng: np.random.Generator) -> int:
     number = _FIRST_FAMILY + int(rng.integers(100_000))
-    return number * len(MAKERS) + MAKERS.index(makers[rng.integers(len(makers))])
+    return number * len(MAKERS) + MAKERS.index(makers[int(rng.integers(len(makers)))])
 
 
 def _maker_name(family: int) -> str:

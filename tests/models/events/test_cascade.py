@@ -21,6 +21,7 @@ from earmark.models.events.yamnet import WINDOW, Yamnet, at_window_level, open_t
 from earmark.models.model_set import ModelSet
 from earmark.models.pipeline import Pipeline
 
+TONE = "Sine wave", "Chirp tone", "Tuning fork"  # what YAMNet calls a pure tone
 TALK = "The last train to the coast leaves at a quarter past nine, and stops at every village on the way."
 
 
@@ -80,14 +81,14 @@ def test_a_steady_labelled_sound_stays_open_while_another_comes_and_goes(views, 
     audio = sounds.hiss(60 * RATE, np.random.default_rng(0), -60)
     audio[5 * RATE : 55 * RATE] += 0.03 * sounds.beep(1000, 50)
     audio[30 * RATE :][: RATE // 2] += at_level(speech, -30)[: RATE // 2]
-    _, ends = hear(audio.astype(np.float32), views, tone=labelled(views, "Sine wave"), talk=labelled(views, "Speech"))
+    _, ends = hear(audio.astype(np.float32), views, tone=labelled(views, *TONE), talk=labelled(views, "Speech"))
     assert [end.duration_samples / RATE for end in ends if end.name == "tone"] == pytest.approx([50], abs=1.5)
 
 
 def test_a_counter_example_refines_a_label(views):
-    wrong, right = sounds.beep(700, 2), sounds.beep(1500, 2)
-    assert sounds.count(labelled(views, "Sine wave"), [wrong] * 4, views) >= 3
-    corrected = labelled(views, "Sine wave", counter_examples=[take(wrong)])
+    wrong, right = sounds.beep(700, 2), sounds.beep(440, 2)
+    assert sounds.count(labelled(views, *TONE), [wrong] * 4, views) >= 3
+    corrected = labelled(views, *TONE, counter_examples=[take(wrong)])
     assert sounds.count(corrected, [wrong] * 4, views) == 0
     assert sounds.count(corrected, [right] * 4, views) >= 3
 
