@@ -71,8 +71,12 @@ class _Grader:
                 fired.update(heard - {owner})
                 if owner in measures and owner not in heard:
                     measures[owner].missed.append(take.path)
-            for name in fired.keys() & measures.keys():
-                measures[name].confusions[owner] = fired[name] / len(job.takes)
+            # Both are told, since the class that fires takes the sound away from its owner.
+            for name, count in fired.items():
+                for one, other in ((name, owner), (owner, name)):
+                    if one in measures:
+                        confusions = measures[one].confusions
+                        confusions[other] = max(confusions.get(other, 0), count / len(job.takes))
             if owner in measures and job.counter_examples:
                 firing = [owner in self._heard(within(one.blocks(), one.part)) for one in job.counter_examples]
                 measures[owner].confusions["its counter-examples"] = float(np.mean(firing))

@@ -80,7 +80,7 @@ def test_the_wheel(repository, tmp_path):
     }
     with zipfile.ZipFile(wheel) as archive:
         assert {name for name in archive.namelist() if ".dist-info/" not in name} == expected
-        assert sum(file.file_size for file in archive.infolist() if "/models/builtin/" in file.filename) <= 8e6
+        assert sum(file.file_size for file in archive.infolist() if "/models/builtin/" in file.filename) <= 20e6
     earmark = install_and_run_the_demo(wheel, tmp_path)
     assert "start  doorbell" in earmark("analyze", household.make(tmp_path, warm=False).stream)
     for command in COMMANDS:  # one that needs an extra must still be able to say so

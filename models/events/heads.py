@@ -117,6 +117,15 @@ def _fusion(heads: Sequence[_View], shares: np.ndarray, views: Views) -> tuple[f
     return float(rare), float(spread + 1e-6), float(top)
 
 
+def _encoder_weights(heads: Sequence[_View], takes: Sequence[ExampleFeatures], views: Views) -> np.ndarray:
+    """For each embedding, with a mean of 1 over the encoders: one that hardly hears the class counts for little."""
+    counts = [len(encoder.widths) for encoder in views.encoders]
+    finest = np.cumsum([0, *counts[:-1]])
+    heights = [take_means(takes, views.columns[k]).mean(0) @ heads[k].weights + heads[k].bias for k in finest]
+    weights = np.maximum(heights, 0) + 0.3
+    return np.repeat(weights / weights.mean(), counts)
+
+
 def fit_head(takes: Sequence[ExampleFeatures], background: np.ndarray, views: Views) -> tuple[np.ndarray, ...]:
     """Returns EventModel's `weights`, `mixing`, `biases` and `own`, for one head."""
     in_tune = [take.only(take.in_tune) if take.in_tune.any() else take for take in takes]
@@ -129,6 +138,7 @@ def fit_head(takes: Sequence[ExampleFeatures], background: np.ndarray, views: Vi
         else:
             heads.append(_fit_labels(takes, columns, views.label_tails))
     mixing = views.slots.copy()
+    mixing[: views.pitch] *= _encoder_weights(heads, takes, views)[:, None]
     biases, likeness = ([getattr(head, name) for head in heads] @ mixing for name in ("bias", "likeness"))
     for slot in views.fused_slots:
         rare, spread, top = _fusion(heads, mixing[:, slot], views)

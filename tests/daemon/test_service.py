@@ -236,4 +236,4 @@ def test_a_damaged_recording_and_a_damaged_cache_silence_nothing_else(home, tmp_
         shown = household.earmark("status", "-c", home.config).stdout
         assert daemon.control.status().status.classes.events == ("doorbell",)
         for report in (daemon.log, shown):
-            assert "sounds/microwave/" in report and "'microwave' has no usable example" in report
+            assert "sounds/microwave/" in report and "'microwave' is not listened for. It has no usable" in report

@@ -23,6 +23,8 @@ echo ready
 exec cat
 """
 
+ACTIONS = "system/multi-user.target.wants/earmark-actions.service"
+
 # Each program of the release only says how it was called.
 OFFLINE_INSTALLER = """
 source ./install.sh
@@ -87,15 +89,15 @@ def machine(tmp_path):
 
 def test_install_upgrade_and_removal(machine):
     printed = machine.install("--headless", "--web")
-    assert "build[plot,web]" in printed
+    assert "build[actions,plot,web]" in printed
     assert "earmark ran earmark demo" in printed
     assert "first_config /var/lib/earmark/config.yaml microphone" in printed
     assert "audio" in machine.run("id -nG earmark").split()
     assert "earmark" in machine.run("id -nG nobody").split()
     modes = machine.run("cd /var; stat -c '%U %a' lib/earmark lib/earmark/config.yaml lib/earmark/sounds cache/earmark")
     assert modes.splitlines() == ["earmark 2770", "earmark 660", "earmark 2770", "earmark 700"]
-    units = [f"system/multi-user.target.wants/earmark{part}.service" for part in ("-mqtt", "-web", "")]
-    assert machine.enabled() == units[1:]
+    units = [f"system/multi-user.target.wants/earmark{part}.service" for part in ("-actions", "-mqtt", "-web", "")]
+    assert machine.enabled() == [units[0], *units[2:]]
 
     data = machine.root / "var/lib/earmark"
     kept = {data / "config.yaml": "host: hall\n", data / "sounds/bell.wav": "ring"}
@@ -103,7 +105,7 @@ def test_install_upgrade_and_removal(machine):
         file.write_text(text)
     first = machine.releases()
     printed = machine.install("--mqtt")
-    assert "build[plot,mqtt,web]" in printed
+    assert "build[actions,plot,mqtt,web]" in printed
     assert "first_config" not in printed
     assert machine.enabled() == units
     assert len(machine.releases()) == 1
@@ -136,7 +138,7 @@ def test_a_desktop_gets_the_user_unit_in_place_of_the_systems(machine):
     printed = machine.install("--desktop")
     assert "nobody ran earmark demo" in printed
     assert "microphone" not in printed.partition("is installed")[0]
-    assert machine.enabled() == ["user/default.target.wants/earmark.service"]
+    assert machine.enabled() == [ACTIONS, "user/default.target.wants/earmark.service"]
     assert "ConditionUser=nobody" in (machine.root / "etc/systemd/user/earmark.service.d/user.conf").read_text()
     machine.install("--headless")
-    assert machine.enabled() == ["system/multi-user.target.wants/earmark.service"]
+    assert machine.enabled() == [ACTIONS, "system/multi-user.target.wants/earmark.service"]

@@ -14,8 +14,8 @@ from .learning import Columns, bags_of, learn
 from .thresholds import USUAL, class_odds, outcomes, report, rescaled
 from .trials import Class, Trial, labelled, run_trial
 
-FALSE_ALARMS_AN_HOUR = 1.4  # for each of the USUAL classes, where some other sound comes every eight seconds
-LABEL_FALSE_ALARMS_AN_HOUR = 1.0
+FALSE_ALARMS_AN_HOUR = 1.0  # for each of the USUAL classes, where some other sound comes every eight seconds
+FIRST_FALSE_ALARMS_AN_HOUR = 1.4  # without YAMNet, which would otherwise miss too much
 _CERTAIN_AN_HOUR = 0.05  # the first stage decides alone where it is wrong this seldom
 _ASKED_SHARE = 0.2  # of the ticks on which something sounds, YAMNet is asked on this many
 _HELD_OUT_EVERY = 4  # households that choose the thresholds, and are not learnt from
@@ -53,7 +53,7 @@ def _fit(title: str, trials: tuple[list[Trial], list[Trial]], columns: Columns, 
     learnt, held_out = trials
     calibrator = learn([bags_of(trial, ticks(trial), columns) for trial in learnt], columns, steps)
     results = outcomes(held_out, [class_odds(trial, calibrator, ticks(trial)) for trial in held_out])
-    rate = LABEL_FALSE_ALARMS_AN_HOUR if columns is LABEL else FALSE_ALARMS_AN_HOUR
+    rate = FIRST_FALSE_ALARMS_AN_HOUR if columns is FIRST else FALSE_ALARMS_AN_HOUR
     report(title, results, results[USUAL].threshold(rate))
     return rescaled(calibrator, results[USUAL], rate)
 

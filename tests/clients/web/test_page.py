@@ -10,6 +10,7 @@ from running_daemon import wait_until
 
 from earmark.clients.web.access import secret_file
 from earmark.evaluation.demo_sounds import doorbell, microwave, rain
+from earmark.store.atomic import write_atomically
 from earmark.store.config import load_config
 from earmark.store.history.reader import Occurrence
 from earmark.store.history.writer import HistoryWriter
@@ -57,10 +58,12 @@ def test_an_outdated_link_keeps_the_secret_and_a_locked_page_holds_nothing_of_th
     expect(page.get_by_role("heading", level=1)).to_have_text("earmark hall")
     assert page.evaluate("localStorage.secret") == site.secret
 
-    secret_file(site.room.config).write_text("a new secret, long enough")
-    expect(page.get_by_text("That is not the secret")).to_be_visible()
-    assert not any(word in page.content() for word in ("hall", "microwave", "rain"))
-    secret_file(site.room.config).write_text(site.secret)
+    write_atomically(secret_file(site.room.config), b"a new secret, long enough")
+    try:  # a panel may show the same words just before the page locks
+        expect(page.locator("#lock-error")).to_contain_text("That is not the secret")
+        assert not any(word in page.content() for word in ("hall", "microwave", "rain"))
+    finally:
+        write_atomically(secret_file(site.room.config), site.secret.encode())
     page.get_by_label("Link or secret").fill(site.link)
     page.keyboard.press("Enter")
     expect(page.locator("#state")).to_have_text("Listening")
