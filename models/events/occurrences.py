@@ -56,8 +56,13 @@ class Occurrences:
         is_lenient = self._open and self._open.last - self._open.first < _LENIENT_HOPS
         return self._threshold - _HYSTERESIS if is_lenient else self._threshold
 
-    def step(self, hops: int, odds: float, levels: list[float], room: float) -> EventStart | EventEnd | None:
-        """`hops` have been heard. `levels` is the power in the class's bands of the latest, and `room` its noise."""
+    def step(
+        self, hops: int, odds: float, levels: list[float], room: float, near_ticks: int
+    ) -> EventStart | EventEnd | None:
+        """`hops` have been heard. `levels` is the power in the class's bands of the latest, and `room` its noise.
+
+        `near_ticks` is how long the odds have been near the threshold, which dates a start that was slow to be sure.
+        """
         if self._open:
             return self._follow(self._open, hops, odds, levels[-TICK_HOPS:])
         if self._trough is not None:
@@ -65,15 +70,17 @@ class Occurrences:
             if odds >= self._threshold and max(levels[-TICK_HOPS:]) <= 3 * self._trough:
                 return None  # the old sound's tail, not a new one
             self._trough = None
-        return self._begin(hops, odds, levels, room) if odds >= self._threshold else None
+        return self._begin(hops, odds, levels, room, near_ticks) if odds >= self._threshold else None
 
-    def _begin(self, hops: int, odds: float, levels: list[float], room: float) -> EventStart | None:
+    def _begin(self, hops: int, odds: float, levels: list[float], room: float, near_ticks: int) -> EventStart | None:
         levels = levels[max(self._previous + 1 - hops, -len(levels)) :]
         if max(levels) < 1.5 * room:
             room = 0  # a sound that was on from the first is its own noise floor
         power = max(levels) - room
         loud = [k for k, level in enumerate(levels) if level - room >= min(power, max(power / 6, room))]
         first, last = (hops - len(levels) + k for k in (loud[0], loud[-1]))
+        if len(loud) == len(levels):
+            first = max(self._previous + 1, min(first, hops - near_ticks * TICK_HOPS))
         self._open = _Occurrence(first, last, power, room, odds, muted=first < self._cool_from)
         if self._open.muted:
             return None

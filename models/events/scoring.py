@@ -157,7 +157,9 @@ class Cascade:
         odds = np.full(self._n_classes, SILENT)
         if self.heads:
             if row is not None:
-                self.head_odds = self.heads.second_stage(row)
+                # What the first stage is sure of stands, as it would if no other class had asked.
+                sure = np.where(self.head_odds >= self._high, self.head_odds, SILENT)
+                self.head_odds = np.maximum(sure, self.heads.second_stage(row))
             elif self._has_yamnet:
                 self.heads.skip_second_stage()
             np.maximum.at(odds, self.heads.classes, self.head_odds)

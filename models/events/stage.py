@@ -17,6 +17,7 @@ from .occurrences import Occurrences
 from .scoring import SILENT, Cascade
 from .views import CALIBRATORS, Views, ViewStream
 
+_NEAR = 2.0  # log-odds under the threshold
 _MEAN_OVER_MINIMUM = 1.5  # a floor is a minimum, and the room's mean power lies above it
 
 
@@ -77,6 +78,7 @@ class EventStage:
         self._cascade = Cascade(self._models, self._views, read_calibrators(self._views.builtin / CALIBRATORS))
         self._bands = np.array([model.bands for model in self._models], np.float32)
         self._thresholds = np.array([tracker.threshold for tracker in self._trackers], np.float32)
+        self._near = np.zeros(len(classes), np.int64)  # ticks in a row
         self._is_open = np.zeros(len(classes), np.bool_)
         self._arbiter, self._busy = Arbiter(self._models), set[int]()
         self._held = np.full(len(classes), SILENT)
@@ -117,6 +119,7 @@ class EventStage:
                 decisions += self._decide(block, tick, odds[1 + tick])
             else:
                 self._cascade.rest()
+                self._near[:] = 0
         self._held, self._last_levels = odds[-1], features.levels[-TICK_HOPS:].max(0)
         # Hold each score until the next tick.
         self.confidences = (1 / (1 + np.exp(-odds))).repeat(TICK_HOPS, 0)[1 : 1 - TICK_HOPS]
@@ -136,13 +139,16 @@ class EventStage:
     def _decide(self, block: _Block, tick: int, odds: np.ndarray) -> list[EventStart | EventEnd]:
         """Lowers `odds` in place for what is vetoed or explained by another class."""
         self._arbiter.hold_over(odds)
+        self._near = (self._near + 1) * (odds >= self._thresholds - _NEAR)
         passing = (odds >= self._thresholds).nonzero()[0].tolist()
         # A labelled class alone needs the first stage only for its vetoes.
         if passing and (self._cascade.heads or any(len(self._models[k].vetoes) for k in passing)):
             self._arbiter.judge(block.row(tick), odds, passing, self._is_open)
         decisions = []
         for k in sorted(self._busy.union(passing)):
-            if decision := self._trackers[k].step(self._hops, float(odds[k]), *block.levels(tick, k)):
+            if decision := self._trackers[k].step(
+                self._hops, float(odds[k]), *block.levels(tick, k), int(self._near[k])
+            ):
                 decisions.append(decision)
             self._note_state(k)
         return decisions

@@ -16,7 +16,7 @@ from .trials import Class, Trial, labelled, run_trial
 
 FALSE_ALARMS_AN_HOUR = 1.0  # for each of the USUAL classes, where some other sound comes every eight seconds
 FIRST_FALSE_ALARMS_AN_HOUR = 1.4  # without YAMNet, which would otherwise miss too much
-_CERTAIN_AN_HOUR = 0.05  # the first stage decides alone where it is wrong this seldom
+_SURE_ODDS = 1.3  # from here, where it has about a quarter of its false alarms, the first stage decides alone
 _ASKED_SHARE = 0.2  # of the ticks on which something sounds, YAMNet is asked on this many
 _HELD_OUT_EVERY = 4  # households that choose the thresholds, and are not learnt from
 
@@ -60,9 +60,10 @@ def _fit(title: str, trials: tuple[list[Trial], list[Trial]], columns: Columns, 
 
 def _doubt(first: Calibrator, trials: Sequence[Trial]) -> tuple[float, float]:
     odds = [class_odds(trial, first, trial.awake) for trial in trials]
-    high = outcomes(trials, odds)["all"].threshold(_CERTAIN_AN_HOUR)
-    doubts = [np.where(own < high, own, -np.inf).max(1)[trial.awake] for trial, own in zip(trials, odds, strict=True)]
-    return float(np.quantile(np.concatenate(doubts), 1 - _ASKED_SHARE, method="lower")), high
+    doubts = [
+        np.where(own < _SURE_ODDS, own, -np.inf).max(1)[trial.awake] for trial, own in zip(trials, odds, strict=True)
+    ]
+    return float(np.quantile(np.concatenate(doubts), 1 - _ASKED_SHARE, method="lower")), _SURE_ODDS
 
 
 def calibrate(taught: Sequence[Taught], views: Views, steps: int) -> Calibrators:
