@@ -45,7 +45,7 @@ class Pipeline:
     @property
     def thresholds(self) -> dict[str, float]:
         """The confidence at which each event fires."""
-        return {name: watch.threshold for name, watch in self.model_set.events.items()}
+        return {name: settings.threshold for name, settings in self.model_set.events.items()}
 
     def push(self, samples: np.ndarray) -> list[Decision]:
         """Any number of 16 kHz mono samples."""
@@ -96,7 +96,7 @@ class Pipeline:
     def _retrain_events(self, model_set: ModelSet, now: int) -> list[Decision]:
         old, new = self.model_set.encoders, model_set.encoders
         if self.events and old and new and old.fingerprint == new.fingerprint:
-            return _shifted(self.events.rewatch(model_set.events), self._events_origin)
+            return _shifted(self.events.set_classes(model_set.events), self._events_origin)
         ends = self.close("reload")
         self.events, self._events_origin = None, now
         if new:
@@ -109,7 +109,7 @@ class Pipeline:
         if not model_set.scenes:
             self.scenes = None
         elif self.scenes:
-            self.scenes.rewatch(model_set.scenes)
+            self.scenes.set_classes(model_set.scenes)
         else:
             from .scenes.stage import SceneStage
 

@@ -84,7 +84,7 @@ class EventStage:
         self._held = np.full(len(classes), SILENT)
         self.confidences = np.zeros((0, len(classes)), np.float32)
 
-    def rewatch(self, classes: Mapping[str, ClassSettings]) -> list[EventEnd]:
+    def set_classes(self, classes: Mapping[str, ClassSettings]) -> list[EventEnd]:
         """Change the classes without forgetting the recent audio."""
         cut_short = {tracker.name for tracker in self._trackers if tracker.is_busy}
         ends, old = self.close("reload"), {tracker.name: tracker for tracker in self._trackers}

@@ -30,7 +30,7 @@ class SceneStage:
     def __init__(self, models: Mapping[str, SceneModel], priors: ScenePriors | None = None) -> None:
         self._priors = priors or shipped_priors()
         self._forget()
-        self.rewatch(models)
+        self.set_classes(models)
 
     def reset(self) -> None:
         self._forget()
@@ -52,7 +52,7 @@ class SceneStage:
         self._latest = np.zeros(len(self._names) - 1, np.float32)
         self.confidences = np.empty((0, len(self._latest)), np.float32)
 
-    def rewatch(self, models: Mapping[str, SceneModel]) -> None:
+    def set_classes(self, models: Mapping[str, SceneModel]) -> None:
         """Judge by other models from now on, starting with the audio that was last heard."""
         self._names = [*models, UNKNOWN]
         self._scorer = SceneScorer(list(models.values()), self._priors)

@@ -93,10 +93,10 @@ def teach(*takes, counter_examples=(), encoders=None):
     return fit_event([take_features(samples, encoders) for samples in takes], counters, [], encoders)
 
 
-def hear(audio, encoders=None, **watches):
+def hear(audio, encoders=None, **classes):
     """The starts and the ends. A value is a ClassSettings or an EventModel."""
-    watches = {name: one if isinstance(one, ClassSettings) else ClassSettings(one) for name, one in watches.items()}
-    pipeline = Pipeline(ModelSet(events=watches, encoders=encoders or builtin()))
+    classes = {name: one if isinstance(one, ClassSettings) else ClassSettings(one) for name, one in classes.items()}
+    pipeline = Pipeline(ModelSet(events=classes, encoders=encoders or builtin()))
     decisions = pipeline.push(audio) + pipeline.finish()
     return [[d for d in decisions if isinstance(d, kind)] for kind in (EventStart, EventEnd)]
 

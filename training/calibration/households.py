@@ -37,7 +37,7 @@ class Section:
 
 
 @dataclass(frozen=True)
-class Taught:
+class Enrolled:
     group: str
     family: str
     takes: list[ExampleFeatures]
@@ -50,7 +50,7 @@ class Taught:
 
 @dataclass(frozen=True)
 class Household:
-    taught: list[Taught]
+    taught: list[Enrolled]
     background: list[ExampleFeatures]
     sections: list[Section]
     heard: frozenset[str]  # the families and sources that its bank must not hold
@@ -75,7 +75,7 @@ def simulate(sounds: Sounds, views: Views, seed: int, n_distractors: int) -> Hou
     rng = np.random.default_rng(seed)
     house, targets, taught = House(sounds, rng), sounds.targets(rng), []
     for target in targets:
-        taught.append(Taught(target.group, target.family, []))
+        taught.append(Enrolled(target.group, target.family, []))
         for sound in target.takes:
             with suppress(RecordingError):
                 taught[-1].takes.append(take_features(house.take(sound), views))

@@ -20,7 +20,7 @@ _SURE_ODDS = 1.3  # from here, where it has about a quarter of its false alarms,
 _ASKED_SHARE = 0.2  # of the ticks on which something sounds, YAMNet is asked on this many
 _HELD_OUT_EVERY = 4  # households that choose the thresholds, and are not learnt from
 
-Taught = tuple[Household, list[list[Class]]]
+HouseholdClasses = tuple[Household, list[list[Class]]]
 
 
 def _head_columns(count: int, fused: int, single: Sequence[int]) -> Columns:
@@ -66,7 +66,7 @@ def _doubt(first: Calibrator, trials: Sequence[Trial]) -> tuple[float, float]:
     return float(np.quantile(np.concatenate(doubts), 1 - _ASKED_SHARE, method="lower")), _SURE_ODDS
 
 
-def calibrate(taught: Sequence[Taught], views: Views, steps: int) -> Calibrators:
+def calibrate(taught: Sequence[HouseholdClasses], views: Views, steps: int) -> Calibrators:
     def trials(calibrators: Calibrators) -> tuple[list[Trial], list[Trial]]:
         return _split([[run_trial(house, one, views, calibrators) for one in sets] for house, sets in taught])
 

@@ -157,7 +157,7 @@ def test_cutting_the_stream_changes_nothing(models, tour, cuts):
 def test_a_new_scene_is_announced_soon_after_it_is_taught(models):
     stage, power = SceneStage({"rain": models["rain"]}), spectra(visit((fan, 30)))
     assert names(stage.push(power[: -4 * HOP_FRAMES])) == ["unknown"]
-    stage.rewatch(models)
+    stage.set_classes(models)
     assert names(stage.push(power[-4 * HOP_FRAMES :])) == ["fan"]
 
 
@@ -165,9 +165,9 @@ def test_a_reload_keeps_the_scene_through_an_interruption_unless_it_is_gone(mode
     stage, power = SceneStage(models), spectra(visit((fan, 24), (vacuum_cleaner, 9), (fan, 15)))
     before, after = np.split(power, [125 * HOP_FRAMES])
     assert names(stage.push(before)) == ["fan"]
-    stage.rewatch(dict(reversed(models.items())))
+    stage.set_classes(dict(reversed(models.items())))
     assert names(stage.push(after)) == []
-    stage.rewatch({"hum": models["fan"]})
+    stage.set_classes({"hum": models["fan"]})
     assert names(stage.push(after[-4 * HOP_FRAMES :])) == ["hum"]
 
 
