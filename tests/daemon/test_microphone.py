@@ -11,7 +11,7 @@ from running_daemon import RunningDaemon, children_of, free_endpoint, is_alive, 
 from virtual_microphone import VirtualMicrophone
 
 from earmark.clients import Event, Notice, Status
-from earmark.evaluation.demo_sounds import doorbell, quiet_room
+from earmark.evaluation.demo_sounds import doorbell, quiet_room, rain
 from earmark.kernels.timing import HOP, RATE
 from earmark.models.decisions import EventStart
 from earmark.models.pipeline import Pipeline
@@ -44,7 +44,8 @@ def expect_problem(daemon, state, text):
 def test_a_subscriber_gets_the_events_and_scenes_that_a_microphone_hears(tmp_path, microphone):
     with daemon_on(microphone, tmp_path) as daemon:
         daemon.expect_state("listening")
-        microphone.play(daemon.home.samples, wait=False)
+        # A scene may take 13 s to be named, and the stream's own rain lasts 8.
+        microphone.play(np.concatenate([rain(np.random.default_rng(0), 6), daemon.home.samples]), wait=False)
         daemon.expect(Event, name="microwave", state="end")
         wait_until(lambda: daemon.control.status().status.scene == "fan")
         (capture,) = children_of(daemon.process.pid)
