@@ -15,8 +15,8 @@ from .thresholds import USUAL, class_odds, outcomes, report, rescaled
 from .trials import Class, Trial, labelled, run_trial
 
 FALSE_ALARMS_AN_HOUR = 1.0  # for each of the USUAL classes, where some other sound comes every eight seconds
-FIRST_FALSE_ALARMS_AN_HOUR = 2.0  # without YAMNet, which would otherwise miss too much
-_SURE_ODDS = 1.65  # from here, where it has about a fifth of its false alarms, the first stage decides alone
+FIRST_FALSE_ALARMS_AN_HOUR = 1.8  # without YAMNet, which would otherwise miss too much
+_SURE_ODDS = 1.55  # from here, where it has about a fifth of its false alarms, the first stage decides alone
 _ASKED_SHARE = 0.2  # of the ticks on which something sounds, YAMNet is asked on this many
 _HELD_OUT_EVERY = 4  # households that choose the thresholds, and are not learnt from
 
