@@ -1,14 +1,28 @@
-"""Warnings for a user who is teaching. Each costs a child process and a few seconds."""
+"""Warnings for a user who is teaching. They are worked out in a child process, so the caller stays small."""
 
-from ...evaluation.new_take import class_warnings, take_warning
+import os
+import pickle
+import subprocess
+import sys
+from typing import TYPE_CHECKING, Any
+
 from ...store.config import Config, load_config
 from ..control import Control, DaemonNotRunning
-from .takes import Take
+
+if TYPE_CHECKING:
+    import numpy as np
+
+    from ...models.enrolment import Kind
+    from .takes import Take
+
+_LIMIT_S = 300
 
 
-def warning_about(config: Config, name: str, take: Take) -> str | None:
+def warning_about(config: Config, name: str, take: "Take") -> str | None:
     """Before it is saved: whether it is unlike the class's other takes, or like another class."""
-    return None if take.kind == "background" else take_warning(config, take.kind, name, take.excerpt())
+    if take.kind == "background" or not (config.events or config.scenes):
+        return None
+    return _in_child("_take_warning", config, take.kind, name, take.excerpt())
 
 
 def warnings_without_daemon(config: Config, name: str) -> tuple[str, ...]:
@@ -16,5 +30,48 @@ def warnings_without_daemon(config: Config, name: str) -> tuple[str, ...]:
     try:
         Control(config.path).status()
     except DaemonNotRunning:
-        return class_warnings(load_config(config.path), name)
+        return _in_child("_class_warnings", load_config(config.path), name) or ()
     return ()
+
+
+def _in_child(function: str, *arguments: Any) -> Any:
+    """None if it fails: advice must not keep a take from being saved, and enrolment reports its own failures."""
+    command, request = [sys.executable, "-P", "-m", __name__], pickle.dumps((function, arguments))
+    try:
+        return pickle.loads(subprocess.run(command, input=request, capture_output=True, timeout=_LIMIT_S).stdout)
+    except (OSError, EOFError, pickle.UnpicklingError, subprocess.TimeoutExpired):
+        return None
+
+
+def _take_warning(config: Config, kind: "Kind", name: str, samples: "np.ndarray") -> str | None:
+    from ...models.trial import scene_shares, try_out
+    from ...store.cache import Cache
+    from ...store.enrolment import Enrolment
+
+    enrolment = Enrolment(config, Cache(config.state_dir))
+    enrolment.find()
+    if name in {*config.events, *config.scenes} - enrolment.model_set().versions.keys():
+        enrolment.run()
+    model_set = enrolment.model_set()
+    model_set = model_set.only(model_set.events if kind == "event" else model_set.scenes)
+    if kind == "event":
+        heard = [other for other, trial in try_out(model_set, [samples]).items() if trial.starts]
+    else:
+        heard = [other for other, share in scene_shares(model_set, samples).items() if share > 0.5]
+    if other := next((other for other in heard if other != name and other in model_set.versions), None):
+        return f"It sounds like {other!r}. If it is that sound, add it there instead."
+    if name in (*model_set.events, *model_set.scenes) and name not in heard:
+        return f"It is unlike the other takes of {name!r}. Keep it only if it should count as {name!r} too."
+    return None
+
+
+def _class_warnings(config: Config, name: str) -> tuple[str, ...]:
+    from ...store.enrolment import enrol
+
+    return enrol(config, config.state_dir).warnings.get(name, ())
+
+
+if __name__ == "__main__":
+    os.nice(10)
+    function, arguments = pickle.load(sys.stdin.buffer)
+    pickle.dump(globals()[function](*arguments), sys.stdout.buffer)

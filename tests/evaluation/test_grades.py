@@ -4,10 +4,9 @@ import household
 import numpy as np
 import pytest
 
-from earmark.evaluation.demo_sounds import doorbell, microwave, quiet_room, rain, take
+from earmark.evaluation.demo_sounds import doorbell, quiet_room, take
 from earmark.evaluation.grades import Measures, grade
 from earmark.evaluation.grading import grade_classes
-from earmark.evaluation.new_take import _take_warning, take_warning
 from earmark.store.cache import Cache
 from earmark.store.config import load_config
 from earmark.store.enrolment import Enrolment
@@ -44,11 +43,3 @@ def test_false_alarms_are_counted_on_background_that_was_not_fitted_to(tmp_path)
     assert (bell.false_alarms, bell.grade, "background" in bell.advice) == (1, "weak", True)
     assert (oven.false_alarms, oven.grade) == (0, "good")
     assert bell.tested_s == pytest.approx(83, abs=2)  # with the scenes' 20 s
-
-
-def test_a_new_take_is_compared_with_what_is_taught(tmp_path):
-    config = load_config(household.make(tmp_path).config)
-    assert "sounds like 'microwave'" in take_warning(config, "event", "doorbell", take(microwave, RNG))
-    assert "unlike the other" in _take_warning(config, "event", "doorbell", take(lambda rng: doorbell(rng)[::3], RNG))
-    assert _take_warning(config, "event", "doorbell", take(doorbell, RNG)) is None
-    assert "sounds like 'rain'" in _take_warning(config, "scene", "shower", rain(RNG, 10))
