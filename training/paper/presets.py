@@ -126,7 +126,7 @@ PRESETS = {
     "medium": replace(
         _SMALL,
         schedules=_SMALL.schedules
-        | {"wav2vec": Schedule(18_000, 2e-3), "vq-wav2vec": Schedule(13_000, 2e-3), "bert": Schedule(15_000, 1.5e-3)},
+        | {"wav2vec": Schedule(27_000, 2e-3), "vq-wav2vec": Schedule(17_000, 2e-3), "bert": Schedule(15_000, 1.5e-3)},
     ),
     "paper": Preset(
         Sizes(
