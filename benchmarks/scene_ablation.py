@@ -18,10 +18,10 @@ from earmark.models.scenes import model
 from earmark.models.scenes.features import features_of
 from earmark.models.scenes.scorer import SOURCES, SceneScorer, log_probabilities
 from earmark.models.scenes.views import mfcc_frames
-from earmark.training.scene_material import read_material
-from earmark.training.scene_networks import learn_calibrator
-from earmark.training.scene_priors import N_HOUSES, learn_views, simulate
-from earmark.training.scene_trials import run_trials
+from earmark.training.scene_priors.material import read_material
+from earmark.training.scene_priors.networks import learn_calibrator
+from earmark.training.scene_priors.recipe import N_HOUSES, learn_views, simulate
+from earmark.training.scene_priors.trials import run_trials
 
 ALL = ("lda", "embedding", "ripples", "mfcc", "level")
 ROWS = {"everything": ALL, **{f"without {name}": set(ALL) - {name} for name in ALL}, "mfcc alone": ("mfcc",)}

@@ -1,18 +1,19 @@
 """The households that the scene benchmarks teach and visit. DATA is the scorecard's data folder."""
 
-import csv
 import functools
-import json
 from dataclasses import dataclass, replace
 
 import numpy as np
+from soundscape import PLACES
 
 from earmark.audio import decoding
 from earmark.audio.level import at_level
 from earmark.kernels.timing import RATE
 from earmark.models.scenes.tracker import UNKNOWN
-from earmark.training import scene_simulation as simulation
-from earmark.training.scene_material import HELD_OUT_EVERY, read_material
+from earmark.training.scene_priors import simulation
+from earmark.training.scene_priors.material import read_material
+from earmark.training.sources import index_rows
+from earmark.training.takes.material import pick
 
 VISIT, CLIP = round(30.1 * RATE), 10 * RATE  # changes fall at every phase of a hop
 LASTING_CLASSES = ("vacuum_cleaner", "brushing_teeth", "keyboard_typing", "clock_tick", "toilet_flush", "engine")
@@ -33,15 +34,10 @@ def excerpt(samples, n, rng):
     return np.resize(samples[rng.integers(max(0, len(samples) - n) + 1) :], n)
 
 
-def pick(items, rng):
-    return items[rng.integers(len(items))]
-
-
 @functools.cache
 def lasting_sounds(data):
     """Household sounds that no shipped weight has learnt from."""
-    with (data / "esc50/index.csv").open(encoding="utf-8") as index:
-        rows = [row for row in csv.DictReader(index) if row["split"] == "base-test"]
+    rows = [row for row in index_rows(data / "esc50") if row["split"] == "base-test"]
     paths = {name: [data / "esc50" / row["file"] for row in rows if row["class"] == name] for name in LASTING_CLASSES}
     paths |= {name: [data / f"ambience/test/{name}.ogg"] for name in LASTING_AMBIENCES}
     paths |= {name: sorted((data / "tv" / name).iterdir()) for name in ("speech", "music")}
@@ -55,7 +51,7 @@ def _interruptions(data):
 def places(data, rng):
     """Eight places taught from 10 s at a random point, and two untaught. Visits lie 2 s or more from the example."""
     examples, visits = {}, []
-    for k, name in enumerate(rng.permutation(json.loads((data / "scorecard.json").read_text())["places"]).tolist()):
+    for k, name in enumerate(rng.permutation(PLACES).tolist()):
         place = read_recording(data / f"ambience/test/{name}.ogg")
         place = np.roll(place, -rng.integers(len(place) - CLIP))
         if k >= 2:
@@ -82,7 +78,7 @@ def sink(data, rng, n_clips):
 
 @functools.cache
 def _held_out_material(data):
-    return read_material(data / "ambience/train", data / "esc50", data / "open").split(HELD_OUT_EVERY)[1]
+    return read_material(data / "ambience/train", data / "esc50", data / "open").split()[1]
 
 
 def simulated(data, rng):

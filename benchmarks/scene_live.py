@@ -9,7 +9,7 @@ from collections import defaultdict
 from pathlib import Path
 
 import numpy as np
-from scene_households import CLIP, HOUSEHOLDS, VISIT, excerpt, pick
+from scene_households import CLIP, HOUSEHOLDS, VISIT, excerpt
 
 from earmark.kernels.filtering import from_db
 from earmark.kernels.spectrum import power_spectrum
@@ -18,6 +18,7 @@ from earmark.models.scenes.features import FeatureStream
 from earmark.models.scenes.fitting import fit_scene, study_scene
 from earmark.models.scenes.stage import SceneStage
 from earmark.models.scenes.tracker import UNKNOWN
+from earmark.training.takes.material import pick
 
 TAUGHT_SETTLES, UNKNOWN_SETTLES = 5 * RATE, 15 * RATE
 

@@ -8,6 +8,7 @@ from pathlib import Path
 import librosa
 import numpy as np
 from hmmlearn.hmm import GaussianHMM
+from scene_clips import N_BANDS
 from scene_systems import PaperHsmm
 from threadpoolctl import threadpool_limits
 
@@ -21,8 +22,6 @@ from earmark.kernels.timing import FRAME, RATE, TICK
 from earmark.models.scenes.fitting import fit_scene, study_scene
 from earmark.models.scenes.stage import SceneStage
 from earmark.store.recordings import find_recordings
-
-N_BANDS = 60
 
 
 def row(label, rounds, ours, peer=None, peer_name=""):
@@ -54,14 +53,9 @@ def time_mfcc(label, samples, rounds):
 
 def time_dtw(audio, seconds, rounds):
     first, second = np.split(our_mfcc(np.resize(audio, 2 * seconds * RATE)), 2)
-    peer = lambda: librosa.sequence.dtw(first.T, second.T, backtrack=False)  # noqa: E731
-    row(
-        f"DTW with distances, {seconds} s against {seconds} s",
-        rounds,
-        lambda: dtw_distance(first, second),
-        peer,
-        "librosa",
-    )
+    peer = partial(librosa.sequence.dtw, first.T, second.T, backtrack=False)
+    label = f"DTW with distances, {seconds} s against {seconds} s"
+    row(label, rounds, partial(dtw_distance, first, second), peer, "librosa")
 
 
 def time_likelihood(audio):
@@ -95,11 +89,7 @@ def time_listening(audio, n_scenes):
             stage.push(spectra.push(block))
 
     for how, n_pushes in (("from a file", 2), ("tick by tick", len(minute) // TICK)):
-        row(
-            f"Listening for 60 s {how}, scenes: {n_scenes}",
-            5,
-            partial(listen, n_pushes),
-        )
+        row(f"Listening for 60 s {how}, scenes: {n_scenes}", 5, partial(listen, n_pushes))
 
 
 def main():

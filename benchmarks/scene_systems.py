@@ -21,7 +21,7 @@ from earmark.models.scenes.features import RIPPLES, FeatureStream
 from earmark.models.scenes.model import learn_scene
 from earmark.models.scenes.priors import shipped_priors
 from earmark.models.scenes.scorer import SceneScorer, log_probabilities
-from earmark.training.scene_statistics import learn_lda
+from earmark.training.scene_priors.statistics import learn_lda
 
 _CENTRE_BINS = np.average(np.tile(np.arange(BINS), (N_BANDS, 1)), 1, MelBands(N_BANDS).weights)
 _INTERPOLATION = np.float32([np.interp(np.arange(BINS), _CENTRE_BINS, band) for band in np.eye(N_BANDS)])

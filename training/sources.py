@@ -27,19 +27,19 @@ class Clip:
     samples: np.ndarray
 
 
-def _rows(folder: Path) -> list[dict[str, str]]:
+def index_rows(folder: Path) -> list[dict[str, str]]:
     with (folder / "index.csv").open(encoding="utf-8") as index:
         return list(csv.DictReader(index))
 
 
 def esc50_rows(folder: Path) -> list[dict[str, str]]:
     """The clips that shipped weights may learn from."""
-    return [row for row in _rows(folder) if row["split"] == "base-train" and row["licence"] in OPEN_LICENCES]
+    return [row for row in index_rows(folder) if row["split"] == "base-train" and row["licence"] in OPEN_LICENCES]
 
 
 def write_credits(data: Path, path: Path) -> None:
     """The authors of all that is learnt from, whom CC-BY asks to be named."""
-    rows = [*esc50_rows(data / "esc50"), *_rows(data / "open")]
+    rows = [*esc50_rows(data / "esc50"), *index_rows(data / "open")]
     authors = sorted({(row["author"], row["licence"], row["url"]) for row in rows})
     with path.open("w", encoding="utf-8", newline="") as file:
         csv.writer(file, lineterminator="\n").writerows([("author", "licence", "url"), *authors])
@@ -58,7 +58,7 @@ def ambiences(data: Path) -> dict[str, np.ndarray]:
 def _recordings(data: Path) -> Iterator[Clip]:
     for row in esc50_rows(data / "esc50"):
         yield Clip("esc50", row["class"], row["source"], read_recording(data / "esc50" / row["file"]))
-    for row in _rows(data / "open"):
+    for row in index_rows(data / "open"):
         yield Clip(cast(ClipType, row["type"]), row["family"], row["file"], read_recording(data / "open" / row["file"]))
     for name, samples in ambiences(data).items():
         yield Clip("ambience", name, name, samples[: 12 * _LONGEST])

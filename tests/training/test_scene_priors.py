@@ -9,7 +9,7 @@ from earmark.models.scenes.model import learn_scene
 from earmark.models.scenes.priors import ScenePriors
 from earmark.models.scenes.scorer import SceneScorer, log_probabilities
 from earmark.store.recordings import write_wav
-from earmark.training.scene_material import read_material
+from earmark.training.scene_priors.material import read_material
 
 OPEN_INDEX = """file,type,family,seconds
 talk.wav,speech,talk,3
@@ -47,7 +47,7 @@ def test_only_freely_licensed_training_clips_are_read(folders):
 
 def test_the_command_writes_priors_that_tell_places_apart(folders, tmp_path):
     needs.torch()
-    from earmark.training.scene_priors import main
+    from earmark.training.scene_priors.__main__ import main
 
     out = tmp_path / "priors.npz"
     result = CliRunner().invoke(main, [*map(str, folders), "--houses", "3", "--out", str(out)], catch_exceptions=False)

@@ -1,6 +1,5 @@
 """What simulated takes are made of: sounds to teach, and the common sounds of a house that get in their way."""
 
-import csv
 import zlib
 from collections import defaultdict
 from collections.abc import Callable, Sequence
@@ -15,7 +14,7 @@ from ...audio.level import at_level, frame_power
 from ...kernels.filtering import from_db
 from ...kernels.timing import FRAME, RATE
 from ...models.events.rooms import reverberate, room_tone
-from ..sources import esc50_rows
+from ..sources import esc50_rows, index_rows
 from ..synthesis import MAKERS, struck, synthesise, tones
 
 T = TypeVar("T")
@@ -23,6 +22,7 @@ Family = list[np.ndarray]  # takes of one thing
 
 _LONGEST = 6 * RATE
 _LOOP = 8 * RATE
+_N_MADE = 300  # of each kind of synthesised noise
 _HELD_OUT = 8  # one source in this many
 _TONAL_MAKERS = (tones.beeper, tones.ringer, tones.whistle, tones.horn, struck.chime)
 _STEADY_CLASSES = ("chainsaw", "engine", "helicopter", "rain", "toilet_flush", "train", "vacuum_cleaner", "wind")
@@ -140,10 +140,9 @@ def _handling(rng: np.random.Generator) -> np.ndarray:
 def _sources(data: Path) -> dict[str, dict[str, list[Path]]]:
     """For each kind of recording, the files of each family."""
     kinds: dict[str, dict[str, list[Path]]] = defaultdict(lambda: defaultdict(list))
-    with (data / "open/index.csv").open(encoding="utf-8") as index:
-        for row in csv.DictReader(index):
-            kind = "words" if row["file"].startswith("phrases/") else row["type"]
-            kinds[kind][row["family"]].append(data / "open" / row["file"])
+    for row in index_rows(data / "open"):
+        kind = "words" if row["file"].startswith("phrases/") else row["type"]
+        kinds[kind][row["family"]].append(data / "open" / row["file"])
     for row in esc50_rows(data / "esc50"):
         kind = "steady" if row["class"] in _STEADY_CLASSES else "field recording"
         kinds[kind][row["source"]].append(data / "esc50" / row["file"])
@@ -152,8 +151,8 @@ def _sources(data: Path) -> dict[str, dict[str, list[Path]]]:
     return kinds
 
 
-def load_material(data: Path, *, held_out: bool, n_made: int = 300) -> Material:
-    """The two halves share no recording, family or synthesised sound. `n_made` sets how many of those are made."""
+def load_material(data: Path, *, held_out: bool) -> Material:
+    """The two halves share no recording, family or synthesised sound."""
     rng, kinds = np.random.default_rng(int(held_out)), _sources(data)
 
     def families(kind: str, prepare: Callable[[np.ndarray], np.ndarray]) -> list[Family]:
@@ -169,9 +168,9 @@ def load_material(data: Path, *, held_out: bool, n_made: int = 300) -> Material:
         return at_level(reverberate(samples[: 4 * _LOOP], rng), 0)
 
     def made(maker: Callable[[np.random.Generator], np.ndarray]) -> list[np.ndarray]:
-        return [maker(rng) for _ in range(n_made)]
+        return [maker(rng) for _ in range(_N_MADE)]
 
-    numbers = range(held_out * 10**6, held_out * 10**6 + 6 * n_made)
+    numbers = range(held_out * 10**6, held_out * 10**6 + 6 * _N_MADE)
     synthesised = {number: [_trimmed(synthesise(number, take)) for take in range(2)] for number in numbers}
     return Material(
         recorded=families("sound", _trimmed)

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..kernels.hsmm import Hsmm
-from ..models.scenes.features import TEXTURE
-from ..models.scenes.model import learn_mfcc_hsmm, spread_indices
-from ..models.scenes.priors import Linear, MfccCovariances
-from ..models.scenes.views import N_LDA, mfcc_frames
+from ...kernels.hsmm import Hsmm
+from ...models.scenes.features import TEXTURE
+from ...models.scenes.model import learn_mfcc_hsmm, spread_indices
+from ...models.scenes.priors import Linear, MfccCovariances
+from ...models.scenes.views import N_LDA, mfcc_frames
 
 Clips = Sequence[np.ndarray]  # each (n_hops, n_features)
 

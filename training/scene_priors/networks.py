@@ -7,9 +7,9 @@ import torch
 from torch import nn
 from torch.nn import functional
 
-from ..models.scenes.features import N_BANDS
-from ..models.scenes.priors import Mlp
-from ..models.scenes.views import N_EMBEDDING
+from ...models.scenes.features import N_BANDS
+from ...models.scenes.priors import Mlp
+from ...models.scenes.views import N_EMBEDDING
 
 _EMBEDDING_HIDDEN, _CALIBRATOR_HIDDEN = 128, 32
 _HOUSES_PER_BATCH, _HOPS_PER_CLIP = 16, 8

@@ -1,18 +1,16 @@
-"""Learn the scene priors: python -m earmark.training.scene_priors AMBIENCE_FOLDER ESC50_FOLDER OPEN_FOLDER"""
+"""Simulates the houses, and learns each part of the priors from them in turn."""
 
 from dataclasses import replace
-from pathlib import Path
 
-import click
 import numpy as np
 
-from ..models.scenes.features import TEXTURE
-from ..models.scenes.priors import SHIPPED, Mlp, ScenePriors
-from .scene_material import HELD_OUT_EVERY, Material, read_material
-from .scene_networks import learn_calibrator, learn_embedding
-from .scene_simulation import invent_look_alikes
-from .scene_statistics import learn_background, learn_covariances, learn_lda
-from .scene_trials import run_trials, simulate_houses
+from ...models.scenes.features import TEXTURE
+from ...models.scenes.priors import Mlp, ScenePriors
+from .material import Material
+from .networks import learn_calibrator, learn_embedding
+from .simulation import invent_look_alikes
+from .statistics import learn_background, learn_covariances, learn_lda
+from .trials import run_trials, simulate_houses
 
 N_HOUSES = 120
 _SEEDS = (65, 66, 67)
@@ -22,7 +20,7 @@ _UNTRAINED = Mlp(*[np.empty(0)] * 4)
 
 def simulate(material: Material, n_houses: int) -> tuple[np.ndarray, np.ndarray]:
     """Houses made of most kinds of sound, and as many made of the held-out kinds, a quarter of them look-alikes."""
-    most, held_out = material.split(HELD_OUT_EVERY)
+    most, held_out = material.split()
     first, second, third = map(np.random.default_rng, _SEEDS)
     usual = simulate_houses(held_out, n_houses - n_houses // 4, second)
     alike = simulate_houses(held_out, n_houses // 4, third, invent_look_alikes)
@@ -42,20 +40,3 @@ def learn_priors(houses: np.ndarray, held_out: np.ndarray) -> ScenePriors:
     trials = run_trials(held_out, learn_views(houses), np.random.default_rng(0))
     calibrator = learn_calibrator(trials.evidence, trials.answers, trials.weights)
     return replace(learn_views(np.concatenate([houses, held_out])), calibrator=calibrator)
-
-
-_FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
-
-
-@click.command(help="Learn the scene priors from long backgrounds, ESC-50's free training clips and open sounds.")
-@click.argument("ambience_folder", type=_FOLDER)
-@click.argument("esc50_folder", type=_FOLDER)
-@click.argument("open_folder", type=_FOLDER, required=False)
-@click.option("--houses", type=click.IntRange(1), default=N_HOUSES, show_default=True, help="Of eight scenes each.")
-@click.option("--out", type=click.Path(dir_okay=False, path_type=Path), default=SHIPPED, help="Default: in place.")
-def main(ambience_folder: Path, esc50_folder: Path, open_folder: Path | None, houses: int, out: Path) -> None:
-    learn_priors(*simulate(read_material(ambience_folder, esc50_folder, open_folder), houses)).save(out)
-
-
-if __name__ == "__main__":
-    main()

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..models.scenes.features import LEVEL_DB, MFCC, features_of
-from ..models.scenes.model import learn_scene
-from ..models.scenes.priors import ScenePriors
-from ..models.scenes.scorer import SceneScorer
-from ..models.scenes.tracker import MEMORY_HOPS, SHORTEST_HOPS
-from .scene_material import Material
-from .scene_simulation import CLIP_HOPS, another_day, invent_room, invent_scenes, render
+from ...models.scenes.features import LEVEL_DB, MFCC, features_of
+from ...models.scenes.model import learn_scene
+from ...models.scenes.priors import ScenePriors
+from ...models.scenes.scorer import SceneScorer
+from ...models.scenes.tracker import MEMORY_HOPS, SHORTEST_HOPS
+from .material import Material
+from .simulation import CLIP_HOPS, another_day, invent_room, invent_scenes, render
 
 N_SCENES, N_TAUGHT_DAYS, N_DAYS = 8, 4, 6
 _TRIALS_PER_HOUSE = 8

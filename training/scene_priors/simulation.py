@@ -11,9 +11,9 @@ import numpy as np
 import soxr
 from scipy import fft
 
-from ..kernels.filtering import from_db
-from ..kernels.timing import FRAME, HOP, RATE
-from .scene_material import Kind, Material
+from ...kernels.filtering import from_db
+from ...kernels.timing import FRAME, HOP, RATE
+from .material import Kind, Material
 
 CLIP = 512 * FRAME  # 10.24 s. Filters are circular, so a clip can be looped
 CLIP_HOPS = CLIP // HOP
@@ -51,7 +51,7 @@ class Scene:
     passing: Layer | None  # heard now and then, and never twice the same
     above_db: float  # the background
     variation: float  # 0 to 1
-    unrest_db: float  # how far its layers' levels drift within a clip
+    drift_db: float  # how far its layers' levels drift within a clip
 
 
 def invent_room(material: Material, rng: np.random.Generator) -> Room:
@@ -96,8 +96,8 @@ def invent_look_alikes(material: Material, count: int, rng: np.random.Generator)
 def _activity(material: Material, shared: list[Layer], variation: float, rng: np.random.Generator) -> Scene:
     layers = [_layer(material, rng), *shared]
     layers += [_layer(material, rng, level_db=rng.uniform(-15, 0)) for _ in range(rng.integers(3 - len(layers)))]
-    extent, above_db, unrest_db = rng.uniform(0, 0.8), rng.uniform(6, 35), rng.uniform(0, 1.7) ** 2
-    return Scene(layers, _colour(rng, 2), _response(rng, 0.8, extent), extent, None, above_db, variation, unrest_db)
+    extent, above_db, drift_db = rng.uniform(0, 0.8), rng.uniform(6, 35), rng.uniform(0, 1.7) ** 2
+    return Scene(layers, _colour(rng, 2), _response(rng, 0.8, extent), extent, None, above_db, variation, drift_db)
 
 
 def _diffuse_scene(material: Material, variation: float, rng: np.random.Generator) -> Scene:
@@ -112,8 +112,8 @@ def _diffuse_scene(material: Material, variation: float, rng: np.random.Generato
         layers.append(Layer(material.talk, 0, 0, int(rng.integers(4, 14)), 1, rng.uniform(-4, 8)))
     passing = _layer(material, rng, (0.1, 0.5, 0.4, 0), rng.uniform(-10, 3)) if rng.random() < 0.6 else None
     extent, colour = rng.uniform(0.7, 1), _colour(rng, 2, rng.uniform(-2.5, 0))
-    response, above_db, unrest_db = _response(rng, 2, extent), rng.uniform(12, 35), rng.uniform(0, 1.7) ** 2
-    return Scene(layers, colour, response, extent, passing, above_db, variation, unrest_db)
+    response, above_db, drift_db = _response(rng, 2, extent), rng.uniform(12, 35), rng.uniform(0, 1.7) ** 2
+    return Scene(layers, colour, response, extent, passing, above_db, variation, drift_db)
 
 
 def another_day(scene: Scene, room: Room, material: Material, rng: np.random.Generator) -> tuple[Scene, Room]:
@@ -150,7 +150,7 @@ def render(scene: Scene, room: Room, half: int, rng: np.random.Generator) -> np.
     if room.hum:
         spectrum += _unit(fft.rfft(_play(room.hum, half, 0, rng))) * from_db(room.hum.level_db)
     if scene.layers:
-        mixed = sum(_play(layer, half, scene.unrest_db, rng) * from_db(layer.level_db) for layer in scene.layers)
+        mixed = sum(_play(layer, half, scene.drift_db, rng) * from_db(layer.level_db) for layer in scene.layers)
         spectrum += fft.rfft(mixed, norm="ortho") * scene.colour * scene.response * from_db(scene.above_db)
     return fft.irfft(spectrum * room.microphone, norm="ortho") * from_db(room.level_db + rng.normal(0, 2))
 
@@ -184,7 +184,7 @@ def _noise(gains: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     return samples / samples.std()
 
 
-def _play(layer: Layer, half: int, unrest_db: float, rng: np.random.Generator) -> np.ndarray:
+def _play(layer: Layer, half: int, drift_db: float, rng: np.random.Generator) -> np.ndarray:
     if layer.n_voices > _MOST_COPIES and len(layer.kind) > 4 * layer.n_voices:  # a crowd of strangers
         voices = [np.array_split(layer.kind[k], 2)[half] for k in rng.integers(len(layer.kind), size=layer.n_voices)]
     else:
@@ -193,7 +193,7 @@ def _play(layer: Layer, half: int, unrest_db: float, rng: np.random.Generator) -
         voices = [soxr.resample(samples, RATE * 2**layer.octaves, RATE, "LQ")] * layer.n_voices
     track = sum(_spliced(voice, rng) for voice in voices) / np.float32(np.sqrt(len(voices)))
     n_frames = CLIP // FRAME
-    gains = from_db(np.interp(np.linspace(0, 4, n_frames), range(5), rng.normal(0, unrest_db, 5)))
+    gains = from_db(np.interp(np.linspace(0, 4, n_frames), range(5), rng.normal(0, drift_db, 5)))
     if layer.duty < 1:
         sounding = rng.permutation(10) < round(10 * layer.duty)
         gains *= np.interp(np.linspace(0, 99, n_frames), range(100), sounding.repeat(10))

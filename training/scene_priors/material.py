@@ -1,21 +1,20 @@
 """The recordings that the scene priors may learn from, grouped by kind."""
 
-import csv
 from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
-from ..audio.decoding import read_recording
-from ..kernels.timing import FRAME, RATE
-from ..models.scenes.features import RIPPLES, features_of
-from ..store.recordings import find_recordings
-from .sources import esc50_rows
+from ...audio.decoding import read_recording
+from ...kernels.timing import FRAME, RATE
+from ...models.scenes.features import RIPPLES, features_of
+from ...store.recordings import find_recordings
+from ..sources import esc50_rows, index_rows
 
 Kind = list[np.ndarray]  # different recordings of one kind of sound
 
-HELD_OUT_EVERY = 3  # one kind in so many is kept from the embedding that the calibrator learns with
+_HELD_OUT_EVERY = 3  # one kind in so many is kept from the embedding that the calibrator learns with
 _SHORTEST = RATE  # of a recording; each half of it is used alone
 _LEAST_FAMILY_S = 6
 _LEAST_TONAL_SHARE = 0.65  # the other families are mostly instruments and synthesisers
@@ -28,11 +27,11 @@ class Material:
     families: list[Kind]  # a few takes of one object or machine each
     talk: Kind  # one speaker each
 
-    def split(self, every: int) -> tuple["Material", "Material"]:
-        """Most of the kinds, and every so-manyth. A group that is too small to split is in both."""
+    def split(self) -> tuple["Material", "Material"]:
+        """Most of the kinds, and the held-out ones. A group that is too small to split is in both."""
         groups: list[list] = list(vars(self).values())
-        most = ([item for k, item in enumerate(group) if k % every] or group for group in groups)
-        return Material(*most), Material(*(group[::every] for group in groups))
+        most = ([item for k, item in enumerate(group) if k % _HELD_OUT_EVERY] or group for group in groups)
+        return Material(*most), Material(*(group[::_HELD_OUT_EVERY] for group in groups))
 
 
 def read_material(ambience_folder: Path, esc50_folder: Path, open_folder: Path | None = None) -> Material:
@@ -43,8 +42,7 @@ def read_material(ambience_folder: Path, esc50_folder: Path, open_folder: Path |
         sources[row["class"]][row["source"]].append(esc50_folder / row["file"])
     classes, families, talk = [list(kind.values()) for kind in sources.values()], [], []
     if open_folder:
-        with (open_folder / "index.csv").open(encoding="utf-8") as index:
-            rows = list(csv.DictReader(index))
+        rows = index_rows(open_folder)
 
         def files(wanted: list[dict[str, str]]) -> list[list[Path]]:
             return [[open_folder / row["file"]] for row in wanted]

@@ -1,0 +1,1 @@
+"""Learns what is known of scenes in general, from simulated households."""
