@@ -16,7 +16,7 @@ from earmark.cli.train import StepLog
 from earmark.errors import ConfigError, EarmarkError
 from earmark.models.events.views import Views
 from earmark.training.dataset import Split, apart_from, class_names, read_dataset, split_for_training, with_classes
-from earmark.training.paper.decoded import Decoded
+from earmark.training.paper.clip_cache import ClipCache
 from earmark.training.paper.presets import PRESETS, SYSTEMS
 from earmark.training.paper.protocol import FIVE_SHOT, ONE_SHOT, draw_tasks, score_tasks
 
@@ -34,7 +34,7 @@ class FewShotTest:
         self.others = apart_from(all_clips, self.clips)
         labels, sources = [clip.labels for clip in self.clips], [clip.source for clip in self.clips]
         self._tasks = [draw_tasks(labels, sources, protocol, seed) for protocol in PROTOCOLS]
-        self._read = Decoded()
+        self._read = ClipCache()
 
     def scores(self, embed_clip):
         embeddings = np.stack([embed_clip(self._read(clip.path)) for clip in self.clips])

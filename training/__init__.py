@@ -1,1 +1,1 @@
-"""Code that makes encoders. Listening never imports it."""
+"""Code that makes encoders, banks, calibrators and priors. Listening never imports it."""

@@ -14,8 +14,9 @@ from .synthesis import synthesise
 
 _FIRST_FAMILY = 1_000_000  # past those that the built-in encoder learns from
 _SOUNDS_A_ROOM = 4
-_CAMERA_SHARE = 0.12
+_BED_SHARE, _CAMERA_SHARE = 0.4, 0.12
 _TICKS_A_SOUND = 6
+_COVERED = 0.7  # the squared distance within which a chosen row stands for another
 
 
 def synthesised_sounds(count: int) -> Iterator[np.ndarray]:
@@ -26,7 +27,7 @@ def in_rooms(sounds: Iterable[np.ndarray], seed: int, beds: Sequence[np.ndarray]
     """A few sounds at a time, and for each some of the ticks that hear it."""
     rng, waiting = np.random.default_rng(seed), iter(sounds)
     while some := list(islice(waiting, _SOUNDS_A_ROOM)):
-        bed = beds[int(rng.integers(len(beds)))] if beds and rng.random() < 0.4 else None
+        bed = beds[int(rng.integers(len(beds)))] if beds and rng.random() < _BED_SHARE else None
         plays = play(some, rng.uniform(3, 28, len(some)), rng, bed, camera=rng.random() < _CAMERA_SHARE)
         heard = (np.flatnonzero((plays.which == k) & (plays.shares > 0)) for k in range(len(some)))
         yield plays, [np.sort(rng.permutation(ticks)[:_TICKS_A_SOUND]) for ticks in heard]
@@ -42,13 +43,13 @@ def describe_each(
 
 
 def unlike_each_other(rows: np.ndarray, columns: slice, most: int) -> np.ndarray:
-    """Up to `most` rows that cover the rest: a steady sound needs few, and a changing one many."""
+    """Farthest-point sampling of up to `most` rows: a steady sound needs few, and a changing one many."""
     if not len(rows):
         return rows
     chosen, distances = [len(rows) // 2], np.full(len(rows), np.inf)
     for _ in range(most - 1):
         distances = np.minimum(distances, np.square(rows[:, columns] - rows[chosen[-1], columns]).sum(1))
-        if distances.max() < 0.7:
+        if distances.max() < _COVERED:
             break
         chosen.append(int(distances.argmax()))
     return rows[chosen]

@@ -10,7 +10,7 @@ from torch.utils.data import Dataset
 from ...errors import ConfigError, RecordingError
 from ...kernels.timing import FRAME
 from ..dataset import Clip, class_names
-from .decoded import Decoded
+from .clip_cache import ClipCache
 from .networks import FrontEnd
 from .presets import Episode
 
@@ -18,7 +18,7 @@ from .presets import Episode
 class Crops:
     """Gives a random crop of each clip asked for."""
 
-    def __init__(self, clips: Sequence[Clip], front_end: FrontEnd, read: Decoded) -> None:
+    def __init__(self, clips: Sequence[Clip], front_end: FrontEnd, read: ClipCache) -> None:
         self._clips, self._front_end, self._read = clips, front_end, read
 
     def __call__(self, numbers: np.ndarray, rng: np.random.Generator) -> Tensor:

@@ -12,7 +12,7 @@ from ...audio.decoding import read_recording
 _MOST_BYTES = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") // 12
 
 
-class Decoded:
+class ClipCache:
     def __init__(self, most_bytes: int = _MOST_BYTES) -> None:
         self._kept: OrderedDict[Path, np.ndarray] = OrderedDict()
         self._spare_bytes = most_bytes

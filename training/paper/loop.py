@@ -34,7 +34,7 @@ class Job:
 
 
 @dataclass
-class Standing:
+class RunState:
     steps: int  # to take in all
     learning_rate: float  # at its peak
     step: int = 0
@@ -55,33 +55,33 @@ class Loop:
         self._job, self._device, self._checkpoint, self._settings = job, device, checkpoint, settings
         self._learnt = [parameter for parameter in job.objective.to(device).parameters() if parameter.requires_grad]
         self._optimiser = torch.optim.Adam(self._learnt, fused=True)
-        self.standing = Standing(job.schedule.steps, job.schedule.learning_rate)
+        self.state = RunState(job.schedule.steps, job.schedule.learning_rate)
         if checkpoint.exists():
             self._resume()
 
-    def run(self, workers: int, on_step: Callable[[Standing, float], None]) -> None:
-        job, standing = self._job, self.standing
-        numbers = range(standing.step * job.schedule.accumulate, standing.steps * job.schedule.accumulate)
+    def run(self, workers: int, on_step: Callable[[RunState, float], None]) -> None:
+        job, state = self._job, self.state
+        numbers = range(state.step * job.schedule.accumulate, state.steps * job.schedule.accumulate)
         batches = iter(DataLoader(job.batches, batch_size=None, sampler=numbers, num_workers=workers))
-        validate_every = job.validate_every or math.ceil(standing.steps / _VALIDATIONS)
+        validate_every = job.validate_every or math.ceil(state.steps / _VALIDATIONS)
         self._save()  # an unwritable folder should fail now, not after hours
-        while not standing.finished:
+        while not state.finished:
             began = time.process_time()
             loss = self._step(batches)
-            standing.step += 1
-            if job.validate and (standing.step % validate_every == 0 or standing.finished):
+            state.step += 1
+            if job.validate and (state.step % validate_every == 0 or state.finished):
                 self._keep_if_best(job.validate())
-            standing.cpu_s += time.process_time() - began
+            state.cpu_s += time.process_time() - began
             if time.monotonic() - self._saved_at >= CHECKPOINT_EVERY_S:
                 self._save()
-            on_step(standing, loss)
-        if standing.best_weights:
-            job.objective.load_state_dict(standing.best_weights)
+            on_step(state, loss)
+        if state.best_weights:
+            job.objective.load_state_dict(state.best_weights)
 
     def _step(self, batches: Any) -> float:
-        job, standing = self._job, self.standing
-        progress = standing.step / standing.steps
-        torch.manual_seed(standing.step)  # so a resumed run draws the same masks and noise
+        job, state = self._job, self.state
+        progress = state.step / state.steps
+        torch.manual_seed(state.step)  # so a resumed run draws the same masks and noise
         job.objective.train()
         self._optimiser.zero_grad()
         total = 0.0
@@ -94,40 +94,40 @@ class Loop:
             loss.backward()
             total += loss.item()
         if not math.isfinite(nn.utils.clip_grad_norm_(self._learnt, 5.0)):
-            raise EarmarkError(f"Training diverged at step {standing.step}. Repeat it with a lower --learning-rate.")
-        warmth = min(1.0, (standing.step + 1) / (_WARM_UP * standing.steps))
-        factor = 1.0 if job.constant_rate else warmth * (1 + math.cos(math.pi * progress)) / 2
-        self._optimiser.param_groups[0]["lr"] = factor * standing.learning_rate
+            raise EarmarkError(f"Training diverged at step {state.step}. Repeat it with a lower --learning-rate.")
+        warm_up = min(1.0, (state.step + 1) / (_WARM_UP * state.steps))
+        factor = 1.0 if job.constant_rate else warm_up * (1 + math.cos(math.pi * progress)) / 2
+        self._optimiser.param_groups[0]["lr"] = factor * state.learning_rate
         self._optimiser.step()
         return total
 
     def _keep_if_best(self, auc: float) -> None:
-        standing = self.standing
-        standing.since_best += 1
-        if standing.best_auc is None or auc > standing.best_auc:
-            standing.best_auc, standing.since_best = auc, 0
-            standing.best_weights = copy.deepcopy(self._job.objective.state_dict())
+        state = self.state
+        state.since_best += 1
+        if state.best_auc is None or auc > state.best_auc:
+            state.best_auc, state.since_best = auc, 0
+            state.best_weights = copy.deepcopy(self._job.objective.state_dict())
 
     def _save(self) -> None:
-        state = {
+        saved = {
             "settings": self._settings,
-            "standing": vars(self.standing),
+            "standing": vars(self.state),  # existing checkpoints have this key
             "weights": self._job.objective.state_dict(),
             "optimiser": self._optimiser.state_dict(),
         }
-        write_state(self._checkpoint, state)
+        write_state(self._checkpoint, saved)
         self._saved_at = time.monotonic()
 
     def _resume(self) -> None:
-        state = read_state(self._checkpoint)
-        if changed := [key for key, value in self._settings.items() if state["settings"].get(key) != value]:
+        saved = read_state(self._checkpoint)
+        if changed := [key for key, value in self._settings.items() if saved["settings"].get(key) != value]:
             raise ConfigError(
                 f"The run in {self._checkpoint.parent} was begun with other {' and '.join(changed)}. "
                 "Repeat its first command to resume it, or choose another folder."
             )
-        self._job.objective.load_state_dict(self._job.objective.state_dict() | state["weights"])
-        self._optimiser.load_state_dict(state["optimiser"])
-        self.standing = Standing(**state["standing"])
+        self._job.objective.load_state_dict(self._job.objective.state_dict() | saved["weights"])
+        self._optimiser.load_state_dict(saved["optimiser"])
+        self.state = RunState(**saved["standing"])
 
 
 def _has_bfloat16(device: torch.device) -> bool:

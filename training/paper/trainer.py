@@ -6,6 +6,7 @@ import os
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass, field, replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -16,8 +17,8 @@ from ...errors import ConfigError
 from ..dataset import Clip, Split, class_names
 from .batches import Batches, Crops, Embeddings, Episodes
 from .bert import Bert, MaskedPrediction
-from .decoded import Decoded
-from .loop import Job, Loop, Standing
+from .clip_cache import ClipCache
+from .loop import Job, Loop, RunState
 from .networks import FrontEnd, Network, SemiSupervised, build_network, embed_clip
 from .presets import SYSTEMS, Preset, Schedule
 from .protocol import ONE_SHOT, draw_tasks, score_tasks
@@ -40,9 +41,9 @@ class Trainer:
     preset: Preset
     folder: Path  # each system gets a subfolder of its own name
     device: torch.device
-    on_step: Callable[[str, Standing, float], None] = lambda name, standing, loss: None
+    on_step: Callable[[str, RunState, float], None] = lambda name, state, loss: None
     parents: "Trainer | None" = None  # trains what a system builds on, if that learns from other audio
-    _read: Decoded = field(default_factory=Decoded, init=False)
+    _read: ClipCache = field(default_factory=ClipCache, init=False)
 
     def train(self, name: str, steps: int | None = None, learning_rate: float | None = None) -> TrainedModel:
         """Start, resume or, if it has finished, just load the run. The options override preset and checkpoint."""
@@ -55,18 +56,18 @@ class Trainer:
         job = self._job(name, network, validation)
         settings = {"sizes": asdict(sizes), "classes": job.batches.classes}
         loop = Loop(job, self.device, self.folder / name / CHECKPOINT, settings)
-        standing = loop.standing
-        standing.steps = steps or standing.steps
-        standing.learning_rate = learning_rate or standing.learning_rate
+        state = loop.state
+        state.steps = steps or state.steps
+        state.learning_rate = learning_rate or state.learning_rate
         decodes_ahead = self.device.type != "cpu" and system.network != "linear"
-        loop.run(min(8, os.cpu_count() or 1) if decodes_ahead else 0, lambda *news: self.on_step(name, *news))
+        loop.run(min(8, os.cpu_count() or 1) if decodes_ahead else 0, partial(self.on_step, name))
         self._standardise(name, network)
         report = Report(
             data=self._digest(),
-            steps=standing.step,
-            learning_rate=standing.learning_rate,
-            cpu_s=standing.cpu_s,
-            validation_auc=standing.best_auc,
+            steps=state.step,
+            learning_rate=state.learning_rate,
+            cpu_s=state.cpu_s,
+            validation_auc=state.best_auc,
         )
         model = TrainedModel(name, sizes, network.eval(), report)
         save_model(self.folder / name, model)

@@ -98,12 +98,12 @@ class FuturePrediction(nn.Module):
         nn.init.zeros_(self.predict.bias)
 
     def forward(self, waveforms: Tensor, targets: Tensor, progress: float) -> Tensor:
-        frames = heard = self.network.encode(waveforms)
+        frames = context_input = self.network.encode(waveforms)
         idle: Tensor | float = 0.0
         if self.network.quantiser:
             temperature = _FIRST_TEMPERATURE * (_LAST_TEMPERATURE / _FIRST_TEMPERATURE) ** progress
-            heard, idle = self.network.quantiser.sample(frames, temperature)
-        predictions = self.predict(self.network.contextualise(heard)).unflatten(2, (-1, self.network.dim))
+            context_input, idle = self.network.quantiser.sample(frames, temperature)
+        predictions = self.predict(self.network.contextualise(context_input)).unflatten(2, (-1, self.network.dim))
         return contrastive_loss(frames, predictions, self.distractors) + _DIVERSITY_WEIGHT * idle
 
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from ...kernels.timing import RATE
 from . import noises, struck, tones, voices
-from .dice import Dice
+from .sampler import Sampler
 
 MAKERS = (
     tones.beeper,
@@ -31,5 +31,5 @@ LONGEST = 3 * RATE
 
 def synthesise(family: int, take: int) -> np.ndarray:
     """One dry take. The family's maker is MAKERS[family % len(MAKERS)]."""
-    samples = MAKERS[family % len(MAKERS)](Dice(family, take))[:LONGEST].astype(np.float32)
+    samples = MAKERS[family % len(MAKERS)](Sampler(family, take))[:LONGEST].astype(np.float32)
     return samples / (np.abs(samples).max() + np.float32(1e-12))

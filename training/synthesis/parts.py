@@ -6,7 +6,7 @@ import numpy as np
 
 from ...kernels.filtering import convolve, from_db, istft, stft
 from ...kernels.timing import RATE
-from .dice import Dice
+from .sampler import Sampler
 
 SIZE = 256
 HZ = np.linspace(0, RATE / 2, SIZE // 2 + 1)
@@ -22,8 +22,8 @@ def curve(points: np.ndarray, n: int) -> np.ndarray:
     return np.interp(np.linspace(0, len(points) - 1, n), np.arange(len(points)), points)
 
 
-def wander(dice: Dice, n: int, rate_hz: float) -> np.ndarray:
-    return curve(dice.noise(int(n / RATE * rate_hz) + 2), n)
+def wander(draw: Sampler, n: int, rate_hz: float) -> np.ndarray:
+    return curve(draw.noise(int(n / RATE * rate_hz) + 2), n)
 
 
 def envelope(n: int, attack_s: float, release_s: float, fall_db: float = 0) -> np.ndarray:
@@ -38,17 +38,17 @@ def oscillator(pitch_hz: np.ndarray, harmonics: np.ndarray) -> np.ndarray:
     return (period / period.std())[(np.cumsum(pitch_hz) * (4096 / RATE)).astype(np.int64) & 4095]
 
 
-def timbre(dice: Dice, steepest: float, wobble: float = 0.03) -> np.ndarray:
+def timbre(draw: Sampler, steepest: float, jitter: float = 0.03) -> np.ndarray:
     order = np.arange(1, 81)
-    amplitudes = order ** -dice.between(0, steepest, wobble) * from_db(dice.several(80, -8, 8, wobble))
-    return amplitudes * np.where(order % 2, 1, dice.pick([1, 1, 0.3, 0.02]))
+    amplitudes = order ** -draw.between(0, steepest, jitter) * from_db(draw.several(80, -8, 8, jitter))
+    return amplitudes * np.where(order % 2, 1, draw.pick([1, 1, 0.3, 0.02]))
 
 
-def hump_db(dice: Dice, low_hz: float, high_hz: float) -> np.ndarray:
+def hump_db(draw: Sampler, low_hz: float, high_hz: float) -> np.ndarray:
     """An uneven band-pass response whose centre lies in this range, (len(HZ),)."""
-    away = OCTAVES - np.log2(dice.scale(low_hz, high_hz) / 1000)
-    slope = np.where(away > 0, dice.between(2, 14), -dice.between(2, 14))
-    return -slope * away + curve(dice.several(14, -5, 5, 0.2), len(HZ))
+    away = OCTAVES - np.log2(draw.scale(low_hz, high_hz) / 1000)
+    slope = np.where(away > 0, draw.between(2, 14), -draw.between(2, 14))
+    return -slope * away + curve(draw.several(14, -5, 5, 0.2), len(HZ))
 
 
 def shaped(samples: np.ndarray, start_db: np.ndarray, end_db: np.ndarray) -> np.ndarray:
@@ -68,11 +68,11 @@ def modes(hz: np.ndarray, gains_db: np.ndarray, decays_s: np.ndarray) -> np.ndar
     return sound / (np.abs(sound).max() + np.float32(1e-12))
 
 
-def burst(dice: Dice, low_hz: float, high_hz: float, decay_s: float) -> np.ndarray:
+def burst(draw: Sampler, low_hz: float, high_hz: float, decay_s: float) -> np.ndarray:
     """A bang of noise, of unit peak, whose treble dies first."""
-    response = hump_db(dice, low_hz, high_hz)
-    noise = shaped(dice.noise(len(seconds(decay_s))), response, response - dice.between(0, 9) * OCTAVES)
-    sound = noise * envelope(len(noise), dice.scale(0.0003, 0.01), 0.001, 55)
+    response = hump_db(draw, low_hz, high_hz)
+    noise = shaped(draw.noise(len(seconds(decay_s))), response, response - draw.between(0, 9) * OCTAVES)
+    sound = noise * envelope(len(noise), draw.scale(0.0003, 0.01), 0.001, 55)
     return sound / np.abs(sound).max()
 
 
@@ -91,9 +91,9 @@ def strike(sound: np.ndarray, times_s: np.ndarray, gains_db: np.ndarray) -> np.n
     return convolve(hits, sound)
 
 
-def rhythm(dice: Dice, period_s: float, most: int) -> np.ndarray:
+def rhythm(draw: Sampler, period_s: float, most: int) -> np.ndarray:
     """Start times, from 0. Takes differ in count and timing."""
-    count = max(1, round(dice.scale(1, most, 0.2)))
-    steps = period_s * np.exp(dice.take.normal(0, dice.scale(0.02, 0.4), count))
+    count = max(1, round(draw.scale(1, most, 0.2)))
+    steps = period_s * np.exp(draw.take.normal(0, draw.scale(0.02, 0.4), count))
     times = np.cumsum(steps) - steps[0]
     return times[times < 2.6]

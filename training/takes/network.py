@@ -1,6 +1,5 @@
 """A U-Net over time and mel bands. Its middle has dilated convolutions, and pools the whole take as context."""
 
-import warnings
 from pathlib import Path
 
 import torch
@@ -9,6 +8,7 @@ from torch.nn import functional
 
 from ...kernels.bands import N_BANDS
 from ...models.events.take_mask import N_FEATURES
+from ..onnx_file import write_onnx
 
 _WIDTH = 80
 _DILATIONS = (1, 3, 9, 27)
@@ -72,14 +72,5 @@ class _Probabilities(nn.Module):
 
 
 def export(network: MaskNetwork, path: Path) -> None:
-    with warnings.catch_warnings(action="ignore"):  # the tracing exporter is deprecated, but alone gives opset 17
-        torch.onnx.export(
-            _Probabilities(network).eval(),
-            (torch.zeros(1, N_FEATURES, 100, N_BANDS),),
-            str(path),
-            input_names=["features"],
-            output_names=["activity", "mask"],
-            dynamic_axes={"features": {2: "steps"}, "activity": {1: "steps"}, "mask": {1: "steps"}},
-            opset_version=17,
-            dynamo=False,
-        )
+    free_axes = {"features": {2: "steps"}, "activity": {1: "steps"}, "mask": {1: "steps"}}
+    write_onnx(_Probabilities(network), torch.zeros(1, N_FEATURES, 100, N_BANDS), path, free_axes)

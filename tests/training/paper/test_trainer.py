@@ -16,7 +16,7 @@ from earmark.errors import ConfigError, EarmarkError, RecordingError  # noqa: E4
 from earmark.models.events.runtime import open_model  # noqa: E402
 from earmark.training.dataset import read_dataset, split_for_training  # noqa: E402
 from earmark.training.paper import loop  # noqa: E402
-from earmark.training.paper.decoded import Decoded  # noqa: E402
+from earmark.training.paper.clip_cache import ClipCache  # noqa: E402
 from earmark.training.paper.export import export_onnx  # noqa: E402
 from earmark.training.paper.presets import PRESETS, SYSTEMS  # noqa: E402
 from earmark.training.paper.runs import load_model  # noqa: E402
@@ -42,8 +42,8 @@ def assert_same_weights(one, other):
 
 
 def stop_at(step):
-    def on_step(name, standing, loss):
-        if standing.step == step:
+    def on_step(name, state, loss):
+        if state.step == step:
             raise KeyboardInterrupt
 
     return on_step
@@ -93,7 +93,7 @@ def test_a_resumed_run_ends_as_an_unbroken_one_does(data, tmp_path, monkeypatch,
     with pytest.raises(ConfigError, match="other sizes"):
         trainer(data, tmp_path, preset="small").train(system)
     steps = []
-    resumed = trainer(data, tmp_path, lambda name, standing, loss: steps.append(standing.step)).train(system)
+    resumed = trainer(data, tmp_path, lambda name, state, loss: steps.append(state.step)).train(system)
     assert steps == [6, 7, 8]
     assert_same_weights(resumed.network, whole.network)
 
@@ -113,7 +113,7 @@ def test_training_stops_when_validation_no_longer_improves_and_keeps_the_best_we
     job = loop.Job(objective, [(torch.zeros(1), torch.zeros(1))] * 100, schedule, validate, validate_every=2)
     running = loop.Loop(job, torch.device("cpu"), tmp_path / "checkpoint.pt", {})
     running.run(0, lambda *_: None)
-    assert running.standing.step == 2 * (3 + 10)
+    assert running.state.step == 2 * (3 + 10)
     assert objective.weight.item() == seen[2] != seen[-1]
 
 
@@ -155,7 +155,7 @@ def test_a_damaged_clip_is_named_and_the_run_goes_on_once_it_is_removed(data, tm
 
 def test_only_the_latest_clips_stay_in_memory(data):
     first, second, third = sorted(data.glob("class0/*"))[:3]
-    read = Decoded(most_bytes=2 * read_recording(first).nbytes)
+    read = ClipCache(most_bytes=2 * read_recording(first).nbytes)
     kept, dropped = read(first), read(second)
     read(first), read(third)
     assert read(first) is kept
@@ -163,18 +163,8 @@ def test_only_the_latest_clips_stay_in_memory(data):
 
 
 def test_the_command_trains_a_system_after_those_that_it_builds_on(data, tmp_path):
-    done = earmark(
-        "train",
-        "bert-linear",
-        data,
-        "--preset",
-        "tiny",
-        "--validate-on",
-        "class0",
-        "--validate-on",
-        "class3",
-        cwd=tmp_path,
-    )
+    set_aside = ["--validate-on", "class0", "--validate-on", "class3"]
+    done = earmark("train", "bert-linear", data, "--preset", "tiny", *set_aside, cwd=tmp_path)
     assert done.returncode == 0, done.stderr
     assert "24 of the 36 clips, in 4 classes" in done.stdout
     assert "validation: class0, class3." in done.stdout
