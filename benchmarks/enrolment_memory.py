@@ -13,6 +13,7 @@ from processes import report
 from earmark.audio.decoding import MAX_EXAMPLE_S
 from earmark.daemon.enroller import enrol_in_child
 from earmark.evaluation.demo_sounds import doorbell, microwave, quiet_room, rain, take
+from earmark.kernels.timing import RATE
 from earmark.models.spec import EventSpec, SceneSpec
 from earmark.store.config import parse_config
 from earmark.store.features import MAX_BACKGROUND_S
@@ -34,7 +35,7 @@ def takes(folder, count, sound=doorbell):
 def busy(folder, seconds, sound):
     """One long recording in which the sound comes every few seconds."""
     minute = np.concatenate([part for _ in range(15) for part in (take(sound, RNG), quiet_room(RNG, 2))])
-    return saved(folder / "long", [np.resize(minute, seconds * 16_000)])
+    return saved(folder / "long", [np.resize(minute, seconds * RATE)])
 
 
 def bell(examples, **more):

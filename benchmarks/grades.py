@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import processes
 from scipy.stats import spearmanr
-from scorecard import match
+from scorecard import match, starts
 from soundscape import House, render_events
 
 from earmark.audio.decoding import stated_duration_s
@@ -23,8 +23,7 @@ def classes_of(house, folder, shots):
     decisions, _ = processes.decisions(config, stream)
     for grade in grades:
         own = [span for span in spans if span.name == grade["name"]]
-        starts = [(m["name"], m["offset_s"]) for m in decisions if m["name"] == grade["name"] and m["state"] == "start"]
-        found, false_alarms, _ = match(starts, own)
+        found, false_alarms, _ = match(starts(decisions, [grade["name"]]), own)
         yield grade | {"recall": len(found) / len(own), "per_hour": false_alarms * 3600 / stated_duration_s(stream)}
 
 

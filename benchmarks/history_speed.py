@@ -1,14 +1,13 @@
 """How long the history takes to answer with a million rows: 90 days, 20 events and 2 scenes on 3 inputs."""
 
 import os
-import resource
-import subprocess
-import sys
 import tempfile
 import time
 from contextlib import closing
 from pathlib import Path
 from random import Random
+
+from processes import EARMARK, cost
 
 from earmark.store.history.database import history_file, open_for_writing
 from earmark.store.history.reader import Filter, History
@@ -31,15 +30,8 @@ def fill(config: Path, now: float) -> None:
         )
 
 
-def command_cpu_s(config: Path, *arguments: str) -> float:
-    before = resource.getrusage(resource.RUSAGE_CHILDREN)
-    command = [sys.executable, "-m", "earmark.cli.main", "history", "-c", str(config), *arguments]
-    subprocess.run(command, check=True, capture_output=True, env=os.environ | {"TZ": "UTC"})
-    after = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
-
-
 def main() -> None:
+    os.environ["TZ"] = "UTC"  # the command's days then match those that are timed here
     with tempfile.TemporaryDirectory() as folder:
         config, now = Path(folder) / "config.yaml", time.time()
         fill(config, now)
@@ -62,7 +54,8 @@ def main() -> None:
             question()
             print(f"{time.process_time() - started:6.3f}  {title}")
         for arguments in ((), ("--name", "rare", "--json"), ("--by-day", "--since", "7d"), ("--by-day",)):
-            print(f"{command_cpu_s(config, *arguments):6.3f}  earmark history {' '.join(arguments)}")
+            cpu_s = cost(EARMARK, "history", "-c", config, *arguments).cpu_s
+            print(f"{cpu_s:6.3f}  earmark history {' '.join(arguments)}")
 
 
 if __name__ == "__main__":

@@ -9,6 +9,7 @@ import yaml
 
 from ..kernels.timing import RATE
 from ..store.recordings import write_wav
+from .labels import Label
 
 Sound = Callable[[np.random.Generator], np.ndarray]
 Place = Callable[[np.random.Generator, float], np.ndarray]
@@ -18,7 +19,8 @@ def _times(seconds: float) -> np.ndarray:
     return np.arange(round(seconds * RATE)) / RATE
 
 
-def _at_level(samples: np.ndarray, dbfs: float) -> np.ndarray:
+def at_rms(samples: np.ndarray, dbfs: float) -> np.ndarray:
+    """Scale to this level over the whole length, pauses included."""
     return (samples * 10 ** (dbfs / 20) / samples.std()).astype(np.float32)
 
 
@@ -33,7 +35,7 @@ def _in_a_room(samples: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     response = 0.02 * rng.standard_normal(len(t)) * np.exp(-t / 0.04)
     response[0] = 1
     n = len(samples) + len(t)
-    return _at_level(np.fft.irfft(np.fft.rfft(samples, n) * np.fft.rfft(response, n), n), rng.uniform(-27, -23))
+    return at_rms(np.fft.irfft(np.fft.rfft(samples, n) * np.fft.rfft(response, n), n), rng.uniform(-27, -23))
 
 
 def doorbell(rng: np.random.Generator) -> np.ndarray:
@@ -55,18 +57,18 @@ def microwave(rng: np.random.Generator) -> np.ndarray:
 def rain(rng: np.random.Generator, seconds: float) -> np.ndarray:
     hiss = _noise(rng, seconds, lambda hz: hz / (hz + 1500) / (1 + (hz / 5000) ** 2))
     drops = np.convolve(rng.random(len(hiss)) < 40 / RATE, np.exp(-np.arange(160) / 40), "same")
-    return _at_level(hiss * (1 + 2 * drops), -44)
+    return at_rms(hiss * (1 + 2 * drops), -44)
 
 
 def fan(rng: np.random.Generator, seconds: float) -> np.ndarray:
     t = _times(seconds)
-    air = _at_level(_noise(rng, seconds, lambda hz: hz / (hz + 60) / (hz + 250)), 0)
+    air = at_rms(_noise(rng, seconds, lambda hz: hz / (hz + 60) / (hz + 250)), 0)
     hum = np.sin(2 * np.pi * 100 * t) + 0.4 * np.sin(2 * np.pi * 200 * t)
-    return _at_level(air * (1 + 0.1 * np.sin(2 * np.pi * 7 * t)) + 0.5 * hum, -44)
+    return at_rms(air * (1 + 0.1 * np.sin(2 * np.pi * 7 * t)) + 0.5 * hum, -44)
 
 
 def quiet_room(rng: np.random.Generator, seconds: float) -> np.ndarray:
-    return _at_level(_noise(rng, seconds, lambda hz: hz / (hz + 40) / np.sqrt(hz + 40)), -58)
+    return at_rms(_noise(rng, seconds, lambda hz: hz / (hz + 40) / np.sqrt(hz + 40)), -58)
 
 
 EVENTS: dict[str, Sound] = {"doorbell": doorbell, "microwave": microwave}
@@ -74,19 +76,12 @@ SCENES: dict[str, Place] = {"rain": rain, "fan": fan}
 
 
 @dataclass(frozen=True, slots=True)
-class Happening:
-    name: str
-    start_s: float
-    end_s: float
-
-
-@dataclass(frozen=True, slots=True)
 class Household:
     config: Path
     stream: Path
     samples: np.ndarray  # of the stream
-    events: list[Happening]
-    scenes: list[Happening]
+    events: list[Label]
+    scenes: list[Label]
 
 
 def take(sound: Sound, rng: np.random.Generator) -> np.ndarray:
@@ -111,12 +106,12 @@ def write_household(folder: Path, takes: int = 3, **settings: object) -> Househo
     config.write_text(yaml.safe_dump({"state_dir": "state", **classes, **settings}, sort_keys=False))
 
     rng = np.random.default_rng(1)
-    scenes = [Happening("rain", 0, 8), Happening("fan", 8, 18)]
+    scenes = [Label(0, 8, "rain"), Label(8, 18, "fan")]
     samples = np.concatenate([SCENES[scene.name](rng, scene.end_s - scene.start_s) for scene in scenes])
     events = []
     for name, start_s in (("doorbell", 4.0), ("microwave", 14.5)):
         played, start = EVENTS[name](rng), round(start_s * RATE)
         samples[start : start + len(played)] += played
-        events.append(Happening(name, start_s, start_s + len(played) / RATE))
+        events.append(Label(start_s, start_s + len(played) / RATE, name))
     write_wav(folder / "stream.wav", samples)
     return Household(config, folder / "stream.wav", samples, events, scenes)

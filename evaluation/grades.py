@@ -9,6 +9,8 @@ import numpy as np
 
 from ..models.enrolment import Kind
 
+COUNTER_EXAMPLES = "its counter-examples"  # stands among the classes that one is confused with
+
 _GOOD, _FAIR = 0.85, 0.6  # shares found
 _CONFUSED, _MUCH_CONFUSED = 0.1, 0.5
 _RARE, _FREQUENT = 1.0, 4.0  # false alarms an hour
@@ -97,7 +99,7 @@ def _odd_take(takes: Mapping[Path, float | None]) -> Path | None:
 def _trouble(measures: Measures, rival: str | None, odd: Path | None, per_hour: float | None) -> str | None:
     if odd:
         return f"{odd.name} is unlike the other takes. Remove it if it is a mistake; if not, record one more like it."
-    if rival == "its counter-examples":
+    if rival == COUNTER_EXAMPLES:
         return "It still fires on its counter-examples. Check that none is the real sound, then record more takes."
     if rival:
         return f"Record more takes of it and of {rival!r}. If they are the same sound, make them one class."

@@ -18,7 +18,7 @@ from ..models.trial import scene_shares, try_out
 from ..store.catalogue import Recording
 from ..store.enrolment import Enrolment
 from ..store.features import PIECE, FeatureStore, within
-from .grades import Grade, Measures, grade, mean
+from .grades import COUNTER_EXAMPLES, Grade, Measures, grade, mean
 
 MAX_FOLDS = 10  # with more takes than this, several are left out at a time
 SOUNDS_PER_HOUR = 240  # that are not taught, in a busy home
@@ -57,7 +57,7 @@ class _Grader:
             settings = self._refit(name, kept, self._features.each(job.background))
             model_set = replace(self.events, events={**self.events.events, name: settings})
             for take in left_out:
-                measures.takes[take.path] = mean([try_out(model_set, one)[name].starts > 0 for one in _hearings(take)])
+                measures.takes[take.path] = mean([try_out(model_set, one)[name].starts > 0 for one in _variants(take)])
         if (share := self._learners.events.false_alarm_share(self.events.events[name])) is not None:
             measures.expected_per_hour = share * SOUNDS_PER_HOUR
         return measures
@@ -79,7 +79,7 @@ class _Grader:
                         confusions[other] = max(confusions.get(other, 0), count / len(job.takes))
             if owner in measures and job.counter_examples:
                 firing = [owner in self._heard(within(one.blocks(), one.part)) for one in job.counter_examples]
-                measures[owner].confusions["its counter-examples"] = float(np.mean(firing))
+                measures[owner].confusions[COUNTER_EXAMPLES] = float(np.mean(firing))
 
     def add_false_alarms(self, measures: dict[str, Measures]) -> None:
         """In the scenes' recordings, and in each half of the background with models fitted to the other half."""
@@ -140,7 +140,7 @@ def _folds(takes: Sequence[Recording], least: int) -> Iterator[tuple[list[Record
         yield [take for k, take in enumerate(takes) if k % n_folds != fold], takes[fold::n_folds]
 
 
-def _hearings(take: Recording) -> Iterator[Iterable[np.ndarray]]:
+def _variants(take: Recording) -> Iterator[Iterable[np.ndarray]]:
     """The take as it was given, and then its learnt part in other rooms."""
     from ..models.events.rooms import reverberate, room_tone
     from ..models.events.takes import isolate

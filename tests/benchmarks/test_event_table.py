@@ -1,6 +1,5 @@
 """The events paper's table, as its command prints it."""
 
-import runpy
 import subprocess
 import sys
 from pathlib import Path
@@ -8,13 +7,13 @@ from pathlib import Path
 import needs
 import numpy as np
 import pytest
+from event_claims import FIGURES, claims, verdict
 from labelled_clips import write_classes
 
 from earmark.training.paper.presets import SYSTEMS
 from earmark.training.paper.protocol import Score
 
 BENCHMARKS = Path(__file__).parents[2] / "benchmarks"
-CLAIMS = runpy.run_path(BENCHMARKS / "event_claims.py")
 
 
 @pytest.fixture(scope="module")
@@ -32,8 +31,8 @@ def rows(text):
     return {name: rest for name, *rest in cells[2:]}
 
 
-def test_the_papers_own_figures_bear_out_every_claim_that_is_put_in_its_mouth():
-    gaps = dict(CLAIMS["claims"](CLAIMS["FIGURES"]))
+def test_the_papers_own_figures_bear_out_every_claim_that_is_tested():
+    gaps = dict(claims(FIGURES))
     assert all(min(pair) > 0 for pair in gaps.values())
     # The gaps that its text quotes.
     assert gaps["bert beats pretrain-spectrogram"] == pytest.approx([0.9, 1.8])
@@ -44,10 +43,10 @@ def test_the_papers_own_figures_bear_out_every_claim_that_is_put_in_its_mouth():
 
 
 @pytest.mark.parametrize(
-    ("means", "verdict"), [((2, 2), "held"), ((-2, -2), "reversed"), ((2, 1), "undecided"), ((2, -2), "undecided")]
+    ("means", "expected"), [((2, 2), "held"), ((-2, -2), "reversed"), ((2, 1), "undecided"), ((2, -2), "undecided")]
 )
-def test_a_claim_needs_both_intervals_on_one_side_of_zero(means, verdict):
-    assert CLAIMS["verdict"]([Score(mean + np.tile([-10.0, 10.0], 100)) for mean in means]) == verdict
+def test_a_claim_needs_both_intervals_on_one_side_of_zero(means, expected):
+    assert verdict([Score(mean + np.tile([-10.0, 10.0], 100)) for mean in means]) == expected
 
 
 def test_every_system_is_trained_without_the_test_classes_and_printed_beside_the_paper(data, tmp_path):
@@ -55,7 +54,7 @@ def test_every_system_is_trained_without_the_test_classes_and_printed_beside_the
     held_out = ["--novel", "class0,class1,class2", "--mismatch", "animals=class6,class7"]
     done = table(data, "--runs", tmp_path, "--preset", "tiny", "--unlabelled", data / "class3", *held_out)
     assert done.returncode == 0, done.stderr
-    heading, original, animals, claims = done.stdout.split("## ")
+    heading, original, animals, verdicts = done.stdout.split("## ")
     assert "learn from 16 clips" in heading  # the one class that both tests train on, and the unlabelled clips
     assert [path.parts[-3] for path in tmp_path.glob("*/bert/model.pt")] == ["unsupervised"]
     assert "24 clips of 3 classes, with 2 other classes" in original
@@ -64,8 +63,8 @@ def test_every_system_is_trained_without_the_test_classes_and_printed_beside_the
     assert list(rows(original))[: len(SYSTEMS)] == list(SYSTEMS)
     assert rows(original)["bert-linear"][2:4] == ["84.6", "92.1"]
     assert rows(animals)["bert-linear"][2:4] == ["68.5", "78.8"]
-    assert len(rows(claims)) == 17
-    assert {row[-1] for row in rows(claims).values()} <= {"held", "reversed", "undecided"}
+    assert len(rows(verdicts)) == 17
+    assert {row[-1] for row in rows(verdicts).values()} <= {"held", "reversed", "undecided"}
 
 
 def test_an_encoder_alone_gives_one_row(data):

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from earmark.audio.decoding import read_recording
-from earmark.evaluation.demo_sounds import EVENTS, quiet_room
+from earmark.evaluation.demo_sounds import EVENTS, at_rms, quiet_room
 from earmark.kernels.timing import RATE
 from earmark.models.decisions import EventStart
 from earmark.models.pipeline import Pipeline
@@ -19,17 +19,13 @@ NEWS = (
 )
 
 
-def at_level(samples, dbfs):
-    return (samples * 10 ** (dbfs / 20) / samples.std()).astype(np.float32)
-
-
 @pytest.fixture(scope="module")
 def speech(tmp_path_factory):
     file, voices = tmp_path_factory.mktemp("speech") / "news.wav", []
     for voice in ("en+m3", "en-us+f3"):
         subprocess.run([needs.program("espeak-ng"), "-v", voice, "-w", file, NEWS], check=True)
         voices.append(read_recording(file))
-    return at_level(np.concatenate(voices), -32)
+    return at_rms(np.concatenate(voices), -32)
 
 
 def music(rng, n_samples):
@@ -40,7 +36,7 @@ def music(rng, n_samples):
         sum(np.sin(2 * np.pi * root * step * k * t) / k for step in (1, 1.26, 1.5) for k in range(1, 7))
         for root in roots
     ]
-    return at_level((np.array(chords) * np.exp(-4 * t)).ravel()[:n_samples], -32)
+    return at_rms((np.array(chords) * np.exp(-4 * t)).ravel()[:n_samples], -32)
 
 
 def heard(samples):
