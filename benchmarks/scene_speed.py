@@ -98,6 +98,7 @@ def main():
     parser.add_argument("--short", action="store_true", help="leave out the large inputs")
     options = parser.parse_args()
     audio = np.concatenate([read_recording(path)[: 20 * RATE] for path in find_recordings([options.places])])
+    audio = audio[audio != 0]  # a scene cannot be taught from digital silence
     with threadpool_limits(1):
         time_mfcc("10 s", np.resize(audio, 10 * RATE), 50)
         time_dtw(audio, 10, 30)
