@@ -2,6 +2,7 @@
 
 import os
 import queue
+import shutil
 import signal
 from types import SimpleNamespace
 
@@ -12,6 +13,7 @@ import pytest
 from earmark.daemon import enroller, enrolment_thread
 from earmark.daemon.enrolment_thread import Enroller, no_bar
 from earmark.evaluation.demo_sounds import doorbell, microwave, take
+from earmark.models.trial import try_out
 from earmark.store.config import load_config
 from earmark.store.recordings import write_wav
 
@@ -89,3 +91,11 @@ def test_it_tries_again_by_itself_when_the_files_are_back(running, tmp_path):
     (tmp_path / "away").rename(tmp_path / "sounds")
     back = running.update()
     assert (back.problems, back.stale, back.versions.keys()) == ((), (), ALL)
+
+
+def test_delivered_models_no_longer_need_yamnets_file(tmp_path, monkeypatch, yamnet):
+    monkeypatch.setenv("EARMARK_YAMNET", shutil.copy(yamnet, str(tmp_path / "yamnet.tflite")))
+    home = household.make(tmp_path, warm=False, scenes={})
+    model_set = Running(home.config).start().answer()
+    (tmp_path / "yamnet.tflite").unlink()
+    assert model_set.yamnet and try_out(model_set, [home.samples])["doorbell"].starts == 1
