@@ -30,11 +30,13 @@ def write_atomically(
     mode: int | None = None,
     overwrite: bool = True,
     replacing: bytes | None = None,
+    durable: bool = True,
 ) -> None:
     """Write the whole file or nothing, making its folder. Raises OSError; FileExistsError if it may not overwrite.
 
     With no `mode`, a replaced file keeps its own, and a new one is as private as `make_folder` makes a folder.
     With `replacing`, it overwrites only that content, so an edit that somebody saved meanwhile is not lost.
+    Unless `durable`, it does not wait for the card, so a power cut may leave the file damaged.
     """
     path = path.resolve()  # replace a link's target, not the link
     make_folder(path.parent)
@@ -45,12 +47,12 @@ def write_atomically(
     try:
         with _open_unnamed(path.parent) or _open_named(partial) as file:
             file.writelines([data] if isinstance(data, bytes) else data)
-            _finish(file, mode, old)
+            _finish(file, mode, old, durable)
             if not partial.exists() and not _link(file, partial if overwrite else path):
                 with _open_named(partial) as copy:
                     file.seek(0)
                     shutil.copyfileobj(file, copy)
-                    _finish(copy, mode, old)
+                    _finish(copy, mode, old, durable)
         if partial.exists():
             is_changed = replacing is not None and path.read_bytes() != replacing
             if is_changed or (not overwrite and os.path.lexists(path)):
@@ -58,7 +60,8 @@ def write_atomically(
             partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
-    _sync_folder(path.parent)
+    if durable:
+        _sync_folder(path.parent)
 
 
 def move_file(source: Path, target: Path) -> None:
@@ -82,13 +85,14 @@ def _open_named(path: Path) -> BinaryIO:
     return os.fdopen(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb")
 
 
-def _finish(file: BinaryIO, mode: int, old: os.stat_result | None) -> None:
+def _finish(file: BinaryIO, mode: int, old: os.stat_result | None, durable: bool) -> None:
     with suppress(PermissionError):  # FAT has no modes; only root may change the owner, and only root needs to
         os.fchmod(file.fileno(), mode)
         if old:
             os.fchown(file.fileno(), old.st_uid, old.st_gid)
     file.flush()
-    os.fsync(file.fileno())
+    if durable:
+        os.fsync(file.fileno())
 
 
 def _link(file: BinaryIO, path: Path) -> bool:

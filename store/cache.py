@@ -46,16 +46,12 @@ class Cache:
         except Exception:  # damage to a zip file shows as many kinds of error
             return None
 
-    def store(self, key: str, things: Sequence[Any]) -> bool:
-        """False if the card is full or read-only."""
+    def store(self, key: str, things: Sequence[Any], durable: bool = True) -> None:
         arrays = {f"{k}.{name}": getattr(thing, name) for k, thing in enumerate(things) for name in _fields(thing)}
         buffer = io.BytesIO()
         np.savez(buffer, allow_pickle=False, count=len(things), **arrays)
-        try:
-            write_atomically(self.folder / f"{key}.npz", buffer.getvalue())
-        except OSError:
-            return False
-        return True
+        with suppress(OSError):
+            write_atomically(self.folder / f"{key}.npz", buffer.getvalue(), durable=durable)
 
     def prune(self, keep: Iterable[str]) -> None:
         """Remove every other entry, and what a killed writer left."""
@@ -78,9 +74,8 @@ class MemoryCache(Cache):
     def load(self, key: str, kind: type[T]) -> list[T] | None:
         return self._entries.get(key)
 
-    def store(self, key: str, things: Sequence[Any]) -> bool:
+    def store(self, key: str, things: Sequence[Any], durable: bool = True) -> None:
         self._entries[key] = list(things)
-        return True
 
     def prune(self, keep: Iterable[str]) -> None:
         self._entries = {key: self._entries[key] for key in keep if key in self._entries}

@@ -1,5 +1,6 @@
 """The recordings that a config names, each known by its content. Nothing is decoded here."""
 
+import functools
 import hashlib
 import stat
 import time
@@ -125,12 +126,14 @@ class Catalogue:
         return Recording(path, kind, role, digest, part, key, samples)
 
     def _digest(self, path: Path) -> str:
-        """Remembered for a large file, since reading an hour of background from a card would hold up every start."""
+        """Remembered in memory, so that a reload reads only new files; for a large file also on disk, for the start."""
         status = path.stat()
         if not stat.S_ISREG(status.st_mode):  # opening a pipe would wait for ever
             raise RecordingError(f"{path} is a pipe or a device, not a recording. Remove it.")
-        if status.st_size <= _QUICKLY_HASHED_BYTES or abs(time.time() - status.st_ctime) < _SETTLED_S:
+        if abs(time.time() - status.st_ctime) < _SETTLED_S:
             return file_digest(path)
+        if status.st_size <= _QUICKLY_HASHED_BYTES:
+            return _remembered_digest(path, _stamp(path))
         self.keys.add(key := cache_key(bytes(path.resolve()), _stamp(path)))
         if not (entry := self._cache.load(key, _Text)):
             self._cache.store(key, entry := [_Text(np.array(file_digest(path)))])
@@ -140,6 +143,11 @@ class Catalogue:
 def file_digest(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+@functools.lru_cache(maxsize=4096)
+def _remembered_digest(path: Path, stamp: Stamp) -> str:
+    return file_digest(path)
 
 
 def listing(pattern: Path) -> Listing:

@@ -42,7 +42,7 @@ class FeatureStore:
                 features = _extract(recording, extractor, self._on_piece)
             finally:
                 _check_unchanged(recording)
-            self._cache.store(recording.key, features)
+            self._cache.store(recording.key, features, durable=False)  # damaged ones are extracted again
         self._held[recording.key] = features, size_of(features)
         while len(self._held) > 1 and sum(size for _, size in self._held.values()) > _HELD_BYTES:
             del self._held[next(iter(self._held))]

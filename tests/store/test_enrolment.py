@@ -214,8 +214,9 @@ def test_a_passing_read_error_is_not_remembered(home, monkeypatch):
     assert learn(home).problems == ()
 
 
-def test_a_large_recording_is_hashed_again_only_when_it_changes(home, monkeypatch, decoded):
-    monkeypatch.setattr(catalogue, "_QUICKLY_HASHED_BYTES", 0)
+@pytest.mark.parametrize("large_bytes", [0, 2**30], ids=["large", "small"])
+def test_a_recording_is_hashed_again_only_when_it_changes(home, monkeypatch, decoded, large_bytes):
+    monkeypatch.setattr(catalogue, "_QUICKLY_HASHED_BYTES", large_bytes)
     monkeypatch.setattr(catalogue, "_SETTLED_S", 0)
     learn(home)
     hashed, sha256 = [], catalogue.file_digest
