@@ -22,6 +22,7 @@ MAX_LIST_ENTRIES = 1000
 _FLAGS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 _NO_BREAK_SPACE = "the line holds a no-break space, as pasted from a page. Retype its spaces."
 _ONE_VALUE = "expected one value. If it holds brackets, or a colon and a space, put it in single quotes."
+_CURLY_QUOTES = "the value is in curly quotes, as pasted from a page. Retype them, or remove them."
 _MISPLACED_URL = "a URL does not belong here. A camera's goes after `url: `, with a space after the colon."
 _URL = re.compile(r"(?<!tcp)(?<!ipc)://")
 _URL_OR_LOGIN = re.compile(r"(?<!tcp)(?<!ipc):(/|\S*@)")
@@ -181,7 +182,8 @@ class Setting:
         for node in nodes:
             if not isinstance(node, yaml.ScalarNode) or "\0" in node.value:
                 self._at(node).fail(_ONE_VALUE)
-        return [node.value for node in nodes]
+            self._at(node)._check_quotes()
+        return [node.value if node.style else node.value.strip() for node in nodes]  # YAML keeps a no-break space
 
     def text(self, may_be_url: bool = False) -> str:
         if self._node is None:
@@ -197,6 +199,7 @@ class Setting:
 
     def parsed(self, parse: Callable[[str], T], default: T, may_be_url: bool = False) -> T:
         """`parse` raises ValueError with the cause and the remedy."""
+        self._check_quotes()
         try:
             return parse(self.text(may_be_url)) if self else default
         except ValueError as error:
@@ -223,6 +226,12 @@ class Setting:
 
     def paths(self) -> tuple[Path, ...]:
         return tuple(item.path() for item in self.items())
+
+    def _check_quotes(self) -> None:
+        """YAML takes curly quotes as part of the value."""
+        node = self._node
+        if isinstance(node, yaml.ScalarNode) and not node.style and re.fullmatch(r"\s*[“‘„].*[”’“]\s*", node.value):
+            self.fail(_CURLY_QUOTES)
 
     def _at(self, node: yaml.Node) -> "Setting":
         return Setting(node, self.file, self.name, node.start_mark.line + 1)
