@@ -8,9 +8,10 @@ from ..evaluation.labels import format_labels
 from ..kernels.timing import RATE
 from ..store.atomic import write_atomically
 from ..store.config import find_config, load_config
-from .message_labels import labels_of
+from .analysis import labels_of, load_detector
 from .options import PathType, config_option, json_option
-from .progress import load_detector, printable, progress_bar
+from .progress import progress_bar
+from .text import printable
 
 _OUTPUT = click.Path(dir_okay=False, path_type=Path)
 

@@ -7,12 +7,12 @@ import msgspec
 
 from ..daemon.enroller import enrol_in_child
 from ..daemon.inputs import classes_for
-from ..errors import ConfigError
 from ..evaluation.timing import time_listening
 from ..kernels.timing import RATE, TICK
 from ..store.config import find_config, load_config
 from .options import config_option, json_option
-from .progress import printable, progress_bar
+from .progress import progress_bar
+from .text import printable
 
 
 @click.command()
@@ -22,9 +22,8 @@ from .progress import printable, progress_bar
 def command(config_path: Path | None, as_json: bool, seconds: int) -> None:
     """Time this machine with your config: CPU for each stage, memory and delay. It needs no microphone."""
     config = load_config(find_config(config_path))
+    config.require_classes()
     began = time.monotonic()
-    if not config.events and not config.scenes:
-        raise ConfigError(f"{config.path} lists no events or scenes. Teach one with `earmark record`.")
     with progress_bar("Learning") as progress:
         model_set = enrol_in_child(config, progress).complete()
     loading_s = time.monotonic() - began

@@ -3,15 +3,16 @@ from pathlib import Path
 import click
 import msgspec
 
-from ..errors import ConfigError, RecordingError
+from ..errors import RecordingError
 from ..evaluation.grades import Grade
 from ..evaluation.grading import grade_classes
 from ..store.cache import Cache
-from ..store.config import Config, find_config, load_config
-from ..store.config_values import find_name
+from ..store.classes import find_class
+from ..store.config import find_config, load_config
 from ..store.enrolment import Enrolment
 from .options import config_option, json_option
-from .progress import printable, progress_bar
+from .progress import progress_bar
+from .text import printable
 
 _COLOURS = {"good": "green", "fair": "yellow", "weak": "red"}
 
@@ -23,7 +24,7 @@ _COLOURS = {"good": "green", "fair": "yellow", "weak": "red"}
 def command(config_path: Path | None, as_json: bool, names: tuple[str, ...]) -> None:
     """Validate the config and every recording, and grade each class, or those named, on takes that are left out."""
     config = load_config(find_config(config_path))
-    wanted = [_class_named(name, config) for name in names]
+    wanted = [find_class(config, name).name for name in names]
     enrolment = Enrolment(config, Cache(config.state_dir))
     with progress_bar("Learning") as progress:
         model_set = enrolment.run(progress)
@@ -34,7 +35,7 @@ def command(config_path: Path | None, as_json: bool, names: tuple[str, ...]) -> 
     else:
         if not model_set.problems:
             click.echo(f"{config.path} is valid.")
-        if not config.events and not config.scenes:
+        if not config.class_names:
             click.echo("It lists no events or scenes yet. Teach one with `earmark record event doorbell`.")
         for grade in grades:
             _show(grade)
@@ -44,12 +45,6 @@ def command(config_path: Path | None, as_json: bool, names: tuple[str, ...]) -> 
             click.echo(f"\n{model_set.yamnet_note}")
     if model_set.problems:
         raise RecordingError("\n".join(model_set.problems))
-
-
-def _class_named(name: str, config: Config) -> str:
-    if not (found := find_name(name, [*config.events, *config.scenes])):
-        raise ConfigError(f"{config.path} has no class named {name!r}. Leave the name out to grade them all.")
-    return found
 
 
 def _show(grade: Grade) -> None:

@@ -5,9 +5,8 @@ import click
 from ..daemon.sources.devices import hidden_card
 from ..daemon.sources.microphone import list_devices
 from ..errors import EarmarkError
-from .display import warn
 from .options import json_option
-from .progress import printable
+from .text import printable, warn
 
 
 @click.command()

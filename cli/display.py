@@ -3,7 +3,7 @@
 import click
 
 from ..daemon.messages import Event, Message, Scene, Status
-from .progress import printable
+from .text import printable
 
 _STATE_COLOURS = {"listening": "green", "no_input": "red", "no_signal": "red"}
 
@@ -31,7 +31,3 @@ def overall_state(status: Status) -> str:
 
 def coloured_state(state: str) -> str:
     return click.style(printable(state), fg=_STATE_COLOURS.get(state, "yellow"))
-
-
-def warn(text: str) -> None:
-    click.echo(f"Warning: {printable(text)}", err=True)

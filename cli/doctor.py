@@ -5,7 +5,7 @@ import click
 
 from ..clients.diagnosis import diagnose
 from .options import config_option
-from .progress import printable
+from .text import printable
 
 _COLOURS = {"ok": "green", "warning": "yellow", "problem": "red"}
 

@@ -8,9 +8,9 @@ from ..errors import ConfigError, EarmarkError
 from ..models.events.yamnet import is_intact
 from ..store.config import find_config
 from ..store.yamnet_file import download_path, install
-from .display import warn
 from .options import PathType, config_option
-from .progress import printable, progress_bar
+from .progress import progress_bar
+from .text import printable, warn
 
 
 @click.command()

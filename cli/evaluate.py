@@ -8,9 +8,9 @@ from ..evaluation.labels import read_labels
 from ..evaluation.scoring import TOLERANCE_S, Evaluation, evaluate
 from ..kernels.timing import RATE
 from ..store.config import find_config, load_config
-from .message_labels import labels_of
+from .analysis import labels_of, load_detector
 from .options import PathType, config_option, json_option
-from .progress import load_detector, progress_bar
+from .progress import progress_bar
 
 _TIMES_SHOWN = 8
 

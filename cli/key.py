@@ -22,7 +22,7 @@ def command(name: str, config_path: Path | None, out: Path | None) -> None:
     This adds NAME to publish.remote.clients, which opens the encrypted socket. An earlier key of NAME stops working.
     """
     try:
-        name = config_values.plain_name(name, "_-")
+        name = config_values.client_name(name)
     except ValueError as error:
         raise ConfigError(f"Not a client's name: {error}") from None
     out, config_path = out or Path(f"{name}.key"), find_config(config_path)

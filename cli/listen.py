@@ -7,8 +7,9 @@ from ..clients.subscriber import Notice, Subscription, subscribe
 from ..daemon.messages import Event, Status, to_json
 from ..errors import ConfigError, EarmarkError
 from ..store.atomic import write_atomically
-from .display import describe, warn
+from .display import describe
 from .options import config_option, json_option
+from .text import warn
 
 
 @click.command()

@@ -10,7 +10,6 @@ from rich.console import Console
 
 from ..audio.wav import to_pcm16
 from ..clients.control import Control
-from ..clients.teaching import terminal
 from ..clients.teaching.detections import Verdict, known_detections, mark_detection, marks_of
 from ..clients.teaching.managing import SavedRecording, inspect_saved
 from ..errors import ConfigError, EarmarkError
@@ -18,6 +17,7 @@ from ..store.config import Config, find_config, load_config
 from ..store.config_values import find_name
 from ..store.history.reader import Occurrence
 from ..store.sounds import RecordingList
+from . import terminal
 from .options import config_option
 
 _MOST_LISTED = 20

@@ -7,12 +7,10 @@ from functools import cache
 from typing import TYPE_CHECKING
 
 from ..models.model_set import Progress, no_progress
+from .text import printable
 
 if TYPE_CHECKING:
     import rich.progress
-
-    from ..detector import Detector
-    from ..store.config import Config
 
 
 @contextmanager
@@ -45,18 +43,3 @@ def progress_bar(title: str) -> Iterator[Progress]:
             bar().update(bar().task_ids[0], completed=done, total=total or None, description=printable(label))
 
         yield update
-
-
-def printable(text: str) -> str:
-    """A file's name may hold terminal codes, or bytes that are not text."""
-    return "".join(character if character.isprintable() else "\N{REPLACEMENT CHARACTER}" for character in text)
-
-
-def load_detector(config: "Config") -> "Detector":
-    from ..detector import Detector
-
-    with progress_bar("Learning") as progress:
-        detector = Detector.from_config(config, progress)
-    for problem in detector.problems:
-        print(f"Warning: {printable(problem)}", file=sys.stderr)
-    return detector

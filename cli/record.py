@@ -12,13 +12,13 @@ from rich.console import Console
 from rich.live import Live
 
 from ..audio.decoding import MAX_EXAMPLE_S
-from ..clients.teaching import terminal
 from ..clients.teaching.advice import warning_about, warnings_without_daemon
 from ..clients.teaching.capture import hear, recent_takes, record_take, warm_up
 from ..clients.teaching.takes import Take, TakeKind
 from ..errors import EarmarkError, RecordingError
 from ..store.config import Config, find_config, load_config
 from ..store.sounds import check_writable, find_list, save_recording
+from . import terminal
 from .options import config_option
 
 _PROMPTS = {
@@ -69,7 +69,7 @@ def command(
     listed, input_name = find_list(config, kind, " ".join(name)), config.pick_input(input_name)
     check_writable(config)
     console = terminal.plain_console()
-    if listed.name in (*config.events, *config.scenes):
+    if listed.name in config.class_names:
         console.print(f"Adding to {listed.name}, which is taught already.")
     session = _Session(console, config, kind, listed.name, input_name, seconds)
     takes = session.from_memory(pick) if last else session.from_input(n_takes or (3 if kind == "event" else 1))

@@ -6,8 +6,8 @@ from ..clients.control import Control
 from ..errors import EarmarkError
 from ..store.config import find_config, load_config
 from ..store.sounds import unused_folders
-from .display import warn
 from .options import config_option
+from .text import warn
 
 
 @click.command()

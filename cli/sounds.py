@@ -4,7 +4,6 @@ from pathlib import Path
 
 import click
 
-from ..clients.teaching import terminal
 from ..clients.teaching.managing import (
     SavedRecording,
     inspect_saved,
@@ -22,8 +21,9 @@ from ..store.atomic import write_atomically
 from ..store.classes import save_label
 from ..store.config import Config, find_config, load_config
 from ..store.sounds import all_lists, recordings_in, unused_folders
+from . import terminal
 from .options import config_option
-from .progress import printable
+from .text import printable
 
 _NOUNS = {"event": "take", "scene": "take", "counter_example": "counter-example", "background": "recording"}
 

@@ -11,7 +11,7 @@ from ..daemon.reports import Health
 from ..store.config import find_config
 from .display import coloured_state, overall_state
 from .options import config_option, json_option
-from .progress import printable
+from .text import printable
 
 
 @click.command()

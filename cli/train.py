@@ -9,7 +9,7 @@ import click
 from ..errors import ConfigError
 from ..training.dataset import class_names, read_dataset, split_for_training
 from ..training.paper.presets import PRESETS, SYSTEMS
-from .progress import printable
+from .text import printable
 
 if TYPE_CHECKING:
     from ..training.paper.loop import Standing

@@ -58,8 +58,8 @@ class ChildFitter:
     def extract(self, recording: Recording) -> Problem | None:
         return self._call("extract", recording)
 
-    def learn(self, job: Job, settled: frozenset[str]) -> Learnt:
-        return self._call("learn", job, settled)
+    def learn(self, job: Job, skipped: frozenset[str]) -> Learnt:
+        return self._call("learn", job, skipped)
 
     def _call(self, method: str, *arguments: Any) -> Any:
         child = self._child = self._child or _start()

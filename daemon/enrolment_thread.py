@@ -1,6 +1,5 @@
-"""Turning a config into models in a thread, while the loop keeps turning, and trying again after a failure."""
+"""Turning a config into models in a thread, while the loop goes on, and trying again after a failure."""
 
-import ctypes
 import logging
 import math
 import threading
@@ -43,13 +42,7 @@ def no_bar() -> AbstractContextManager[Progress]:
     return nullcontext(no_progress)
 
 
-def release_memory() -> None:
-    """Hand back what enrolment has freed: glibc would keep it."""
-    if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
-        trim(0)
-
-
-class Enroller:
+class EnrolmentThread:
     """Every callback is called in the loop.
 
     `on_update` gets the models that nobody asked for: those that are ready during a long enrolment, and a retry's.
@@ -62,7 +55,7 @@ class Enroller:
         self._config: Config | None = None  # the one to try again
         self._enrolment: Enrolment | None = None  # the latest that came to an end
         self._delivered = ModelSet()
-        self._troubled: Mapping[Path, object] = {}  # files whose change calls for a retry, as they were
+        self._problem_files: Mapping[Path, object] = {}  # files whose change calls for a retry, as they were
         self._retry_s, self._retry_due = FIRST_RETRY_S, math.inf
         threading.Thread(target=self._run, name="enrolment", daemon=True).start()
 
@@ -84,20 +77,20 @@ class Enroller:
             raise _Superseded
 
     def _wait(self) -> None:
-        """Until a retry is due, or the troubled files have changed and then stayed the same."""
-        previous = self._troubled
+        """Until a retry is due, or the files with problems have changed and then stayed the same."""
+        previous = self._problem_files
         while time.monotonic() < self._retry_due:
-            self._check_requests(POLL_S if self._troubled or self._retry_due < math.inf else None)
+            self._check_requests(POLL_S if self._problem_files or self._retry_due < math.inf else None)
             with suppress(TimeoutError):
-                now = _in_thread(self._look, self._check_requests)
-                if now == previous != self._troubled:
+                now = _in_thread(self._list_files, self._check_requests)
+                if now == previous != self._problem_files:
                     return
                 previous = now
 
-    def _look(self) -> Mapping[Path, object]:
+    def _list_files(self) -> Mapping[Path, object]:
         from ..store.catalogue import listing
 
-        return {pattern: listing(pattern) for pattern in self._troubled}
+        return {pattern: listing(pattern) for pattern in self._problem_files}
 
     def _answer(self, config: Config | Path, done: Callable[[Outcome], None]) -> None:
         outcome = self._attempt(config, self._bar, lambda: None)
@@ -105,7 +98,7 @@ class Enroller:
             self._delivered = outcome[1]
         elif not self._config and isinstance(config, Config):  # at the start, nobody may be there to ask again
             self._config = config
-            self._schedule(may_pass=True)
+            self._schedule(should_retry=True)
         self._mailbox.post(lambda: done(outcome))
 
     def _retry(self) -> None:
@@ -113,14 +106,14 @@ class Enroller:
         outcome = self._attempt(self._config, no_bar, self._check_requests)
         if isinstance(outcome, EarmarkError):
             log.error("Enrolment failed again. %s", outcome)
-            self._troubled = {}
-            self._schedule(may_pass=True)
+            self._problem_files = {}
+            self._schedule(should_retry=True)
         elif (outcome[1].versions, outcome[1].problems) != (self._delivered.versions, self._delivered.problems):
             self._update(*outcome)
 
-    def _schedule(self, may_pass: bool) -> None:
-        self._retry_due = time.monotonic() + self._retry_s if may_pass else math.inf
-        self._retry_s = min(2 * self._retry_s, LAST_RETRY_S) if may_pass else FIRST_RETRY_S
+    def _schedule(self, should_retry: bool) -> None:
+        self._retry_due = time.monotonic() + self._retry_s if should_retry else math.inf
+        self._retry_s = min(2 * self._retry_s, LAST_RETRY_S) if should_retry else FIRST_RETRY_S
 
     def _update(self, config: Config, model_set: ModelSet) -> None:
         self._delivered = model_set
@@ -132,14 +125,14 @@ class Enroller:
             with bar() as progress:
                 enrolment = self._enrol(config, progress, on_wait)
             model_set = enrolment.model_set()
-            _rehearse(model_set, self._delivered)
+            _warm_up(model_set, self._delivered)
         except EarmarkError as error:
             return error
         except Exception as error:  # whatever went wrong, what was learnt before still works
             log.exception("Enrolment crashed.")
             return EarmarkError(f"Enrolment crashed with {type(error).__name__}. The log has the details.")
-        self._config, self._enrolment, self._troubled = config, enrolment, enrolment.troubled_files()
-        self._schedule(enrolment.may_pass)
+        self._config, self._enrolment, self._problem_files = config, enrolment, enrolment.problem_files()
+        self._schedule(enrolment.has_transient_problem)
         return config, model_set
 
     def _enrol(self, config: Config, progress: Progress, on_wait: Callable[[], None]) -> "Enrolment":
@@ -158,9 +151,9 @@ class Enroller:
                 due = time.monotonic() + INTERIM_S
                 ready = enrolment.model_set()
                 # After a change of encoders, the old models go on until every class has a new one.
-                heard = self._delivered.versions.keys() & {*config.events, *config.scenes}
+                heard = self._delivered.versions.keys() & {*config.class_names}
                 if ready.versions and ready.versions != self._delivered.versions and heard <= ready.versions.keys():
-                    _rehearse(ready, self._delivered)
+                    _warm_up(ready, self._delivered)
                     self._update(config, ready)
 
         try:
@@ -193,7 +186,7 @@ def _in_thread(work: Callable[[], T], on_wait: Callable[[], None]) -> T:
     return future.result(0)
 
 
-def _rehearse(model_set: ModelSet, in_use: ModelSet) -> None:
+def _warm_up(model_set: ModelSet, in_use: ModelSet) -> None:
     """Open the models and load the kernels here, since on a Pi that takes longer than the ring buffer lasts."""
     from ..models.events.yamnet import WINDOW
     from ..models.pipeline import Pipeline

@@ -1,5 +1,6 @@
 """Applying a config, at the start and on each reload. One enrolment runs at a time; later requests wait."""
 
+import ctypes
 import logging
 from collections.abc import Callable
 from pathlib import Path
@@ -7,7 +8,7 @@ from pathlib import Path
 from ..errors import ConfigError, EarmarkError
 from ..models.model_set import ModelSet
 from ..store.config import Config
-from .enrolment_thread import Enroller, Outcome, ProgressBar, release_memory
+from .enrolment_thread import EnrolmentThread, Outcome, ProgressBar
 from .mailbox import Mailbox
 
 Apply = Callable[[Config, ModelSet, bool], None]  # the flag says whether a user asked. Raises EarmarkError
@@ -23,7 +24,7 @@ class Reloader:
         self.problem: str | None = None  # why the latest config is not in effect
         self.is_starting = True  # the first enrolment is not over, though the classes that are ready may be heard
         self._first_config, self._mailbox, self._apply = config, mailbox, apply
-        self._enroller = Enroller(mailbox, bar, self._on_update)
+        self._thread = EnrolmentThread(mailbox, bar, self._on_update)
         self._waits_for_all, self._has_applied = waits_for_all, False
         self._waiting: list[Done] | None = None  # for the enrolment under way, if any
         self._queued: list[Done] = []  # came too late for it
@@ -39,7 +40,7 @@ class Reloader:
 
     def _enrol(self, config: Config | Path, waiting: list[Done]) -> None:
         self._waiting, self._queued = waiting, []
-        self._enroller.start(config, self._on_done)
+        self._thread.start(config, self._on_done)
 
     def _on_update(self, config: Config, model_set: ModelSet) -> None:
         if (self._has_applied or not self._waits_for_all) and (error := self._try(config, model_set, asked=False)):
@@ -57,7 +58,7 @@ class Reloader:
             self._enrol(self._first_config.path, self._queued)
 
     def _try(self, config: Config, model_set: ModelSet, asked: bool) -> EarmarkError | None:
-        self._mailbox.post(release_memory)
+        self._mailbox.post(_release_memory)
         try:
             self._apply(config, model_set, asked)
         except EarmarkError as error:
@@ -72,3 +73,9 @@ class Reloader:
         log.error(self.problem)
         if not self._has_applied:  # listen all the same, so that `record` works and the status names every class
             self._try(self._first_config, ModelSet(), asked=False)
+
+
+def _release_memory() -> None:
+    """Hand back what enrolment has freed: glibc would keep it."""
+    if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
+        trim(0)

@@ -82,7 +82,7 @@ class Imported:
 
 def export_sounds(config: Config, names: Collection[str] = ()) -> Iterator[bytes]:
     """The zip file in blocks. With no names it holds every class and the background."""
-    chosen = {find_class(config, name).name for name in names} or {*config.events, *config.scenes, "background"}
+    chosen = {find_class(config, name).name for name in names} or {*config.class_names, "background"}
     sources: dict[str, Path] = {}
 
     def files_of(listed: RecordingList) -> tuple[_File, ...]:
@@ -115,7 +115,7 @@ def import_sounds(config_path: Path, file: Path | IO[bytes]) -> Imported:
     """Add an archive's classes and recordings. A class that is here already gains takes, and keeps its settings."""
     with _opened(file) as archive, editing(config_path) as config:
         manifest, digests = _checked(archive, config)
-        known = {*config.events, *config.scenes}
+        known = {*config.class_names}
         n_added = n_known = 0
         for name, event in manifest.events.items():
             if event.labels and find_list(config, "event", name).name not in known:
@@ -130,7 +130,7 @@ def import_sounds(config_path: Path, file: Path | IO[bytes]) -> Imported:
         for name, event in manifest.events.items():
             if (name := find_list(config, "event", name).name) not in known:
                 _copy_settings(config_path, name, event)
-        return Imported([name for name in (*config.events, *config.scenes) if name not in known], n_added, n_known)
+        return Imported([name for name in config.class_names if name not in known], n_added, n_known)
 
 
 class _Outbox(io.BytesIO):
@@ -179,7 +179,7 @@ def _checked(archive: zipfile.ZipFile, config: Config) -> tuple[_Manifest, dict[
             raise ConfigError("That archive is from a later release of earmark. Upgrade this one.")
         names = [find_list(config, "event", name).name for name in manifest.events]
         names += [find_list(config, "scene", name).name for name in manifest.scenes]
-        if len({*names, *config.events, *config.scenes}) > MAX_CLASSES:
+        if len({*names, *config.class_names}) > MAX_CLASSES:
             raise ConfigError(f"That archive would make more classes than the limit of {MAX_CLASSES}. Export fewer.")
         files = [file for _, listed in manifest.lists() for file in listed]
         is_audio = all(PurePosixPath(file.member).suffix.lower() in AUDIO_SUFFIXES for file in files)

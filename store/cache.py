@@ -19,9 +19,9 @@ T = TypeVar("T")
 _OUR_FILE = re.compile(rf"[0-9a-f]{{32}}\.npz|\.[0-9a-f]+{re.escape(PARTIAL_SUFFIX)}")
 
 
-def cache_key(*ingredients: object) -> str:
-    """Ingredients are strings, bytes, integers and None, or lists of them."""
-    return hashlib.sha256(repr(ingredients).encode()).hexdigest()[:32]
+def cache_key(*parts: object) -> str:
+    """The parts are strings, bytes, integers and None, or lists of them."""
+    return hashlib.sha256(repr(parts).encode()).hexdigest()[:32]
 
 
 class Cache:

@@ -45,7 +45,7 @@ class Recording:
 @dataclass(frozen=True, slots=True)
 class Problem:
     message: str
-    is_passing: bool  # the fault is the storage's or the machine's, not the audio's
+    is_transient: bool  # the fault is the storage's or the machine's, not the audio's
 
 
 @dataclass(frozen=True, slots=True)
@@ -81,8 +81,8 @@ class Catalogue:
             found.setdefault(recording.key, recording)
             self.keys |= {recording.key, refusal := cache_key("refusal", recording.key)}
             for entry in self._cache.load(refusal, _Text) or ():
-                self._refusals[recording.key] = Problem(str(entry.text), is_passing=False)
-        return Found(tuple(found.values()), tuple(Problem(message, is_passing=True) for message in messages))
+                self._refusals[recording.key] = Problem(str(entry.text), is_transient=False)
+        return Found(tuple(found.values()), tuple(Problem(message, is_transient=True) for message in messages))
 
     def usable(self, found: Found) -> Found:
         """With the recordings that are known to be damaged, silent or too long moved to its problems."""
@@ -94,7 +94,7 @@ class Catalogue:
     def refuse(self, recording: Recording, problem: Problem) -> None:
         message = problem.message.replace(str(recording.path), PATH)
         self._refusals[recording.key] = replace(problem, message=message)
-        if not problem.is_passing:
+        if not problem.is_transient:
             self._cache.store(cache_key("refusal", recording.key), [_Text(np.array(message))])
 
     def _paths(self, patterns: Sequence[Path]) -> tuple[list[Path], list[str]]:

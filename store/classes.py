@@ -15,7 +15,7 @@ from .yaml_edit import with_renamed_key
 
 def find_class(config: Config, name: str) -> RecordingList:
     """The examples of the event or scene that the user means."""
-    names = (*config.events, *config.scenes)
+    names = config.class_names
     if found := find_name(name.strip(), names):
         return RecordingList("event" if found in config.events else "scene", found)
     close = difflib.get_close_matches(name, names, 1)
@@ -33,7 +33,7 @@ def check_no_action_names(config: Config, name: str) -> None:
 def rename_in_config(config: Config, old: str, new: str) -> tuple[str, str]:
     """Returns both names as the config spells them. Its folder keeps its name. Call it inside `editing`."""
     listed, new = find_class(config, old), typed_class_name(new)
-    if (taken := find_name(new, (*config.events, *config.scenes))) not in (None, listed.name):
+    if (taken := find_name(new, config.class_names)) not in (None, listed.name):
         raise ConfigError(f"{taken!r} is taught already. Choose another name.")
     check_no_action_names(config, listed.name)
     keys = listed.keys[:2]

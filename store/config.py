@@ -82,6 +82,14 @@ class Config(EnrolmentSpec):
     mqtt: Mqtt
     web: Web
 
+    @property
+    def class_names(self) -> tuple[str, ...]:
+        return *self.events, *self.scenes
+
+    def require_classes(self) -> None:
+        if not self.class_names:
+            raise ConfigError(f"{self.path} lists no events or scenes. Teach one with `earmark record`.")
+
     def pick_input(self, name: str | None) -> str | None:
         """The key in `inputs` that a user means. With only one input, the name may be left out."""
         names = [key for key in self.inputs if key]
@@ -162,14 +170,6 @@ def parse_config(text: str | bytes, path: Path) -> Config:
         mqtt=_mqtt(top["mqtt"]),
         web=Web(host=web_host, port=web_port),
     )
-
-
-def check_class_name(name: str) -> str:
-    """The name in NFC, as the config would hold it. Raises ConfigError if it is not allowed."""
-    try:
-        return values.class_name(name)
-    except ValueError as error:
-        raise ConfigError(f"Not a class name: {error}") from None
 
 
 def _encoders(setting: Setting) -> tuple[str | Path, ...] | None:

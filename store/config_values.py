@@ -16,7 +16,7 @@ DEFAULT_WEB_PORT = 8559
 _MAX_SOCKET_PATH = 107  # sockaddr_un on Linux
 
 
-def plain_name(text: str, punctuation: str) -> str:
+def _plain_name(text: str, punctuation: str) -> str:
     """The name in NFC. It is safe in a topic, and as a file's name if `punctuation` has no dot."""
     name = unicodedata.normalize("NFC", text)
     if not 1 <= len(name) <= MAX_NAME_LENGTH:
@@ -32,14 +32,14 @@ def plain_name(text: str, punctuation: str) -> str:
 
 
 def class_name(text: str) -> str:
-    name = plain_name(text, "_-")
+    name = _plain_name(text, "_-")
     if name.casefold() in RESERVED_NAMES:
         raise ValueError(f"the name {name!r} is reserved. Choose another; `background:` belongs at the top level.")
     return name
 
 
 def input_name(text: str) -> str:
-    return plain_name(text, "_-")
+    return _plain_name(text, "_-")
 
 
 def find_name(text: str, names: Iterable[str]) -> str | None:
@@ -55,7 +55,7 @@ def device_name(text: str) -> str:
 
 
 def host_name(text: str) -> str:
-    return plain_name(text, "_-.")
+    return _plain_name(text, "_-.")
 
 
 def whole_number(text: str, what: str, high: int) -> int:
@@ -89,7 +89,7 @@ def remote_endpoint(text: str) -> str:
 
 
 def client_name(text: str) -> str:
-    return plain_name(text, "_-")
+    return _plain_name(text, "_-")
 
 
 def broker_host(text: str) -> str:

@@ -27,7 +27,7 @@ class Worker(Protocol):
     """A Fitter, here or in another process."""
 
     def extract(self, recording: Recording) -> Problem | None: ...
-    def learn(self, job: Job, settled: frozenset[str]) -> Learnt: ...
+    def learn(self, job: Job, skipped: frozenset[str]) -> Learnt: ...
 
 
 @dataclass(slots=True)
@@ -94,7 +94,7 @@ class Enrolment:
                 one.found = find(spec.examples, "event", "take"), counters, background
             else:
                 one.found = find(self.spec.scenes[one.name].examples, "scene", "take"), Found(), Found()
-            self._settle(one)
+            self._resolve_without_fitting(one)
 
     def learn(self, worker: Worker, progress: Progress = no_progress) -> None:
         """Fit the other classes. Those that crashed last time come last, so that a hang delays no other."""
@@ -107,7 +107,7 @@ class Enrolment:
                 if not self._extract(worker, one, recording):
                     break
             progress(next(steps, total), total, one.name)
-            self._settle(one)
+            self._resolve_without_fitting(one)
             if one.is_pending:
                 self._fit(worker, one)
 
@@ -151,7 +151,7 @@ class Enrolment:
             yamnet_problems=tuple(filter(None, (_state(one) for one in self._classes if one.labels and note))),
         )
 
-    def troubled_files(self) -> dict[Path, Listing]:
+    def problem_files(self) -> dict[Path, Listing]:
         """The patterns in which a change may end a problem, each with its files as they were found."""
         patterns: list[Path] = []
         for one in self._classes:
@@ -167,10 +167,10 @@ class Enrolment:
         return listings
 
     @property
-    def may_pass(self) -> bool:
+    def has_transient_problem(self) -> bool:
         """Whether trying again may end a problem although no file changes."""
         refusals = (self._catalogue.usable(Found(found.recordings)) for one in self._classes for found in one.found)
-        return bool(self.crashed) or any(problem.is_passing for found in refusals for problem in found.problems)
+        return bool(self.crashed) or any(problem.is_transient for found in refusals for problem in found.problems)
 
     def _job(self, one: _Class) -> Job:
         takes, counters, background = (self._catalogue.usable(found).recordings for found in one.found)
@@ -182,17 +182,17 @@ class Enrolment:
     def _new(self, one: _Class) -> list[Recording]:
         return [r for r in self._job(one).recordings if r.key not in self._extracted and r.key not in self.cache]
 
-    def _settle(self, one: _Class) -> None:
-        """End its wait, if that needs no fitting."""
+    def _resolve_without_fitting(self, one: _Class) -> None:
+        """Take its model from the cache, or note why it can have none."""
         if not one.is_pending:
             return
         job = self._job(one)
-        is_missing_files = any(problem.is_passing for problem in self._problems(one))
+        is_missing_files = any(problem.is_transient for problem in self._problems(one))
         if one.labels and (note := self.learners.events.yamnet_note):
             one.learnt, one.failure = None, f"Its `label` needs YAMNet. {note}"
         elif not job.takes and not one.labels:
             one.failure = "It has no usable example. Bring its files back, or record one."
-        elif is_missing_files and one.learnt and one.learnt.ingredients > set(job.ingredients):
+        elif is_missing_files and one.learnt and one.learnt.dependencies > set(job.dependencies):
             one.failure = "Some of its recordings cannot be read. Bring them back, or take them out of the config."
         elif learnt := self._models.load(one.kind, job.key(self.learners)):
             self._accept(one, learnt)
@@ -214,20 +214,20 @@ class Enrolment:
                 self._crash(one, reason)
                 return False
             self.crashed.add(one.name)
-            problem = Problem(reason, is_passing=True)  # every event shares it, so they go on without it
+            problem = Problem(reason, is_transient=True)  # every event shares it, so they go on without it
         if problem:
             self._catalogue.refuse(recording, problem)
         self._extracted.add(recording.key)
         return True
 
     def _fit(self, worker: Worker, one: _Class) -> None:
-        job, settled = self._job(one), frozenset[str]()
+        job, skipped = self._job(one), frozenset[str]()
         if one.learnt:
             warned = {key for key, trial in one.learnt.trials.items() if trial.starts or trial.is_like_takes}
             latest = {counter.key for counter in job.counter_examples[-_RETRIED_CORRECTIONS:]}
-            settled = one.learnt.ingredients - warned - latest
+            skipped = one.learnt.dependencies - warned - latest
         try:
-            learnt = worker.learn(job, settled)
+            learnt = worker.learn(job, skipped)
         except Exception as error:
             self._crash(one, _reason(error))
         else:

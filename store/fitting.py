@@ -31,18 +31,19 @@ class Job:
         return *self.takes, *self.counter_examples, *self.background
 
     @property
-    def ingredients(self) -> list[str]:
+    def dependencies(self) -> list[str]:
+        """The keys of its recordings, and its labels."""
         return [*(recording.key for recording in self.recordings), *self.labels]
 
     def key(self, learners: Learners) -> str:
-        return cache_key(learners[self.kind].fingerprint, self.ingredients)
+        return cache_key(learners[self.kind].fingerprint, self.dependencies)
 
 
 @dataclass(frozen=True, slots=True)
 class Learnt:
     key: str  # its job's
     model: Any
-    ingredients: frozenset[str]
+    dependencies: frozenset[str]
     trials: Mapping[str, Trial] = field(default_factory=dict)  # by the recording's key
 
 
@@ -58,30 +59,30 @@ class Fitter:
         try:
             self._features.of(recording)
         except RecordingError as error:
-            is_passing = isinstance(error, ChangedError) or isinstance(error.__context__, OSError | MemoryError)
-            return Problem(str(error), is_passing)
+            is_transient = isinstance(error, ChangedError) or isinstance(error.__context__, OSError | MemoryError)
+            return Problem(str(error), is_transient)
         return None
 
     def fit(self, job: Job) -> Any:
         counters, background = map(self._features.each, (job.counter_examples, job.background))
         return self._learners[job.kind].fit(self._features.sequence(job.takes), counters, background, job.labels)
 
-    def learn(self, job: Job, settled: frozenset[str]) -> Learnt:
-        """Fit it, and try an event out on its takes and on its counter-examples, except the `settled` ones."""
+    def learn(self, job: Job, skipped: frozenset[str]) -> Learnt:
+        """Fit it, and try an event out on its takes and on its counter-examples, except the `skipped` ones."""
         model, trials = self.fit(job), {}
         if job.kind == "event":
             learner = self._learners.events
             alone = ModelSet(events={"": learner.settings(model, EventSpec())}, encoders=learner.encoders)
             for take in job.takes:
                 trials[take.key] = try_out(alone, self._reported(take.blocks()))[""]
-            counters = [counter for counter in job.counter_examples if counter.key not in settled]
+            counters = [counter for counter in job.counter_examples if counter.key not in skipped]
             likes = [False] * len(counters)
             if job.takes and counters:
                 likes = learner.resemblances(self._features.sequence(job.takes), map(self._features.of, counters))
             for counter, is_like in zip(counters, likes, strict=True):
                 trial = try_out(alone, self._reported(within(counter.blocks(), counter.part)))[""]
                 trials[counter.key] = replace(trial, is_like_takes=is_like)
-        return Learnt(job.key(self._learners), model, frozenset(job.ingredients), trials)
+        return Learnt(job.key(self._learners), model, frozenset(job.dependencies), trials)
 
     def _reported(self, blocks: Iterable[np.ndarray]) -> Iterator[np.ndarray]:
         for block in blocks:

@@ -12,8 +12,8 @@ from .fitting import Learnt
 
 
 @dataclass(frozen=True, slots=True)
-class _Notes:
-    ingredients: np.ndarray  # (n,) bytes
+class _Metadata:
+    dependencies: np.ndarray  # (n,) bytes
     tried: np.ndarray  # (n_trials,) bytes: the recordings' keys
     trials: np.ndarray  # (n_trials, 4): the fields of Trial
 
@@ -34,19 +34,19 @@ class ModelStore:
     def load(self, kind: Kind, key: str) -> Learnt | None:
         if key not in self._learnt:
             models = self._cache.load(key, self._learners[kind].model_type)
-            if not models or not (entry := self._cache.load(_notes_key(key), _Notes)):
+            if not models or not (entry := self._cache.load(_metadata_key(key), _Metadata)):
                 return None
-            ingredients, tried = (names.astype(str).tolist() for names in (entry[0].ingredients, entry[0].tried))
+            dependencies, tried = (names.astype(str).tolist() for names in (entry[0].dependencies, entry[0].tried))
             trials = [Trial(int(n), span_s, peak, bool(like)) for n, span_s, peak, like in entry[0].trials.tolist()]
-            self._learnt[key] = Learnt(key, models[0], frozenset(ingredients), dict(zip(tried, trials, strict=True)))
+            self._learnt[key] = Learnt(key, models[0], frozenset(dependencies), dict(zip(tried, trials, strict=True)))
         return self._learnt[key]
 
     def store(self, learnt: Learnt) -> None:
         self._learnt[learnt.key] = learnt
-        ingredients, tried = (np.array(list(names), bytes) for names in (sorted(learnt.ingredients), learnt.trials))
+        dependencies, tried = (np.array(list(names), bytes) for names in (sorted(learnt.dependencies), learnt.trials))
         trials = np.array([astuple(trial) for trial in learnt.trials.values()])
         self._cache.store(learnt.key, [learnt.model])
-        self._cache.store(_notes_key(learnt.key), [_Notes(ingredients, tried, trials)])
+        self._cache.store(_metadata_key(learnt.key), [_Metadata(dependencies, tried, trials)])
 
     def last_good(self, kind: Kind, name: str) -> Learnt | None:
         pointer = self._pointer_key(kind, name)
@@ -72,11 +72,11 @@ class ModelStore:
 
     def _entries(self) -> Iterator[str]:
         for key, learnt in self._learnt.items():
-            yield from (key, _notes_key(key), *learnt.ingredients)
+            yield from (key, _metadata_key(key), *learnt.dependencies)
 
     def _pointer_key(self, kind: Kind, name: str) -> str:
         return cache_key("last good", self._learners[kind].fingerprint, name)
 
 
-def _notes_key(key: str) -> str:
-    return cache_key("notes", key)
+def _metadata_key(key: str) -> str:
+    return cache_key("metadata", key)

@@ -5,9 +5,8 @@ from pathlib import Path
 
 from ..errors import RecordingError
 from ..kernels.timing import RATE
+from ..models.enrolment import Part
 from .atomic import write_atomically
-
-Part = tuple[int, int]  # start and stop, in 16 kHz samples
 
 SHORTEST_PART_S = 0.05
 

@@ -5,7 +5,6 @@ import unicodedata
 from collections.abc import Iterable
 from itertools import islice
 from pathlib import Path
-from typing import BinaryIO
 
 import numpy as np
 
@@ -83,9 +82,6 @@ def _folded(name: str) -> str:
     return unicodedata.normalize("NFC", name).lower()
 
 
-def write_wav(file: Path | BinaryIO, samples: np.ndarray) -> None:
-    """A path is written atomically, and its folder is made."""
-    if isinstance(file, Path):
-        write_atomically(file, wav_bytes(samples))
-    else:
-        file.write(wav_bytes(samples))
+def write_wav(path: Path, samples: np.ndarray) -> None:
+    """Atomically, making its folder."""
+    write_atomically(path, wav_bytes(samples))

@@ -176,7 +176,7 @@ def _purge(config: Config, older_than_days: float) -> int:
 
 def _check_restorable(config: Config, removal: Removal) -> None:
     if not removal.recording:
-        if find_name(removal.name, (*config.events, *config.scenes)):
+        if find_name(removal.name, config.class_names):
             raise ConfigError(f"Another class is named {removal.name!r} now. Rename that one, and undo again.")
     elif removal.kind != "background" and removal.name not in (
         config.scenes if removal.kind == "scene" else config.events

@@ -16,9 +16,9 @@ from typing import Literal
 from ..audio.decoding import AUDIO_SUFFIXES
 from ..errors import ConfigError, EarmarkError, RecordingError
 from .atomic import PARTIAL_SUFFIX, write_atomically
-from .config import Config, check_class_name
+from .config import Config
 from .config_editing import as_list, change_list, editing, read_text
-from .config_values import RESERVED_NAMES, find_name
+from .config_values import RESERVED_NAMES, class_name, find_name
 from .parts import Part, write_part
 from .paths import beside, home_folder, sounds_folder
 from .recordings import MAX_RECORDINGS, find_recordings, would_find
@@ -52,10 +52,13 @@ class NewRecording:
 
 
 def typed_class_name(text: str) -> str:
-    """Raises ConfigError, with advice that needs no knowledge of the config."""
+    """The name as the config would hold it. Raises ConfigError, with advice that needs no knowledge of the config."""
     if reserved := find_name(text.strip(), RESERVED_NAMES):
         raise ConfigError(f"earmark uses the name {reserved!r} itself. Choose another.")
-    return check_class_name(text.strip())
+    try:
+        return class_name(text.strip())
+    except ValueError as error:
+        raise ConfigError(f"Not a class name: {error}") from None
 
 
 def find_list(config: Config, kind: Kind, name: str = "") -> RecordingList:
@@ -63,7 +66,7 @@ def find_list(config: Config, kind: Kind, name: str = "") -> RecordingList:
     if kind == "background":
         return RecordingList(kind)
     name = typed_class_name(name)
-    name = find_name(name, (*config.events, *config.scenes)) or name
+    name = find_name(name, config.class_names) or name
     if name in (config.events if kind == "scene" else config.scenes):
         raise ConfigError(f"{name!r} is already {'an event' if kind == 'scene' else 'a scene'}. Choose another name.")
     if kind == "counter_example" and name not in config.events:

@@ -41,7 +41,7 @@ class Detector:
         encoders: File | list[File] | None = None,
     ) -> None:
         spec, arrays = spec_from_arguments(events or {}, scenes or {}, background, encoders)
-        model_set = Enrolment(spec, MemoryCache(), arrays=arrays).run().complete()
+        model_set = Enrolment(spec, MemoryCache(), arrays=arrays).run()
         if model_set.problems:
             raise RecordingError("\n".join(model_set.problems))
         self._model_set, self._host = model_set, os.uname().nodename
@@ -50,8 +50,7 @@ class Detector:
     def from_config(cls, path: File | Config | None = None, progress: Progress = no_progress) -> Self:
         """The classes of a config, which is found as the commands find it. It shares that config's cache."""
         config = path if isinstance(path, Config) else load_config(find_config(Path(path) if path else None))
-        if not config.events and not config.scenes:
-            raise ConfigError(f"{config.path} lists no events or scenes. Teach one with `earmark record`.")
+        config.require_classes()
         detector = cls.__new__(cls)
         detector._model_set, detector._host = enrol(config, config.state_dir, progress).complete(), config.host
         return detector

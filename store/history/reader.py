@@ -98,21 +98,15 @@ class History:
         with self._transaction() as database:
             series = _series(database, only)
             if only == EVERYTHING:
-                return _made(database.execute(f"{_ROWS} WHERE {where}", (*low, *high, limit)).fetchall(), series)
+                return _occurrences(database.execute(f"{_ROWS} WHERE {where}", (*low, *high, limit)).fetchall(), series)
             # A merge of the series' own indexes, since one scan by time would be slow to find a rare name.
             each = [database.execute(f"{_ROWS} WHERE series = ? AND {where}", (n, *low, *high, limit)) for n in series]
-            return _made(list(islice(heapq.merge(*each, reverse=not oldest_first), limit)), series)
-
-    def under_way(self, moment: float, only: Filter = EVERYTHING) -> list[Occurrence]:
-        """Those that began before this moment and had not ended, such as a scene that lasted past midnight."""
-        with self._transaction() as database:
-            series = _series(database, only)
-            return _made(_under_way(database, moment), series)
+            return _occurrences(list(islice(heapq.merge(*each, reverse=not oldest_first), limit)), series)
 
     def find(self, occurrence_id: str) -> Occurrence | None:
         with self._transaction() as database:
             rows = database.execute(f"{_ROWS} WHERE id = ?", [occurrence_id]).fetchall()
-            return next(iter(_made(rows, _series(database))), None)
+            return next(iter(_occurrences(rows, _series(database))), None)
 
     def series(self) -> set[Series]:
         with self._transaction() as database:
@@ -125,10 +119,8 @@ class History:
         periods: list[dict[Series, Total]] = [defaultdict(Total) for _ in edges[1:]]
         with self._transaction() as database:
             series, now = _series(database, only), time.time() if now is None else now
-            unfinished = database.execute(f"{_ROWS} WHERE duration_s IS NULL").fetchall()
             # (series, start, end) of the time that is still to be shared out among the periods
-            spans = [(n, start, now) for start, _, n, _, _ in unfinished]
-            spans += [(n, start, start + s) for start, _, n, s, _ in _under_way(database, edges[0]) if s is not None]
+            spans = _open_spans(database, edges[0], now)
             for period, (start, stop) in zip(periods, pairwise(edges), strict=True):
                 for n, first, last in spans:
                     if n in series and (overlap := min(last, stop) - max(first, start)) > 0:
@@ -175,7 +167,7 @@ def _series(database: sqlite3.Connection, only: Filter = EVERYTHING) -> dict[int
     return {n: series for n, series in found.items() if only.admits(series)}
 
 
-def _made(rows: list[tuple], series: dict[int, Series]) -> list[Occurrence]:
+def _occurrences(rows: list[tuple], series: dict[int, Series]) -> list[Occurrence]:
     return [
         Occurrence(
             id=id_, kind=one.kind, name=one.name, input=one.input, time=start, duration_s=s, confidence=confidence
@@ -185,13 +177,14 @@ def _made(rows: list[tuple], series: dict[int, Series]) -> list[Occurrence]:
     ]
 
 
-def _under_way(database: sqlite3.Connection, moment: float) -> list[tuple]:
+def _open_spans(database: sqlite3.Connection, moment: float, now: float) -> list[tuple[int, float, float]]:
+    """Series, start and end of what lasted across this moment, and of what has not ended yet."""
     return database.execute(
-        f"""SELECT time, id, o.series, o.duration_s, confidence FROM hours h CROSS JOIN occurrences o
+        f"""SELECT o.series, time, time + o.duration_s FROM hours h CROSS JOIN occurrences o
             WHERE hour < :moment AND last_end > :moment AND o.series = h.series
             AND time >= hour AND time < min(hour + {HOUR_S}, :moment) AND time + o.duration_s > :moment
-            UNION ALL {_ROWS} INDEXED BY unfinished WHERE duration_s IS NULL AND time < :moment""",
-        {"moment": moment},
+            UNION ALL SELECT series, time, :now FROM occurrences INDEXED BY unfinished WHERE duration_s IS NULL""",
+        {"moment": moment, "now": now},
     ).fetchall()
 
 

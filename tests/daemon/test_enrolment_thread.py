@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 from earmark.daemon import enroller, enrolment_thread
-from earmark.daemon.enrolment_thread import Enroller, no_bar
+from earmark.daemon.enrolment_thread import EnrolmentThread, no_bar
 from earmark.evaluation.demo_sounds import doorbell, microwave, take
 from earmark.models.trial import try_out
 from earmark.store.config import load_config
@@ -24,10 +24,10 @@ class Running:
     def __init__(self, config):
         self.config, self._answers, self._updates = config, queue.Queue(), queue.Queue()
         mailbox = SimpleNamespace(post=lambda call: call())
-        self._enroller = Enroller(mailbox, no_bar, lambda _, model_set: self._updates.put(model_set))
+        self._thread = EnrolmentThread(mailbox, no_bar, lambda _, model_set: self._updates.put(model_set))
 
     def start(self):
-        self._enroller.start(load_config(self.config), self._answers.put)
+        self._thread.start(load_config(self.config), self._answers.put)
         return self
 
     def answer(self):

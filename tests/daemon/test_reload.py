@@ -41,7 +41,7 @@ def teach_chirps(config):
     edit(config, events=yaml.safe_load(config.read_text())["events"] | {"chirps": {"examples": "sounds/chirps"}})
 
 
-def test_a_reload_studies_only_what_is_new_and_decides_as_a_cold_start_does(home, tmp_path):
+def test_a_reload_learns_only_what_is_new_and_decides_as_a_cold_start_does(home, tmp_path):
     def cache():
         return {entry: entry.stat().st_ino for entry in (tmp_path / "state").rglob("*.npz")}
 
@@ -55,7 +55,7 @@ def test_a_reload_studies_only_what_is_new_and_decides_as_a_cold_start_does(home
         assert household.earmark("reload", "-c", home.config).stdout == "Reloaded. Events: 3. Scenes: 2.\n"
         daemon.feed(stream)
         daemon.finish()
-    # Three takes are studied, and the three detectors fitted, since each must reject the others' sounds.
+    # The features of three takes; and the new class's model, its metadata and its pointer to that model.
     assert len(cache().items() - before.items()) == 3 + 3
     shutil.rmtree(tmp_path / "state")
     cold = household.earmark("analyze", "-c", home.config, "--json", home.stream).stdout.encode().splitlines()

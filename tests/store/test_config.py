@@ -10,8 +10,9 @@ from hypothesis import strategies as st
 
 from earmark.errors import ConfigError
 from earmark.store import paths
-from earmark.store.config import Input, check_class_name, find_config, load_config, parse_config
+from earmark.store.config import Input, find_config, load_config, parse_config
 from earmark.store.config_actions import DEAF, Action
+from earmark.store.config_values import class_name
 
 ROOT = Path(__file__).parents[2]
 PATH = Path("/home/pi/earmark/config.yaml")
@@ -111,7 +112,7 @@ actions:
     notify_file: secrets/phone
   - when: shower
     for_s: 600
-    run: [bin/fan, on, "", ~, " x", https://a/b]
+    run: [bin/fan,\xa0on, "", ~, " x", https://a/b]
 """
     config = parse_config(text, PATH)
     labels = ("Dog", "Child speech, kid speaking", "Baby cry, infant cry")
@@ -199,6 +200,8 @@ def test_a_ca_file_turns_tls_on():
         ("actions:\n- when: deaf\n- run: a", 2, "does nothing"),
         ("actions:\n- run: a", 2, "needs `when:`"),
         ("actions:\n- when: deaf\n  run: fan on", 3, "as a list"),
+        ("actions:\n- when: deaf\n  run: [fan, “on”]", 3, "curly quotes"),
+        ("mqtt:\n  discovery_prefix: ‘home’", 2, "curly quotes"),
         ("actions:\n- when: deaf\n  notify: secrets/phone", 3, "notify_file"),
         ("events: {Deaf: {examples: a}}\nactions:\n- {when: deaf, run: a}", 3, "Rename the class"),
         ("host: a\nbackground: tür".encode("cp1252"), 2, "UTF-8"),
@@ -265,10 +268,10 @@ def test_any_slip_of_the_keyboard_gives_a_config_or_a_message(at, typed):
 
 
 def test_class_names_are_checked_and_composed():
-    assert check_class_name("Tu\u0308r") == "Tür"
+    assert class_name("Tu\u0308r") == "Tür"
     for name in ("", "..", " a", "<b>", "a\n", "BACKGROUND"):
-        with pytest.raises(ConfigError):
-            check_class_name(name)
+        with pytest.raises(ValueError, match="name"):
+            class_name(name)
 
 
 def test_the_order_in_which_configs_are_found(tmp_path, monkeypatch):

@@ -94,8 +94,7 @@ def test_only_what_changed_is_decoded_and_the_result_is_a_cold_starts(home, deco
 
 
 def test_sensitivity_needs_no_enrolment(home):
-    config = home / "config.yaml"
-    config.write_text(config.read_text().replace("  doorbell:\n", "  doorbell:\n    sensitivity: 0.75\n"))
+    edit(home, "  doorbell:\n", "  doorbell:\n    sensitivity: 0.75\n")
     assert found(home).model_set().events["doorbell"].threshold == 0.25
 
 
@@ -203,7 +202,7 @@ def test_a_recording_that_changes_while_it_is_read_is_not_cached(home):
     assert learn(home).problems == ()
 
 
-def test_a_passing_read_error_is_not_remembered(home, monkeypatch):
+def test_a_transient_read_error_is_not_remembered(home, monkeypatch):
     def fail(*arguments, **options):
         raise av.error.OSError(5, "Input/output error")
 
@@ -231,8 +230,7 @@ def test_a_recording_is_hashed_again_only_when_it_changes(home, monkeypatch, dec
 
 def test_a_counter_example_changes_its_own_class_alone(home):
     write_wav(home / "similar.wav", take(lambda rng: doorbell(rng)[:8000], RNG))
-    config = home / "config.yaml"
-    config.write_text(config.read_text().replace("  doorbell:\n", "  doorbell:\n    counter_examples: similar.wav\n"))
+    edit(home, "  doorbell:\n", "  doorbell:\n    counter_examples: similar.wav\n")
     before, after = numbers(household.model_set()), numbers(learn(home))
     assert changed(before, after) == ["doorbell"]
 

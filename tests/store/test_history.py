@@ -66,7 +66,6 @@ def test_every_question_agrees_with_the_plain_rows(tmp_path_factory, steps, edge
             seconds = sum(max(0, min(stop, row.time + row.duration_s) - max(start, row.time)) for row in own)
             total = totals.get(Series("event", name))
             assert ((total.count, total.duration_s) if total else (0, 0)) == (count, seconds)
-        assert set(history.under_way(start)) == {row for row in rows if row.time < start < row.time + row.duration_s}
     for only in (Filter(), Filter(kinds=["event"]), Filter(names=["DOG"])):
         pages = []
         while page := history.occurrences(edges[0], only=only, limit=2, after=pages[-1] if pages else None):

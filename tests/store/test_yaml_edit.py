@@ -100,7 +100,7 @@ def test_a_key_typed_with_a_combining_accent_is_the_same_key():
     assert with_value("cafe\u0301: [a]\n", ["café"], ["a", "b"]) == "cafe\u0301: [a, b]\n"
 
 
-@settings(derandomize=True, deadline=None, max_examples=60)
+@settings(max_examples=60)
 @given(
     names=st.lists(
         st.sampled_from(["on", "no", "1", "null", "1e3", "-", "a b", "門鈴", "x" * 64]), min_size=1, max_size=5

@@ -4,7 +4,7 @@ import soxr
 from live_room import stir
 
 from earmark.audio.standing_out import distinct_sounds
-from earmark.clients.teaching import terminal
+from earmark.cli import terminal
 from earmark.clients.teaching.capture import record_take
 from earmark.clients.teaching.pictures import live_picture, picture
 from earmark.clients.teaching.takes import inspect_take

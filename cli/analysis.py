@@ -1,14 +1,31 @@
-"""Messages as Audacity's labels."""
+"""What `analyze` and `evaluate` share."""
 
 from collections.abc import Iterable
 from itertools import pairwise
+from typing import TYPE_CHECKING
 
 from ..daemon.messages import Event, Scene
 from ..evaluation.labels import Label
+from ..store.config import Config
+from .progress import progress_bar
+from .text import warn
+
+if TYPE_CHECKING:
+    from ..detector import Detector
+
+
+def load_detector(config: Config) -> "Detector":
+    from ..detector import Detector  # loads Numba, which a usage error should not wait for
+
+    with progress_bar("Learning") as progress:
+        detector = Detector.from_config(config, progress)
+    for problem in detector.problems:
+        warn(problem)
+    return detector
 
 
 def labels_of(messages: Iterable[Event | Scene], end_s: float) -> list[Label]:
-    """A label for each event, and for each scene until the next."""
+    """An Audacity label for each event, and for each scene until the next."""
     labels, starts, scenes = [], {}, []
     for message in messages:
         if isinstance(message, Scene):

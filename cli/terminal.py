@@ -6,12 +6,12 @@ import numpy as np
 from rich.console import Console
 from rich.text import Text
 
-from ...audio.level import clipped_share, level_dbfs
-from ...kernels.timing import HOP, RATE
-from ..control import apply_changes
-from .pcm import Pcm
-from .pictures import picture
-from .takes import Take
+from ..audio.level import clipped_share, level_dbfs
+from ..clients.control import apply_changes
+from ..clients.teaching.pcm import Pcm
+from ..clients.teaching.pictures import picture
+from ..clients.teaching.takes import Take
+from ..kernels.timing import HOP, RATE
 
 _SHADES = " ░▒▓█"
 _HEIGHTS = " ▁▂▃▄▅▆▇█"
