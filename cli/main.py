@@ -72,8 +72,6 @@ def main() -> None:
     except EarmarkError as error:
         click.echo(f"Error: {error}", err=True)
         sys.exit(error.exit_code)
-    finally:
-        gc.freeze()  # or the exit would spend a tenth of a short analysis on collecting the libraries' objects
 
 
 if __name__ == "__main__":
