@@ -12,7 +12,7 @@ from ..training.paper.presets import PRESETS, SYSTEMS
 from .text import printable
 
 if TYPE_CHECKING:
-    from ..training.paper.loop import Standing
+    from ..training.paper.loop import RunState
 
 _LINE_EVERY_S = 10.0
 
@@ -71,10 +71,10 @@ class StepLog:
         self._losses: list[float] = []
         self._printed_at = time.monotonic()
 
-    def __call__(self, system: str, standing: "Standing", loss: float) -> None:
+    def __call__(self, system: str, state: "RunState", loss: float) -> None:
         self._losses.append(loss)
-        if standing.finished or time.monotonic() - self._printed_at >= _LINE_EVERY_S:
-            best = "" if standing.best_auc is None else f", best validation AUC {standing.best_auc:.1f}%"
+        if state.finished or time.monotonic() - self._printed_at >= _LINE_EVERY_S:
+            best = "" if state.best_auc is None else f", best validation AUC {state.best_auc:.1f}%"
             mean = sum(self._losses) / len(self._losses)
-            print(f"{system}: step {standing.step} of {standing.steps}, loss {mean:.4f}{best}", file=sys.stderr)
+            print(f"{system}: step {state.step} of {state.steps}, loss {mean:.4f}{best}", file=sys.stderr)
             self._losses, self._printed_at = [], time.monotonic()

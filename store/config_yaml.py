@@ -179,11 +179,13 @@ class Setting:
     def words(self) -> list[str]:
         """A list of texts exactly as written, such as a program's arguments."""
         nodes = self._node.value if isinstance(self._node, yaml.SequenceNode) else [self._node] if self._node else []
+        words = []
         for node in nodes:
             if not isinstance(node, yaml.ScalarNode) or "\0" in node.value:
                 self._at(node).fail(_ONE_VALUE)
             self._at(node)._check_quotes()
-        return [node.value if node.style else node.value.strip() for node in nodes]  # YAML keeps a no-break space
+            words.append(node.value if node.style else node.value.strip())  # YAML keeps a no-break space
+        return words
 
     def text(self, may_be_url: bool = False) -> str:
         if self._node is None:
