@@ -4,6 +4,8 @@ import io
 import os
 import wave
 import weakref
+import zlib
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import cast
@@ -17,26 +19,51 @@ from ...store.memory_file import memory_file
 
 _BLOCK = 10 * RATE
 _LONGEST_CONVERTED = 60 * RATE
+_STEP_BIAS = 128
 
 
-class MemoryFile:
-    """16-bit samples that are read by slices. It grows without copying, and its memory is freed as soon as it is."""
+class CompressedPcm:
+    """16-bit samples that are read by slices. Each second is compressed without loss, to about half its size.
+
+    They lie in a memory file, which grows without copying and gives its memory back as soon as it is closed.
+    """
 
     def __init__(self, blocks: Iterable[np.ndarray]) -> None:
-        self._descriptor, self._length = memory_file("take"), 0
+        self._descriptor = memory_file("take")
         weakref.finalize(self, os.close, self._descriptor)
+        self._starts, self._offsets = [0], [0]  # of each piece and of the end, in samples and in bytes
         for block in blocks:
-            self._length += os.write(self._descriptor, to_pcm16(block).data) // 2
+            for start in range(0, len(block), RATE):
+                piece = to_pcm16(block[start : start + RATE])
+                self._starts.append(self._starts[-1] + len(piece))
+                self._offsets.append(self._offsets[-1] + os.write(self._descriptor, _compress(piece)))
 
     def __len__(self) -> int:
-        return self._length
+        return self._starts[-1]
 
     def __getitem__(self, span: slice) -> np.ndarray:
-        start, stop, _ = span.indices(self._length)
-        return np.frombuffer(os.pread(self._descriptor, 2 * max(0, stop - start), 2 * start), "<i2")
+        start, stop, _ = span.indices(len(self))
+        samples = np.empty(max(0, stop - start), "<i2")
+        for k in range(bisect_right(self._starts, start) - 1, bisect_left(self._starts, stop)):
+            piece = _decompress(os.pread(self._descriptor, self._offsets[k + 1] - self._offsets[k], self._offsets[k]))
+            piece = piece[max(0, start - self._starts[k]) : stop - self._starts[k]]
+            samples[max(0, self._starts[k] - start) :][: len(piece)] = piece
+        return samples
 
 
-Pcm = np.ndarray | MemoryFile
+def _compress(pcm: np.ndarray) -> bytes:
+    """Delta coding, then Deflate of the low bytes and the high bytes. The bias makes a small step's high byte zero."""
+    steps = np.diff(pcm, prepend=np.int16(0)) + _STEP_BIAS
+    compressor = zlib.compressobj(strategy=zlib.Z_RLE)
+    return compressor.compress(steps.view(np.uint8).reshape(-1, 2).T.tobytes()) + compressor.flush()
+
+
+def _decompress(data: bytes) -> np.ndarray:
+    low, high = np.frombuffer(zlib.decompress(data), np.uint8).reshape(2, -1)
+    return np.cumsum((high.astype(np.int16) << 8 | low) - _STEP_BIAS, dtype=np.int16)
+
+
+Pcm = np.ndarray | CompressedPcm
 
 
 class _FloatView:
@@ -50,8 +77,8 @@ class _FloatView:
         return to_float(self._pcm[span])
 
 
-def read_pcm(path: Path, max_s: float) -> MemoryFile:
-    return MemoryFile(stream_recording(path, max_s))
+def read_pcm(path: Path, max_s: float) -> CompressedPcm:
+    return CompressedPcm(stream_recording(path, max_s))
 
 
 def to_float(pcm: np.ndarray) -> np.ndarray:

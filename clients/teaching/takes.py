@@ -12,7 +12,6 @@ from ...audio.wav import to_pcm16
 from ...errors import RecordingError
 from ...kernels.timing import HOP, RATE
 from ...models.events.takes import describe, find_parts
-from ...models.scenes.fitting import study_scene
 from ...store.features import MAX_BACKGROUND_S
 from ...store.parts import Part
 from ...store.sounds import NewRecording
@@ -26,6 +25,7 @@ _SILENT_DBFS = -90.0  # one step of a 16-bit sample
 _CLIPPED_SHARE = 0.005  # of the learnt samples; a knock may touch full scale unharmed
 _STEADY_DB = 6.0
 _EXCERPT_S = 120
+_COMPARED_S = 60
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -109,7 +109,15 @@ def _find_event(samples: np.ndarray, is_file: bool) -> tuple[list[Part], str, bo
     is_whole = sum(stop - start for start, stop in learnt) > len(samples) - 2 * HOP
     if not learnt or (is_whole and not is_file and _is_steady(samples[:])):
         return [], "", False
-    return learnt, describe(samples), bool(clear_sounds(samples, learnt))
+    return learnt, describe(samples), _is_clear(samples, learnt)
+
+
+def _is_clear(samples: np.ndarray, parts: list[Part]) -> bool:
+    """A long take is judged by the stretch around its first part, which bounds the memory."""
+    length = _COMPARED_S * RATE
+    first = max(0, min(parts[0][0] - length // 2, len(samples) - length))
+    nearby = [(start - first, stop - first) for start, stop in parts if start < first + length]
+    return bool(clear_sounds(samples[first : first + length], nearby))
 
 
 def _problem(kind: TakeKind, heard: np.ndarray, has_sound: bool, is_file: bool) -> str | None:
@@ -125,6 +133,8 @@ def _problem(kind: TakeKind, heard: np.ndarray, has_sound: bool, is_file: bool) 
         remedy = "Record it again from" if is_file else "Lower the microphone's level on the Pi, or move it"
         return f"It is clipped. {remedy} further away."
     if kind == "scene":
+        from ...models.scenes.fitting import study_scene  # here, since its kernels take memory
+
         try:
             study_scene(heard)
         except RecordingError as error:

@@ -34,8 +34,8 @@ _HEADERS = {
     "Cache-Control": "no-store",
 }
 _THREADS = 8
-_M_MMAP_THRESHOLD = -3
-_FORGET_EVERY_S = 60
+_M_MMAP_THRESHOLD, _M_ARENA_MAX = -3, -8
+_MINUTES_A_DAY = 24 * 60
 
 
 def create_app(config: Config) -> Flask:
@@ -89,12 +89,13 @@ def create_app(config: Config) -> Flask:
 
 
 def _forget_old_audio(site: Site, drafts: Drafts) -> NoReturn:
-    with suppress(EarmarkError):  # the card may be read-only
-        purge_removals(site.path, KEPT_DAYS)
     while True:
-        time.sleep(_FORGET_EVERY_S)
-        drafts.forget_old()
-        site.uploads.forget_old()
+        with suppress(EarmarkError):  # the card may be read-only
+            purge_removals(site.path, KEPT_DAYS)
+        for _ in range(_MINUTES_A_DAY):
+            time.sleep(60)
+            drafts.forget_old()
+            site.uploads.forget_old()
 
 
 def create_server(config: Config) -> server.BaseWSGIServer | server.MultiSocketServer:
@@ -102,6 +103,7 @@ def create_server(config: Config) -> server.BaseWSGIServer | server.MultiSocketS
     logging.getLogger("waitress.queue").setLevel(logging.ERROR)  # a busy moment is not worth the journal
     if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
         mallopt(_M_MMAP_THRESHOLD, 2**19)  # or glibc keeps each thread's freed arrays, some 40 MiB after a long take
+        mallopt(_M_ARENA_MAX, 1)
     host, port = config.web.host, config.web.port
     listen = f"{'*' if host == '::' else f'[{host}]' if ':' in host else host}:{port}"
     try:

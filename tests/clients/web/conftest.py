@@ -1,15 +1,22 @@
-"""The page in Chromium and in Firefox, served by `earmark web`, in front of the real daemon."""
-
-import subprocess
-from types import SimpleNamespace
+"""The server alone, and the page in Chromium and in Firefox in front of the real daemon."""
 
 import needs
 import pytest
 from live_room import live_room
-from loopback import free_port, listens
-from running_daemon import EARMARK, PATIENCE_S, wait_until
+from loopback import free_port
+from running_daemon import PATIENCE_S
+from web_server import client_of, served
 
-from earmark.clients.web.access import load_secret
+
+@pytest.fixture
+def config(tmp_path):
+    (tmp_path / "config.yaml").write_text(f"web: {{listen: {free_port()}}}\n")
+    return tmp_path / "config.yaml"
+
+
+@pytest.fixture
+def client(config):
+    return client_of(config)
 
 
 @pytest.fixture(scope="module", params=["chromium", "firefox"])
@@ -30,21 +37,10 @@ def browser(request):
 
 @pytest.fixture(scope="module")
 def site(browser, tmp_path_factory):
-    port = free_port()
-    with live_room(tmp_path_factory.mktemp("room"), host="hall", web={"listen": port}, keep={"clips": True}) as room:
-        url, secret = f"http://127.0.0.1:{port}/", load_secret(room.config)
-        with subprocess.Popen([*EARMARK, "web", "-c", room.config], stderr=subprocess.PIPE, text=True) as server:
-            try:
-                wait_until(lambda: listens(port))
-                context = browser.new_context(viewport={"width": 360, "height": 740}, has_touch=True, locale="en-GB")
-                context.set_default_timeout(PATIENCE_S * 1000)
-                yield SimpleNamespace(room=room, url=url, secret=secret, link=f"{url}#{secret}", tab=context.new_page())
-            finally:
-                server.terminate()
-            (log,) = server.stderr.readlines()
-            assert url in log
-            assert secret not in log
-            assert server.wait() == 0
+    settings = {"host": "hall", "web": {"listen": free_port()}, "keep": {"clips": True}}
+    with live_room(tmp_path_factory.mktemp("room"), **settings) as room, served(room.config, browser) as site:
+        site.room = room
+        yield site
 
 
 @pytest.fixture

@@ -1,61 +1,24 @@
 """The server's guards and errors. No browser runs here."""
 
-import json
-import os
 import re
-import signal
 import socket
-import subprocess
 from contextlib import closing
-from pathlib import Path
-from urllib.request import Request, urlopen
 
 import household
-import needs
 import numpy as np
 import pytest
 import yaml
 from cameras import HttpCamera
 from click.testing import CliRunner
-from loopback import free_port, listens
-from running_daemon import EARMARK, RunningDaemon, children_of, free_endpoint, wait_until
+from running_daemon import RunningDaemon, free_endpoint
+from web_server import client_of
 
 from earmark.audio.wav import wav_bytes
 from earmark.cli.main import cli
 from earmark.clients import Event
 from earmark.clients.web.access import load_secret, secret_file
-from earmark.evaluation.demo_sounds import doorbell, quiet_room, take
+from earmark.evaluation.demo_sounds import quiet_room
 from earmark.store.config import load_config
-
-needs.module("flask", extra="web")
-
-from earmark.clients.web.app import create_app  # noqa: E402
-from earmark.clients.web.uploads import PIECE_BYTES  # noqa: E402
-
-RING = wav_bytes(take(doorbell, np.random.default_rng(0)))
-
-
-@pytest.fixture
-def config(tmp_path):
-    (tmp_path / "config.yaml").write_text(f"web: {{listen: {free_port()}}}\n")
-    return tmp_path / "config.yaml"
-
-
-@pytest.fixture
-def client(config):
-    return client_of(config)
-
-
-def client_of(config):
-    client = create_app(load_config(config)).test_client()
-    client.environ_base["HTTP_AUTHORIZATION"] = f"Bearer {load_secret(config)}"
-    return client
-
-
-def upload(client, content, kind="event"):
-    for offset in range(0, len(content), PIECE_BYTES):
-        assert client.put(f"/api/uploads/a?offset={offset}", data=content[offset:][:PIECE_BYTES]).status_code == 200
-    return client.post(f"/api/takes/{kind}/upload", json={"upload": "a"})
 
 
 @pytest.mark.parametrize("offered", ["", "Bearer", "Bearer wrong", "Bearer é", "Basic YTpi"])
@@ -123,22 +86,6 @@ def test_a_stopped_daemon_and_a_broken_config_are_shown(client, config):
     assert "earmark_up 0" in client.get("/metrics").text
 
 
-@pytest.mark.parametrize("name", ["../../up", "<img src=x>", "a/b", ""])
-def test_a_name_is_never_a_path_or_markup(client, config, name):
-    offered = upload(client, RING).json
-    response = client.post(f"/api/takes/{offered['token']}/keep", json={"name": name})
-    assert (response.status_code, response.mimetype) == (400, "text/plain")
-    assert not (config.parent / "sounds").exists()
-
-
-def test_bad_uploads_are_refused_with_the_cause(client):
-    assert upload(client, b"notes").text.startswith("It is damaged, or is not audio")
-    assert client.put("/api/uploads/a", data=bytes(PIECE_BYTES + 1)).status_code == 413
-    assert client.put("/api/uploads/a?offset=9", data=b"late").status_code == 409
-    silent = upload(client, wav_bytes(np.zeros(16000))).json
-    assert "silent" in client.post(f"/api/takes/{silent['token']}/keep", json={"name": "bell"}).text
-
-
 @pytest.mark.parametrize(
     "body", [b"", b"[]", b'{"name": "bell", "sensitivity": 2}', b'{"name": "x", "sensitivity": 1}']
 )
@@ -154,52 +101,6 @@ def test_a_taken_port_is_named(config):
     assert result.returncode == 1
     assert "Address already in use" in result.stderr
     assert "web.listen" in result.stderr
-
-
-def test_long_uploads_are_all_kept_in_little_memory_and_reach_no_disk_before(config, tmp_path):
-    def ask(method, path, body=None):
-        data = body if isinstance(body, bytes | None) else json.dumps(body).encode()
-        headers = {"Authorization": f"Bearer {load_secret(config)}"}
-        with urlopen(Request(f"http://127.0.0.1:{port}/api/{path}", data, headers, method=method)) as response:
-            return json.load(response) if response.headers.get_content_subtype() == "json" else response.read()
-
-    def send(kind, minutes):
-        room = np.tile(quiet_room(rng, 60), minutes)
-        room[9 * 16000 :][: len(ring)] += ring
-        content = wav_bytes(room)
-        for offset in range(0, len(content), PIECE_BYTES):
-            ask("PUT", f"uploads/a?offset={offset}", content[offset : offset + PIECE_BYTES])
-        return ask("POST", f"takes/{kind}/upload", {"upload": "a"})["token"]
-
-    rng, port = np.random.default_rng(0), load_config(config).web.port
-    ring, trace = doorbell(rng), tmp_path / "trace"
-    upload(client_of(config), RING)  # compiles the kernels, which is not what is measured
-    strace = [needs.program("strace"), "-f", "--seccomp-bpf", "-qq", "-e", "trace=openat", "-o", trace]
-    with subprocess.Popen([*strace, *EARMARK, "web", "-c", config]) as tracer:
-        wait_until(lambda: listens(port))
-        (pid,) = children_of(tracer.pid)
-        try:
-            tokens = [send("event", 11) for _ in range(2)]
-            assert all("tone at" in ask("GET", f"takes/{token}")["description"] for token in tokens)
-            assert len(ask("GET", f"takes/{tokens[0]}/audio")) > 9e6
-            peak_kib = int(re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())[1])
-            background = send("background", 20)
-            written = re.findall(r'"(.*)", \S*(?:O_WRONLY|O_RDWR)', trace.read_text())
-            assert [path for path in written if not re.search("__pycache__|numba|^/dev/", path)] == []
-            ask("POST", f"takes/{background}/keep", {})
-            ask("POST", f"takes/{tokens[0]}/keep", {"name": "bell"})
-        finally:
-            os.kill(pid, signal.SIGTERM)
-    assert peak_kib < 250 * 1024
-    sizes = sorted(file.stat().st_size for file in tmp_path.glob("sounds/*/*"))
-    assert sizes == [44 + minutes * 60 * 32000 for minutes in (11, 20)]
-
-
-def test_a_label_is_added_and_a_misspelt_one_gets_suggestions(yamnet, client, config):
-    assert client.get("/api/labels").json["is_installed"]
-    assert "Did you mean" in client.post("/api/labels", json={"name": "baby", "label": "baby cry"}).text
-    client.post("/api/labels", json={"name": "baby", "label": "baby cry, infant cry"})
-    assert load_config(config).events["baby"].labels == ("Baby cry, infant cry",)
 
 
 def test_the_page_the_metrics_and_the_commands_name_the_input(tmp_path):
