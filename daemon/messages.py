@@ -12,6 +12,7 @@ from ..models.decisions import Decision, EventStart, SceneChange
 
 VERSION = 1
 SILENCE_DBFS = -120.0
+UNKNOWN_SCENE = "unknown"
 
 
 class _Header(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True, tag_field="type"):
@@ -40,7 +41,7 @@ class Event(_Header, frozen=True, kw_only=True, tag="event"):
 
 
 class Scene(_Header, frozen=True, kw_only=True, tag="scene"):
-    name: str  # "unknown" when nothing taught fits
+    name: str  # UNKNOWN_SCENE when nothing taught fits
     confidence: float
     offset_s: float
     decided_s: float
@@ -149,6 +150,10 @@ class Stamper:
         start = self.open_events.pop((input_name, decision.name))
         duration_s = _seconds(decision.duration_samples)
         return Event(**fields, state="end", id=start.id, duration_s=duration_s, reason=decision.reason)
+
+    def open_on(self, input_name: str | None) -> tuple[str, ...]:
+        """The names of this input's open events."""
+        return tuple(name for where, name in self.open_events if where == input_name)
 
     def status(self, **fields: Any) -> Status:
         """Takes every field of Status but the header, `open_events` and `event_seq`."""

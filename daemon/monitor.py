@@ -119,7 +119,7 @@ class Monitor:
         return InputStatus(
             state="starting" if state == "listening" and self._reloader.is_starting else state,
             scene=scene.name if scene else None,
-            open_events=tuple(event for where, event in self._outputs.stamper.open_events if where == name),
+            open_events=self._outputs.stamper.open_on(name),
             classes=_classes(listener.pipeline.model_set) if listener else Classes(),
             level_dbfs=listener.level_dbfs if listener else SILENCE_DBFS,
             dropped_s=listener.dropped / RATE if listener else 0.0,

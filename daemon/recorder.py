@@ -12,9 +12,8 @@ from ..errors import EarmarkError
 from ..store.history.reader import History, Occurrence
 from ..store.history.writer import HistoryWriter
 from .backlog import MAX_EVENTS, EarlierRun
-from .messages import Event, Scene, to_json
+from .messages import UNKNOWN_SCENE, Event, Scene, to_json
 
-_UNKNOWN = "unknown"
 _INPUT_FAULTS = {"no_input", "no_signal"}
 
 
@@ -41,7 +40,7 @@ class Recorder:
         self._resume()
         if isinstance(message, Scene):
             self._end_scene(message.input, message.offset_s)
-            if message.name != _UNKNOWN:
+            if message.name != UNKNOWN_SCENE:
                 scene = self._scenes[message.input] = _Open(next(self._ids), message.name, message.offset_s)
                 self._begin(scene.id, message)
             return
@@ -59,7 +58,7 @@ class Recorder:
         self._positions_s[input_name] = position_s
         if scene is None or state == "no_input":
             self._end_scene(input_name, position_s)
-        elif scene != _UNKNOWN and input_name not in self._scenes:  # it has outlasted an outage
+        elif scene != UNKNOWN_SCENE and input_name not in self._scenes:  # it has outlasted an outage
             resumed = self._scenes[input_name] = _Open(next(self._ids), scene, position_s)
             self.writer.begin(Occurrence(id=resumed.id, kind="scene", name=scene, input=input_name, time=time.time()))
         outage = self._outages.get(input_name)

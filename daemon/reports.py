@@ -74,5 +74,6 @@ class Live(msgspec.Struct, frozen=True, kw_only=True):
     level_dbfs: float = SILENCE_DBFS
     confidences: dict[str, float] = {}  # each class's peak since the moment asked for
     thresholds: dict[str, float] = {}  # of events
+    open_events: tuple[str, ...] = ()  # names
     scene: str | None = None
     scene_confidence: float = 0.0

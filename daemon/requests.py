@@ -60,6 +60,7 @@ class Requests:
             level_dbfs=listener.level_dbfs,
             confidences=listener.peaks(since_s * RATE + 0.5),
             thresholds={name: float(threshold) for name, threshold in listener.pipeline.thresholds.items()},
+            open_events=self._outputs.stamper.open_on(name),
             scene=scene.name if scene else None,
             scene_confidence=float(scene.confidence) if scene else 0.0,
         )

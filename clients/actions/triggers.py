@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import msgspec
 
-from ...daemon.messages import Event, Scene, Status
+from ...daemon.messages import UNKNOWN_SCENE, Event, Scene, Status
 from ...store.config_actions import DEAF, Action
 from ..subscriber import Item
 
@@ -16,7 +16,6 @@ MAX_PAUSE_S = 300.0  # a scene that is heard again this soon after a restart or 
 LEAST_DEAF_S, LEAST_STARTING_S = 10.0, 120.0  # so that an ordinary restart is no alarm
 _ONSET_S = 3.0  # an event that starts this soon after a reload or the daemon's start was sounding before
 _HEARTBEAT_S = 4.0
-_UNKNOWN = "unknown"
 _GONE = "The daemon is not running."
 
 Key = tuple[str | None, str]  # input and name
@@ -110,7 +109,7 @@ class Triggers:
         firings, age_s = [], _age_s(scene, wall)
         for key, old in list(self.conditions.items()):
             is_other_scene = old.input == scene.input and not old.is_event and old.name not in (DEAF, scene.name)
-            if is_other_scene and (old.paused is None or scene.name != _UNKNOWN):
+            if is_other_scene and (old.paused is None or scene.name != UNKNOWN_SCENE):
                 if old.offset_s is not None and old.paused is None and age_s <= MAX_AGE_S:
                     firings += self._fire(old, scene.offset_s - old.offset_s)
                 del self.conditions[key]
@@ -199,7 +198,7 @@ def _is_over(condition: Condition, status: Status) -> bool:
     if condition.is_event:
         return condition.paused is None
     # After an interruption, a scene may take a while to be recognised again.
-    return one.scene is not None and (one.scene != _UNKNOWN or condition.paused is None)
+    return one.scene is not None and (one.scene != UNKNOWN_SCENE or condition.paused is None)
 
 
 def _present(status: Status) -> dict[Key, str]:

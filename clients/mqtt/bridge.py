@@ -60,7 +60,8 @@ class Bridge:
 
     def post(self, message: Message | None) -> None:
         """A message of the daemon's, or None when it has gone. Any thread may call this."""
-        self._inbox.put(partial(self._mirror.hear, message, time.monotonic()) if message else self._mirror.lose_daemon)
+        mirror = self._mirror
+        self._inbox.put(partial(mirror.on_message, message, time.monotonic()) if message else mirror.lose_daemon)
 
     def stop(self) -> None:
         """Any thread or signal handler may call this."""

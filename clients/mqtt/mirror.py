@@ -9,7 +9,7 @@ from typing import Any
 
 import msgspec
 
-from ...daemon.messages import Classes, Event, InputStatus, Message, Scene, Status
+from ...daemon.messages import UNKNOWN_SCENE, Classes, Event, InputStatus, Message, Scene, Status
 from ...errors import ConfigError
 from ...store.config import Config, load_config
 from .discovery import DEGRADED, EVENT_TYPE, OFFLINE, ONLINE, Topics
@@ -49,9 +49,9 @@ class Mirror:
         self._sounding: dict[tuple[str | None, str], str | None] = {}  # each open event's id, by input and name
         self._list_classes()
 
-    def hear(self, message: Message, now: float) -> None:
+    def on_message(self, message: Message, now: float) -> None:
         if isinstance(message, Status):
-            self._hear_status(message)
+            self._on_status(message)
         elif isinstance(message, Scene):
             self._scenes[message.input] = message.name
         elif message.state == "start":
@@ -99,7 +99,7 @@ class Mirror:
         one = self._inputs.get(input_name)
         learnt = one.classes if one and one.state == "listening" else classes
         sounding = self._sounding.keys() - {event.key for event in self.pending if event.message_id is None}
-        states = {topics.scene: scene or "unknown"} if classes.scenes else {}
+        states = {topics.scene: scene or UNKNOWN_SCENE} if classes.scenes else {}
         for name in classes.events:
             states[topics.sounding(name)] = _binary((input_name, name) in sounding, name in learnt.events)
         for name in classes.scenes:
@@ -114,7 +114,7 @@ class Mirror:
             return ONLINE
         return DEGRADED if one.classes.events or one.classes.scenes else OFFLINE
 
-    def _hear_status(self, status: Status) -> None:
+    def _on_status(self, status: Status) -> None:
         if status.state == "stopped":
             self.lose_daemon()
             return

@@ -35,10 +35,11 @@ def hear(config: Config, input_name: str | None) -> Blocks:
     """The input from now on: through the daemon, which holds it, or directly if none runs."""
     control = Control(config.path)
     try:
-        control.live()
+        while (now := control.live(input=input_name)).state == "starting":
+            time.sleep(HOP / RATE)
     except DaemonNotRunning:
         return _hear_directly(config, input_name)
-    return hear_through(control, input_name)
+    return hear_through(control, now)
 
 
 def _hear_directly(config: Config, input_name: str | None) -> Blocks:
@@ -46,20 +47,19 @@ def _hear_directly(config: Config, input_name: str | None) -> Blocks:
         yield from source.blocks()
 
 
-def hear_through(control: Control, input_name: str | None) -> Blocks:
-    while (first := control.live(input=input_name)).state == "starting":
-        time.sleep(HOP / RATE)
+def hear_through(control: Control, first: Live) -> Blocks:
+    """The audio of that reply's input, from that reply's position on."""
     position, heard_at = round(first.position_s * RATE), time.monotonic()
     while True:
         time.sleep(HOP / RATE / 2)
-        live = control.live(input=input_name)
+        live = control.live(input=first.input)
         if live.run != first.run:
             raise EarmarkError("The daemon restarted during the take. Record it again.")
         if live.state == "no_input" or time.monotonic() - heard_at > _STALL_S:
             problems = control.status().status.problems or ("Find out why: earmark doctor",)
             raise EarmarkError(" ".join(["The daemon hears nothing.", *problems]))
         if round(live.position_s * RATE) > position:
-            block = control.audio(position / RATE, live.position_s, input_name)
+            block = control.audio(position / RATE, live.position_s, first.input)
             yield block
             position, heard_at = position + len(block), time.monotonic()  # the caller's time is no stall
 
@@ -139,9 +139,8 @@ def _sounds_between(
 ) -> Iterator[tuple[float, np.ndarray, bool]]:
     """When each begins, its audio, and whether it is faint beside another in the same stretch of noise."""
     for stretch_s in np.arange(from_s, to_s, _SEARCH_S).tolist():
-        origin_s = max(
-            from_s, stretch_s - _OVERLAP_S, held_from_s(control.live(input=input_name))
-        )  # it moves on meanwhile
+        oldest_s = held_from_s(control.live(input=input_name))  # it moves on during the search
+        origin_s = max(from_s, stretch_s - _OVERLAP_S, oldest_s)
         audio = control.audio(origin_s, min(to_s, stretch_s + _SEARCH_S + _OVERLAP_S), input_name)
         for start, stop, is_faint in distinct_sounds(audio):
             if stretch_s <= origin_s + start / RATE < stretch_s + _SEARCH_S:

@@ -6,6 +6,7 @@ from prometheus_client import CollectorRegistry, Metric, generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily
 from prometheus_client.registry import Collector
 
+from ...daemon.messages import UNKNOWN_SCENE
 from ...daemon.reports import Health, Live
 from ...errors import EarmarkError
 from ..control import Control
@@ -60,7 +61,7 @@ def _input_metrics(health: Health, lives: dict[str | None, Live]) -> list[Metric
             (events, dict.fromkeys(status.classes.events, 0) | (counts.event_counts if counts else {})),
             (confidence, lives[input_name].confidences),
             (threshold, lives[input_name].thresholds),
-            (scene, {name: name == status.scene for name in (*status.classes.scenes, "unknown")}),
+            (scene, {name: name == status.scene for name in (*status.classes.scenes, UNKNOWN_SCENE)}),
         ):
             for name, value in values.items():
                 family.add_metric([*key, name], value)

@@ -3,6 +3,7 @@
 import threading
 import time
 from collections.abc import Callable
+from contextlib import suppress
 
 from ...errors import ConfigError, EarmarkError
 from ...store.config import Config, load_config
@@ -16,7 +17,8 @@ _ANSWER_S = 2.5  # so that the page reports a frozen daemon within 5 s
 
 class Site:
     def __init__(self, config: Config) -> None:
-        self.path, self._last_good = config.path, config
+        self.path = config.path
+        self._shown: tuple[bytes | None, Config] = None, config  # the last good file, and what it parsed to
         self.control = Control(config.path, _ANSWER_S)
         self.uploads = Uploads()
         self.decoding = threading.Lock()  # one recording at a time, which bounds the memory
@@ -25,15 +27,19 @@ class Site:
 
     def config(self) -> Config:
         """As it is now. Raises ConfigError."""
-        self._last_good = load_config(self.path)
-        return self._last_good
+        return load_config(self.path)
 
     def shown_config(self) -> tuple[Config, list[str]]:
-        """While it has a mistake: the last good one, and the mistake."""
+        """For polling: it is parsed only if it has changed. While it has a mistake: the last good one, and why."""
+        content = None
+        with suppress(OSError):  # `load_config` explains it
+            content = self.path.read_bytes()
         try:
-            return self.config(), []
+            if content is None or content != self._shown[0]:
+                self._shown = content, self.config()
         except ConfigError as error:
-            return self._last_good, [str(error)]
+            return self._shown[1], [str(error)]
+        return self._shown[1], []
 
     def shortened(self, text: str) -> str:
         """With recordings named from sounds/, since whole paths fill a phone's screen."""

@@ -58,12 +58,12 @@ def teaching_routes(site: Site, drafts: Drafts) -> Blueprint:
     def record(kind: TakeKind) -> Json:
         wanted, config = body(_Wanted), site.config()
         input_name = config.pick_input(wanted.input)
-        if site.control.live(input=input_name).state == "starting":
+        if (now := site.control.live(input=input_name)).state == "starting":
             abort(503, "The daemon is still starting. Try again when the page says Listening.")
         drafts.check_room(DEFAULT_SECONDS[kind])
 
         def record_until(is_stopped: Callable[[], bool]) -> Take:
-            blocks = hear_through(Control(site.path), input_name)
+            blocks = hear_through(Control(site.path), now)
             return record_take(config, kind, blocks, lambda _: is_stopped(), input_name=input_name)
 
         recorder.start(kind, wanted.name, record_until)

@@ -11,7 +11,7 @@ from ...kernels.timing import FRAME, RATE
 from ...store.config import Config
 from ...store.removal import list_removals
 from ...store.sounds import RecordingList, recordings_in
-from ..control import Control, DaemonNotAnswering
+from ..control import Control, DaemonNotAnswering, DaemonNotRunning
 from ..teaching.capture import held_from_s
 from ..teaching.pictures import live_picture
 from .replies import Json, picture_json
@@ -28,7 +28,8 @@ def watching_routes(site: Site) -> Blueprint:
 
     @routes.get("/overview")
     def overview() -> Json:
-        (config, problems), health, learnt = site.shown_config(), None, site.learnt
+        learnt = site.learnt  # read first, so that the config has every change that is reported as learnt
+        (config, problems), health = site.shown_config(), None
         try:
             condition = _condition(health := control.status())
         except EarmarkError as error:
@@ -37,7 +38,7 @@ def watching_routes(site: Site) -> Blueprint:
             "state": condition["state"],
             "problems": condition["problems"] + problems,
             "host": config.host,
-            "inputs": [name for name in config.inputs if name],
+            "inputs": list(health.inputs) if health else [name for name in config.inputs if name],
             "history_s": config.history_s,
             "keep_days": config.keep.days,
             "upload": {"limit": LIMIT_BYTES, "piece": PIECE_BYTES},
@@ -50,8 +51,10 @@ def watching_routes(site: Site) -> Blueprint:
     def live() -> Json:
         try:
             return _live(control, request.args.get("input") or None)
-        except EarmarkError as error:
+        except (DaemonNotRunning, DaemonNotAnswering) as error:
             return {"failure": _failure(error)}
+        except EarmarkError:  # such as an input that a reload has removed; the next overview shows it
+            return {"failure": None}
 
     return routes
 
@@ -69,14 +72,15 @@ def _failure(error: EarmarkError) -> Json:
 
 
 def _classes(site: Site, config: Config, health: Health | None) -> list[Json]:
+    """Only the background and the classes that are `open` on the page are counted, since that reads their folders."""
+    counted = {"background", *request.args.getlist("open")}
     lists = [RecordingList("event", name) for name in config.events]
     lists += [*(RecordingList("scene", name) for name in config.scenes), RecordingList("background")]
     return [
         {
             "name": one.name,
             "kind": one.kind,
-            "examples": len(recordings_in(config, one)),
-            "counter_examples": len(recordings_in(config, RecordingList("counter_example", one.name))),
+            "counts": _counts(config, one) if one.name in counted else None,
             "sensitivity": config.events[one.name].sensitivity if one.kind == "event" else None,
             "labels": config.events[one.name].labels if one.kind == "event" else (),
             "warnings": [site.shortened(text) for text in health.warnings.get(one.name, ())] if health else [],
@@ -85,35 +89,39 @@ def _classes(site: Site, config: Config, health: Health | None) -> list[Json]:
     ]
 
 
+def _counts(config: Config, listed: RecordingList) -> Json:
+    return {
+        "examples": len(recordings_in(config, listed)),
+        "counter_examples": len(recordings_in(config, RecordingList("counter_example", listed.name))),
+    }
+
+
 def _live(control: Control, input_name: str | None) -> Json:
-    inputs = control.status().status.by_input
-    if input_name not in inputs:  # the config has changed, and the daemon has not reloaded yet
-        input_name = next(iter(inputs))
-    now = control.live(input=input_name)
-    since_s = request.args.get("since_s", 0.0, float) if request.args.get("run") == now.run else 0.0
-    since_s = min(max(0.0, since_s), now.position_s)
-    now = control.live(max(since_s, now.position_s - _FRESH_S), input_name)
-    classes = inputs[input_name].classes
+    since_s = max(0.0, request.args.get("since_s", 0.0, float))
+    now = control.live(since_s, input_name)
+    since_s = min(since_s, now.position_s) if request.args.get("run") == now.run else 0.0
+    if since_s < now.position_s - _FRESH_S:
+        now = control.live(now.position_s - _FRESH_S, input_name)
     return {
         "run": now.run,
         "state": now.state,
         "position_s": now.position_s,
         "level_dbfs": now.level_dbfs,
         "scene": now.scene,
-        "heard": inputs[input_name].open_events,
+        "heard": now.open_events,
         "scores": [
-            {"name": name, "confidence": now.confidences.get(name, 0.0), "threshold": now.thresholds.get(name)}
-            for name in (*classes.events, *classes.scenes)
+            {"name": name, "confidence": confidence, "threshold": now.thresholds.get(name)}
+            for name, confidence in now.confidences.items()
         ],
-        "picture": picture_json(_columns_since(control, input_name, now, since_s)),
+        "picture": picture_json(_columns_since(control, now, since_s)),
     }
 
 
-def _columns_since(control: Control, input_name: str | None, now: Live, since_s: float) -> np.ndarray:
+def _columns_since(control: Control, now: Live, since_s: float) -> np.ndarray:
     """Columns lie on a fixed grid of samples, so that one reply's picture joins the next."""
     oldest = math.ceil((max(held_from_s(now), now.position_s - _IN_VIEW_S) * RATE + FRAME) / _COLUMN)
     first, stop = max(oldest, round(since_s * RATE) // _COLUMN), round(now.position_s * RATE) // _COLUMN
     samples = np.empty(0, np.float32)
     if first < stop:
-        samples = control.audio((first * _COLUMN - FRAME) / RATE, stop * _COLUMN / RATE, input_name)
+        samples = control.audio((first * _COLUMN - FRAME) / RATE, stop * _COLUMN / RATE, now.input)
     return live_picture(samples, _COLUMN // FRAME)

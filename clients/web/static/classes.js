@@ -1,6 +1,6 @@
 // Each sound and scene, and the background: its score, and once opened its grade, settings and recordings.
 
-import { change, confirm, requestRefresh, undoRemoval } from "./changes.js";
+import { change, confirm, requestRefresh, undoRemoval, whenLearnt } from "./changes.js";
 import { SLOW_MS, ask } from "./server.js";
 import { createTakeRow } from "./take.js";
 import { openTeaching } from "./teach.js";
@@ -21,6 +21,8 @@ export function showClasses(classes) {
   }
 }
 
+export const openClasses = () => [...document.querySelectorAll(".class[open]")].map((one) => one.parentElement.dataset.key);
+
 export function showScores(scores, scene) {
   const byName = new Map(scores.map((score) => [score.name, score]));
   for (const row of [...byId("sounds").children, ...byId("scenes").children]) {
@@ -37,7 +39,10 @@ class ClassView {
     Object.assign(this, { name, path: `classes/${encodeURIComponent(name)}` });
     for (const only of this.row.querySelectorAll("[data-kinds]")) only.hidden = !only.dataset.kinds.includes(kind);
     this.part(".name").textContent = kind === "background" ? "Background" : name;
-    this.part("details").ontoggle = () => this.load();
+    this.part("details").ontoggle = () => {
+      requestRefresh(); // only an open class has its counts
+      this.load();
+    };
     this.part(".add").onclick = () => openTeaching({ kind, name: kind === "background" ? "" : name });
     this.part(".remove").textContent = kind === "scene" ? "Remove scene" : "Remove sound";
     this.part(".remove").onclick = () => this.remove(this.path, byId("sounds-title"));
@@ -61,13 +66,13 @@ class ClassView {
   update(taught) {
     const hasChanged = JSON.stringify(taught) !== JSON.stringify(this.taught);
     this.taught = taught;
-    const { kind, labels, examples, counter_examples, sensitivity, warnings } = taught;
-    const contents = [
+    const { kind, labels, counts, sensitivity, warnings } = taught;
+    const contents = counts && [
       labels.length && `Ready-made: ${labels.join("; ")}`,
-      (examples || !labels.length) && counted(examples, kind === "background" ? "recording" : "take"),
-      counter_examples && counted(counter_examples, "counter-example"),
+      (counts.examples || !labels.length) && counted(counts.examples, kind === "background" ? "recording" : "take"),
+      counts.counter_examples && counted(counts.counter_examples, "counter-example"),
     ];
-    setText(this.part(kind === "background" ? ".score" : ".contents"), contents.filter(Boolean).join(" · "));
+    if (contents) setText(this.part(kind === "background" ? ".score" : ".contents"), contents.filter(Boolean).join(" · "));
     setText(this.part(".warnings"), warnings.join(" "));
     if (!("held" in this.slider.dataset)) {
       this.slider.value = sensitivity;
@@ -141,7 +146,8 @@ class ClassView {
   async saveSensitivity() {
     const [before, wanted] = [this.taught.sensitivity, Number(this.slider.value)];
     const save = (sensitivity, undo) => change("PUT", "sensitivity", { name: this.name, sensitivity }, undo);
-    await save(wanted, () => save(before));
+    const reply = await save(wanted, () => save(before));
+    if (reply) await whenLearnt(reply.change); // until then an older overview may arrive, and would move the slider back
   }
 
   toggleRenaming(isOpen) {

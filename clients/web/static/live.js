@@ -46,8 +46,8 @@ export async function refreshLive() {
   const input = byId(byId("teach").open ? "teach-input" : "live-input").value;
   if (input !== cursor.input) cursor = { input };
   const live = await ask("GET", `live?${new URLSearchParams(cursor)}`);
-  if (live.failure) {
-    showState(live.failure);
+  if ("failure" in live) {
+    if (live.failure) showState(live.failure);
     requestRefresh();
     return showLive(null);
   }

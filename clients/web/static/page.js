@@ -2,7 +2,7 @@
 
 import { showArchive } from "./archive.js";
 import { showLearnt } from "./changes.js";
-import { showClasses } from "./classes.js";
+import { openClasses, showClasses } from "./classes.js";
 import { HeardList } from "./heard.js";
 import { showHistory } from "./history.js";
 import { refreshLive, setUpLive, showLive, showState } from "./live.js";
@@ -55,7 +55,7 @@ async function refreshLists() {
 async function refresh() {
   if (performance.now() >= overviewDue) {
     overviewDue = performance.now() + OVERVIEW_MS;
-    overview = await ask("GET", "overview");
+    overview = await ask("GET", `overview?${new URLSearchParams(openClasses().map((name) => ["open", name]))}`);
     showLock(false);
     showOverview();
     refreshLists();

@@ -12,7 +12,7 @@ export function offerSecret(linkOrSecret) {
 }
 
 // `read` takes the response, and is timed too.
-export async function request(method, path, { body, timeoutMs = TIMEOUT_MS, read = (response) => response.json() } = {}) {
+async function request(method, path, { body, timeoutMs = TIMEOUT_MS, read = (response) => response.json() } = {}) {
   const secret = offered || localStorage.getItem("secret");
   if (!secret) throw new Locked("");
   const headers = { Authorization: `Bearer ${encodeURIComponent(secret)}` };
