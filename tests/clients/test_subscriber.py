@@ -12,7 +12,7 @@ from unittest import mock
 import household
 import pytest
 import zmq
-from running_daemon import EARMARK, PATIENCE_S, RunningDaemon, free_endpoint
+from running_daemon import EARMARK, PATIENCE_S, RunningDaemon, free_endpoint, wait_until
 
 from earmark.clients import Event, Notice, Status, subscribe
 from earmark.daemon.backlog import MAX_EVENTS, EarlierRun
@@ -127,8 +127,7 @@ def test_a_plain_socket_can_choose_one_topic():
     with closing(Station()) as station, zmq.Context() as context, context.socket(zmq.SUB) as socket:
         socket.subscribe("event/tap/start")
         socket.connect(station.endpoint)
-        while not station.publisher.outlets[0].serve(station.publisher.recent.backlog):
-            time.sleep(0.01)
+        wait_until(lambda: station.publisher.outlets[0].serve(station.publisher.recent.backlog))
         for name in ("bell", "tap water", "tap"):
             station.ring(name)
         assert json.loads(socket.recv_multipart()[1])["seq"] == 5

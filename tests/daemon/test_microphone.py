@@ -212,7 +212,7 @@ def test_bad_channels_are_heard_through_and_doctor_names_the_cause(tmp_path, wir
         daemon.expect(Status, state=lambda state: state in ("listening", "no_signal"))
         microphone.play(frames, wait=False)
         daemon.expect(Event, name="doorbell", state="start")
-        wait_until(lambda: all(cause in str(daemon.control.status()) for cause in causes), causes, 8)
+        wait_until(lambda: all(cause in str(daemon.control.status()) for cause in causes), causes)
         doctor = household.earmark("doctor", "-c", daemon.config, env=microphone.environ)
     assert doctor.returncode == 1
     assert all(cause in doctor.stdout for cause in causes), doctor.stdout

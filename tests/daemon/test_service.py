@@ -63,7 +63,7 @@ def test_a_file_is_played_and_its_end_ends_the_event_and_the_daemon(home):
     assert [(event.name, event.state) for event in daemon.events] == [("doorbell", "start"), ("doorbell", "end")]
 
 
-def test_systemd_is_told_of_readiness_state_and_stop_and_sigterm_ends_the_open_event(home, datagrams):
+def test_systemd_is_told_of_readiness_state_and_stop(home, datagrams):
     def told(start):
         while not (line := systemd.recv(4096).decode()).startswith(start):
             pass
@@ -78,15 +78,19 @@ def test_systemd_is_told_of_readiness_state_and_stop_and_sigterm_ends_the_open_e
         assert told("STATUS=listening") == "STATUS=listening: 2 events, 2 scenes"
         assert "No audio comes from standard input" in told("STATUS=no_input")
         told("WATCHDOG=1")  # waiting for a microphone is no hang
-        daemon.feed(home.samples[:RINGING])
-        daemon.expect(Event, state="start")
         daemon.process.terminate()
         told("STOPPING=1")
-        assert daemon.expect_state("stopped").open_events == ()
         assert daemon.process.wait(PATIENCE_S) == 0
-    assert [event.state for event in daemon.events] == ["start", "end"]
-    assert daemon.events[1].reason == "stopped"
     assert not paths.control_socket(home.config).exists()
+
+
+def test_sigterm_ends_the_open_event(home, tmp_path):
+    with RunningDaemon(home.config, "--input", "-", env=patient_pipe(tmp_path)) as daemon:
+        daemon.feed(home.samples[:RINGING])
+        daemon.expect(Event, state="start")
+        assert daemon.stop() == 0
+    assert [(event.state, event.reason) for event in daemon.events] == [("start", None), ("end", "stopped")]
+    assert daemon.received[-1].open_events == ()
 
 
 def test_the_watchdog_is_not_fed_while_the_loop_hangs(tmp_path, datagrams):

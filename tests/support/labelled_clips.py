@@ -12,8 +12,7 @@ def write_classes(folder, n_classes=6, n_clips=6):
     for k in range(n_classes):
         for take in range(n_clips):
             pulses = np.sin(2 * np.pi * (1.5 * 1.5**k * times + rng.random())) > 0
-            sound = pulses * np.sin(2 * np.pi * 250 * 1.5**k * rng.uniform(0.98, 1.02) * times) + rng.normal(
-                0, 0.05, RATE
-            )
+            tone = np.sin(2 * np.pi * 250 * 1.5**k * rng.uniform(0.98, 1.02) * times)
+            sound = pulses * tone + rng.normal(0, 0.05, RATE)
             write_wav(folder / f"class{k}" / f"{take}.wav", rng.uniform(0.3, 0.5) * sound)
     return folder

@@ -2,18 +2,18 @@
 
 import queue
 import threading
-import time
 from contextlib import contextmanager, suppress
 
 import household
 import numpy as np
-from running_daemon import RunningDaemon, free_endpoint, wait_until
+from quirks import patient_pipe
+from running_daemon import PATIENCE_S, RunningDaemon, free_endpoint, wait_until
 
 from earmark.clients.teaching.detections import recent_detections
 from earmark.evaluation.demo_sounds import quiet_room
-from earmark.kernels.timing import HOP, RATE
+from earmark.kernels.timing import HOP, RATE, TICK
 
-_SPEED = 2  # of the room between sounds, against real time
+_PAUSE_S = 1.0  # between the room's hops: slower than real time, so a slow test does not outlast the daemon's memory
 
 
 def chirps(rng):
@@ -36,8 +36,8 @@ class Room:
     def play(self, samples, pause_s=3):
         """Returns once the daemon has heard the sound and the pause after it."""
         fed_s = queue.Queue()
-        self._sounds.put((np.pad(samples, (HOP, pause_s * RATE)), fed_s))
-        end_s = fed_s.get(timeout=180)
+        self._sounds.put((np.pad(samples, (HOP, pause_s * RATE + TICK)), fed_s))
+        end_s = fed_s.get(timeout=PATIENCE_S) - TICK / RATE  # the daemon may hold back part of a tick
         wait_until(lambda: self.control.live().position_s >= end_s)
 
     def detect(self, samples):
@@ -55,20 +55,21 @@ class Room:
     def feed(self):
         rng, n_fed = np.random.default_rng(8), 0
         while not self.closed.is_set():
-            samples, fed_s = (np.zeros(HOP), None) if self._sounds.empty() else self._sounds.get()
+            samples, fed_s = np.zeros(HOP), None
+            with suppress(queue.Empty):
+                samples, fed_s = self._sounds.get(timeout=_PAUSE_S)
             with suppress(BrokenPipeError):
                 self.daemon.feed(samples + quiet_room(rng, len(samples) / RATE))
             n_fed += len(samples)
             if fed_s:
                 fed_s.put(n_fed / RATE)
-            time.sleep(HOP / RATE / _SPEED)
 
 
 @contextmanager
 def live_room(folder, **settings):
     config = household.make(folder, publish={"endpoint": free_endpoint()}, **settings).config
     config.write_text("# Our house\n" + config.read_text())
-    with RunningDaemon(config, "--input", "-") as daemon:
+    with RunningDaemon(config, "--input", "-", env=patient_pipe(folder)) as daemon:
         room = Room(daemon)
         feeder = threading.Thread(target=room.feed, daemon=True)
         feeder.start()

@@ -7,7 +7,7 @@ needs.module("playwright", extra="test")
 from axe_playwright_python.sync_playwright import Axe  # noqa: E402
 from playwright.sync_api import expect  # noqa: E402
 
-__all__ = ["assert_usable_by_all", "button", "disturb", "expect", "open_class"]
+__all__ = ["assert_usable_by_all", "button", "disturb", "expect", "open_class", "start_teaching"]
 
 _DISTURB = """([pattern, how]) => {
   window.realFetch ??= fetch;
@@ -34,6 +34,12 @@ def open_class(page, name):
     row = page.locator(f'.taught li[data-key="{name}"]')
     row.locator("summary").click()
     return row
+
+
+def start_teaching(page, kind, name):
+    button(page, "Teach a sound").click()
+    page.get_by_role("radio", name=kind).check()
+    page.locator("#name").fill(name)
 
 
 def disturb(page, pattern="$^", how=""):

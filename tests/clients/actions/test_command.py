@@ -106,7 +106,7 @@ def test_only_a_refused_notification_is_retried_and_nothing_slow_delays_the_rest
     actions = runner.Runner(lambda: None)
     for action in config.actions:
         actions.start(config, action, Condition(name="bell", time=time.time()))
-    wait_until(lambda: len(actions.failures(config.actions)) == 3 and hook.paths().count("/flaky") == 2)
+    wait_until(lambda: len(actions.failures(config.actions)) == 3 and len(hook.paths()) == 4)
     actions.close()
     hang, killed, failed = actions.failures(config.actions)
     assert "no answer in 3 s" in hang and "killed after 3 s" in killed and "exited with 1" in failed

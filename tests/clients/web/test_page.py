@@ -25,6 +25,13 @@ SWIPE = """(slider, [x, y, dx, dy]) => {
   send(dx > 9 ? "pointerup" : "pointercancel");
   send("touchend");
 }"""
+# The clip is looped, so that it still plays however late the test looks.
+WATCH_PLAYER = """() => {
+  const { play } = HTMLMediaElement.prototype;
+  HTMLMediaElement.prototype.play = function () {
+    return play.call((window.player = Object.assign(this, { loop: true })));
+  };
+}"""
 HAS_BRIGHT_RED = """(canvas) => canvas.width && canvas.getContext("2d")
   .getImageData(0, 0, canvas.width, canvas.height).data.some((value, n) => n % 4 === 0 && value > 100)"""
 
@@ -85,14 +92,28 @@ def test_it_shows_what_is_heard_and_says_when_it_is_cut_off(page, site):
     expect(page.locator("#state")).to_have_text("Listening")
 
 
+def test_a_request_to_a_frozen_server_times_out_and_the_page_recovers(page, site):
+    site.server.send_signal(signal.SIGSTOP)
+    try:
+        expect(page.locator("#problems")).to_contain_text("The Pi does not answer")
+    finally:
+        site.server.send_signal(signal.SIGCONT)
+    expect(page.locator("#state")).to_have_text("Listening")
+
+
 def test_a_mark_is_confirmed_by_name_and_undone_and_its_message_hides_no_button(page, site):
     expect(page.locator("#recent-list.loaded")).to_be_visible()
     site.room.play(microwave(site.room.rng))
     expect(page.locator("#announcer")).to_contain_text("Heard microwave")
     row = page.locator("#detections .detection").first
-    with page.expect_response("**/audio") as played:
-        button(row, "Play microwave").click()
-    assert played.value.ok
+    page.evaluate(WATCH_PLAYER)
+    play = button(row, "Play microwave")
+    play.click()
+    expect(play).to_contain_class("playing")
+    wait_until(lambda: page.evaluate("window.player?.currentTime > 0"))
+    play.click()
+    expect(play).not_to_contain_class("playing")
+    assert page.evaluate("player.paused")
 
     wrong = button(row, "Wrong")
     wrong.click()
@@ -140,14 +161,18 @@ def test_rows_hold_still_under_the_pointer_or_the_focus_and_repeats_are_folded(p
 def test_sensitivity_follows_keys_and_a_sideways_finger_but_not_a_scroll(page, site):
     row = open_class(page, "doorbell")
     slider = page.get_by_role("slider", name="Sensitivity of doorbell")
+    before = site.room.control.live().thresholds["doorbell"]
     for _ in range(3):
         slider.press("ArrowRight")
-    expect(page.locator("#toast")).to_contain_text("Sensitivity of doorbell is 65%")
+    expect(page.locator("#toast")).to_contain_text("Sensitivity of doorbell is 65%. It is in effect now.")
+    threshold = site.room.control.live().thresholds["doorbell"]
+    assert threshold < before - 0.01
+    expect(row.locator(".score")).to_contain_text(f"fires at {threshold:.0%}")
     page.locator("#toast-text").click()
 
     slider.evaluate("one => one.scrollIntoView({block: 'center'})")
     swipe(page, slider, 6, -150)
-    page.wait_for_timeout(1000)  # longer than a change waits to be saved
+    expect(slider).not_to_have_attribute("data-held", "")  # it stays held until a change is saved
     expect(row.locator(".value")).to_have_text("65%")
     assert load_config(site.room.config).events["doorbell"].sensitivity == 0.65
 

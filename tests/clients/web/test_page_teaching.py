@@ -2,7 +2,7 @@
 
 import numpy as np
 from live_room import chirps
-from page_actions import assert_usable_by_all, button, disturb, expect, open_class
+from page_actions import assert_usable_by_all, button, disturb, expect, open_class, start_teaching
 
 from earmark.audio.wav import wav_bytes
 from earmark.evaluation.demo_sounds import doorbell, rain, take
@@ -11,12 +11,6 @@ from earmark.store.archive import export_sounds
 from earmark.store.config import load_config
 from earmark.store.parts import read_part
 from earmark.store.sounds import RecordingList, recordings_in
-
-
-def start_teaching(page, kind, name):
-    button(page, "Teach a sound").click()
-    page.get_by_role("radio", name=kind).check()
-    page.locator("#name").fill(name)
 
 
 def upload(page, folder, contents):
@@ -35,9 +29,7 @@ def test_a_recorded_take_outlasts_the_dialog_and_is_kept_once_although_a_reply_i
     page.locator("#record").click()
     expect(page.locator("#recording")).to_be_visible()
     ring, row = np.pad(chirps(site.room.rng), (RATE, 0)), page.locator("#takes .take")
-    while not row.count():  # the page cannot tell just when the server began to record
-        site.room.play(ring)
-        page.wait_for_timeout(700)
+    site.room.play(ring)
     expect(row).to_contain_text("tone at 3.3 kHz")
     expect(row.locator(".learnt span").first).to_be_visible()
     button(row, "Keep").click()
@@ -96,11 +88,8 @@ def test_it_says_that_a_take_joins_a_class_and_warns_of_one_unlike_the_others(pa
     start_teaching(page, "Sound", "Doorbell")
     expect(page.locator("#name-note")).to_have_text("Adds to doorbell, which is taught already.")
     t = np.arange(RATE // 2) / RATE
-    upload(
-        page,
-        tmp_path,
-        {"knock.wav": wav_bytes(take(lambda _: 0.3 * np.sin(1100 * t) * np.exp(-20 * t), site.room.rng))},
-    )
+    knock = take(lambda _: 0.3 * np.sin(1100 * t) * np.exp(-20 * t), site.room.rng)
+    upload(page, tmp_path, {"knock.wav": wav_bytes(knock)})
     button(page, "Keep").click()
     expect(page.locator("#takes .error")).to_contain_text("unlike the other takes of 'doorbell'")
     assert files(site, "doorbell") == before
@@ -133,6 +122,15 @@ def test_uploads_stay_with_their_own_name_and_get_advice_for_the_page(page, site
     expect(page.locator("#takes .error").first).to_have_text("It is silent. Choose a file with sound in it.")
 
 
+def test_a_file_over_the_limit_is_refused_before_it_is_sent(page, tmp_path):
+    with (tmp_path / "long.wav").open("wb") as file:
+        file.truncate(128 * 2**20 + 1)
+    start_teaching(page, "Sound", "bell")
+    disturb(page, "uploads", "offline")
+    page.locator("#file").set_input_files(file.name)
+    expect(page.locator("#teach-error")).to_have_text("long.wav: It is over the limit of 128 MiB.")
+
+
 def test_a_take_is_graded_given_a_part_removed_and_brought_back(page, site):
     before = files(site, "microwave")
     row = open_class(page, "microwave")
@@ -149,6 +147,7 @@ def test_a_take_is_graded_given_a_part_removed_and_brought_back(page, site):
     disturb(page, "grade$", "offline")  # or each change would start another grading
     button(first, "Remove").click()
     expect(row.locator(".take")).to_have_count(len(before) - 1)
+    expect(row.locator(".contents")).to_contain_text(f"{len(before) - 1} take")
     button(page, "Undo").click()
     expect(row.locator(".take")).to_have_count(len(before))
     assert files(site, "microwave") == before

@@ -1,0 +1,82 @@
+"""Choosing an input and a ready-made sound, in both browsers."""
+
+import os
+import re
+import time
+from contextlib import ExitStack, closing
+
+import needs
+import numpy as np
+import pytest
+import yaml
+from cameras import HttpCamera
+from event_sounds import beep
+from loopback import free_port
+from page_actions import button, expect, start_teaching
+from running_daemon import RunningDaemon, free_endpoint
+from web_server import served
+
+from earmark.audio.wav import wav_bytes
+from earmark.store.config import load_config
+from earmark.store.history.reader import Occurrence
+from earmark.store.history.writer import HistoryWriter
+
+LEVELS_DB = {"hall": -50, "porch": -20}
+
+
+@pytest.fixture(scope="module")
+def site(browser, tmp_path_factory):
+    """Each input is a camera that hums at its own level. YAMNet is installed."""
+    config, env = tmp_path_factory.mktemp("house") / "config.yaml", {"EARMARK_YAMNET": str(needs.yamnet())}
+    with ExitStack() as stack:
+        inputs = {}
+        for name, level_db in LEVELS_DB.items():
+            hum = np.tile(beep(440, 10), 30) * 2**0.5 * 10 ** (level_db / 20)
+            inputs[name] = {"url": stack.enter_context(closing(HttpCamera(wav_bytes(hum)))).url}
+        settings = {"inputs": inputs, "publish": {"endpoint": free_endpoint()}, "web": {"listen": free_port()}}
+        config.write_text(yaml.safe_dump(settings))
+        stack.enter_context(RunningDaemon(config, env=env)).expect_state("listening")
+        site = stack.enter_context(served(config, browser, os.environ | env))
+        site.config = config
+        yield site
+
+
+def test_the_live_view_a_recording_and_the_history_follow_the_chosen_input(page, site):
+    expect(page.locator("#level-text")).to_have_text("−50 dB")
+    page.locator("#live-input").select_option("porch")
+    expect(page.locator("#level-text")).to_have_text("−20 dB")
+
+    start_teaching(page, "Sound", "")
+    expect(page.get_by_label("Record from")).to_have_value("porch")
+    page.get_by_role("radio", name="Background").check()
+    for name, level_db in LEVELS_DB.items():
+        page.get_by_label("Record from").select_option(name)
+        page.locator("#recent").click()
+        expect(page.locator("#takes .description").first).to_contain_text(f"{level_db} dB")
+    button(page, "Done").click()
+
+    with closing(HistoryWriter(site.config, "earlier", 90, False)) as writer:
+        for name, input_name in (("knock", "hall"), ("bark", "porch")):
+            fields = {"time": time.time(), "duration_s": 1, "confidence": 0.9}
+            writer.begin(Occurrence(id=name, kind="event", name=name, input=input_name, **fields))
+    for input_name, name in (("hall", "knock"), ("porch", "bark")):
+        page.get_by_label("Heard on").select_option(input_name)
+        expect(page.locator("#week-rows th")).to_have_text([name, "Not hearing"])
+
+
+def test_a_household_label_and_a_typed_one_are_added(page, site):
+    start_teaching(page, "Sound", "")
+    page.get_by_text("choose a ready-made sound").click()
+    page.get_by_role("button", name=re.compile("^Baby cry")).click()
+    expect(page.locator("#teach-status")).to_contain_text("baby cry now listens for “Baby cry, infant cry”. It is in")
+
+    page.locator("#name").fill("pet")
+    page.get_by_text("choose a ready-made sound").click()
+    page.get_by_label("Or any other").fill("meoww")
+    button(page, "Add").click()
+    expect(page.locator("#teach-error")).to_contain_text("Did you mean")
+    page.get_by_label("Or any other").fill("meow")
+    button(page, "Add").click()
+    expect(page.locator("#sounds .score")).to_contain_text(["fires at"] * 2)
+    labels = {name: event.labels for name, event in load_config(site.config).events.items()}
+    assert labels == {"baby cry": ("Baby cry, infant cry",), "pet": ("Meow",)}
