@@ -1,4 +1,4 @@
-# docs/container.md has the steps.
+# docs/installing.md has the steps.
 x-earmark: &earmark
   build: .
   user: "1000:1000" # the owner of ./data

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import click
 
+from ..clients.teaching.advice import warnings_without_daemon
 from ..clients.teaching.managing import (
     SavedRecording,
     inspect_saved,
@@ -101,6 +102,8 @@ def label(config_path: Path | None, name: str, label: tuple[str, ...]) -> None:
     config = _load(config_path)
     save_label(config.path, name, " ".join(label))
     _apply(config, name)
+    for warning in warnings_without_daemon(config, name):
+        _say(warning)
 
 
 @command.command()

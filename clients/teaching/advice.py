@@ -68,7 +68,8 @@ def _take_warning(config: Config, kind: "Kind", name: str, samples: "np.ndarray"
 def _class_warnings(config: Config, name: str) -> tuple[str, ...]:
     from ...store.enrolment import enrol
 
-    return enrol(config, config.state_dir).warnings.get(name, ())
+    model_set = enrol(config, config.state_dir)
+    return (*model_set.yamnet_problems, *model_set.warnings.get(name, ()))
 
 
 if __name__ == "__main__":

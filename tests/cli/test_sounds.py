@@ -124,6 +124,10 @@ def test_a_removal_takes_only_its_own_and_is_undone(config, arguments, changes, 
     assert is_edited_meanwhile or contents(config.parent) == files
 
 
+def test_a_label_that_lacks_yamnet_says_how_to_get_it(second):
+    assert "earmark download" in sounds(second, "label", "dog", "Bark")
+
+
 def test_a_take_is_played_on_the_default_output(config):
     with VirtualMicrophone() as sound_server:
         (sound_server.folder / "asound.conf").write_text("pcm.default { type pulse }")
