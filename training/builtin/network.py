@@ -12,7 +12,7 @@ TOKEN_FRAMES = 6
 TOKENS = 12
 WINDOW_FRAMES = CONTEXT_FRAMES + TOKENS * TOKEN_FRAMES
 WIDTH = 128
-_HEADS = 2
+HEADS = 2
 _LAYERS = 3
 POOLED = 2 * (_LAYERS + 1) * WIDTH
 
@@ -22,13 +22,13 @@ class Convolution(nn.Module):
 
     def __init__(self, inputs: int, outputs: int, kernel: tuple[int, int], stride: tuple[int, int]) -> None:
         super().__init__()
-        self._shape, self._stride = (outputs, *kernel, inputs), stride
+        self.shape, self.stride = (outputs, *kernel, inputs), stride
         self.weight = nn.Linear(inputs * kernel[0] * kernel[1], outputs).weight  # a matrix, as Muon needs
         self.norm = nn.BatchNorm2d(outputs)
 
     def forward(self, maps: Tensor) -> Tensor:
-        weight = self.weight.view(self._shape).permute(0, 3, 1, 2)
-        return self.norm(functional.conv2d(maps, weight, None, self._stride, (0, 1))).relu_()
+        weight = self.weight.view(self.shape).permute(0, 3, 1, 2)
+        return self.norm(functional.conv2d(maps, weight, None, self.stride, (0, 1))).relu_()
 
 
 class Stem(nn.Module):
@@ -54,17 +54,23 @@ class Layer(nn.Module):
         self.norm = nn.LayerNorm(WIDTH)
         self.query_key_value = nn.Linear(WIDTH, 3 * WIDTH)
         self.merge = nn.Linear(WIDTH, WIDTH)
-        self.distance_bias = nn.Parameter(torch.zeros(2 * TOKENS - 1, _HEADS))
+        self.distance_bias = nn.Parameter(torch.zeros(2 * TOKENS - 1, HEADS))
         self.feed_forward = nn.Sequential(
             nn.LayerNorm(WIDTH), nn.Linear(WIDTH, 2 * WIDTH), nn.ReLU(), nn.Linear(2 * WIDTH, WIDTH)
         )
 
+    def position_bias(self) -> Tensor:
+        """(HEADS, TOKENS, TOKENS)."""
+        return self.distance_bias.T[:, torch.arange(TOKENS)[:, None] - torch.arange(TOKENS) + TOKENS - 1]
+
+    def attend(self, tokens: Tensor) -> Tensor:
+        heads = self.query_key_value(tokens).reshape(-1, TOKENS, 3 * HEADS, WIDTH // HEADS)
+        query, key, value = heads.transpose(1, 2).split(HEADS, 1)
+        affinity = query @ key.transpose(2, 3) * (HEADS / WIDTH) ** 0.5 + self.position_bias()
+        return (affinity.softmax(-1) @ value).transpose(1, 2).reshape(-1, TOKENS, WIDTH)
+
     def forward(self, tokens: Tensor) -> Tensor:
-        heads = self.query_key_value(self.norm(tokens)).reshape(-1, TOKENS, 3 * _HEADS, WIDTH // _HEADS)
-        query, key, value = heads.transpose(1, 2).split(_HEADS, 1)
-        distances = torch.arange(TOKENS)[:, None] - torch.arange(TOKENS) + TOKENS - 1
-        affinity = query @ key.transpose(2, 3) * (_HEADS / WIDTH) ** 0.5 + self.distance_bias.T[:, distances]
-        tokens = tokens + self.merge((affinity.softmax(-1) @ value).transpose(1, 2).reshape(-1, TOKENS, WIDTH))
+        tokens = tokens + self.merge(self.attend(self.norm(tokens)))
         return tokens + self.feed_forward(tokens)
 
 
@@ -75,15 +81,8 @@ class Bert(nn.Module):
         super().__init__()
         self.layers = nn.ModuleList(Layer() for _ in range(_LAYERS))
 
-    def _pool(self, tokens: Tensor) -> list[Tensor]:
-        if self.training:
-            return [tokens.mean(1), tokens.max(1).values]
-        # onnxruntime rounds ReduceMean differently in a batch of one, and block size must change no decision.
-        return [torch.full((TOKENS,), 1 / TOKENS, device=tokens.device) @ tokens, tokens.amax(1)]
-
     def forward(self, tokens: Tensor) -> tuple[Tensor, Tensor]:
-        pooled = self._pool(tokens)
+        outputs = [tokens]
         for layer in self.layers:
-            tokens = layer(tokens)
-            pooled += self._pool(tokens)
-        return torch.cat(pooled, 1), tokens
+            outputs.append(layer(outputs[-1]))
+        return torch.cat([pooled for one in outputs for pooled in (one.mean(1), one.max(1).values)], 1), outputs[-1]
