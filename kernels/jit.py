@@ -41,8 +41,11 @@ class _CheckedFiles(caching.IndexDataCacheFile):
 class _FaultTolerantCache(caching.FunctionCache):
     def __init__(self, function: Callable) -> None:
         super().__init__(function)
-        stamp = self._impl.locator.get_source_stamp()
-        self._cache_file = _CheckedFiles(self.cache_path, self._impl.filename_base, stamp)
+        # Machine code holds the kernels that it calls, so a change in their files outdates it too.
+        called = (getattr(function.__globals__.get(name), "_cache", None) for name in function.__code__.co_names)
+        others = [cache.stamp for cache in called if isinstance(cache, _FaultTolerantCache)]
+        self.stamp: tuple = self._impl.locator.get_source_stamp(), *others
+        self._cache_file = _CheckedFiles(self.cache_path, self._impl.filename_base, self.stamp)
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
         # Numba would first import its whole compiler, and SciPy. Machine code needs only the allocator.

@@ -39,10 +39,14 @@ class MelBands:
 @kernel
 def _band_sums(power: np.ndarray, weights: np.ndarray, first: np.ndarray, stop: np.ndarray) -> np.ndarray:
     out = np.empty((len(power), len(weights)), np.float32)
-    for frame in range(len(power)):
+    last = len(power) - 1
+    for a in range(0, len(power), 4):  # four frames at a time, since each sum waits for its last term
+        b, c, d = min(a + 1, last), min(a + 2, last), min(a + 3, last)
         for band in range(len(weights)):
-            total = np.float32(0)
+            sum_a = sum_b = sum_c = sum_d = np.float32(0)
             for i in range(first[band], stop[band]):
-                total += power[frame, i] * weights[band, i]
-            out[frame, band] = total
+                weight = weights[band, i]
+                sum_a, sum_b = sum_a + power[np.uint64(a), i] * weight, sum_b + power[np.uint64(b), i] * weight
+                sum_c, sum_d = sum_c + power[np.uint64(c), i] * weight, sum_d + power[np.uint64(d), i] * weight
+            out[a, band], out[b, band], out[c, band], out[d, band] = sum_a, sum_b, sum_c, sum_d
     return out

@@ -3,7 +3,7 @@
 import numpy as np
 
 from .jit import kernel
-from .timing import HOP_FRAMES
+from .timing import HOP_FRAMES, TICK_HOPS
 
 _TINY = np.float32(1e-12)  # far under 24-bit noise; it keeps digital silence from dividing by zero
 _GAP_POWER = np.float32(1e-7)  # of a whole frame: 20 dB under the noise of 16-bit rounding
@@ -61,17 +61,18 @@ def hop_levels(power: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 @kernel
-def running_means(values: np.ndarray, whole: np.ndarray, state: np.ndarray, span: int) -> np.ndarray:
-    """The exponential moving average of the whole hops, over about `span` of them.
+def typical_levels(levels: np.ndarray, whole: np.ndarray, state: np.ndarray, span: int) -> np.ndarray:
+    """The moving geometric mean of the whole hops, over about `span` of them, at the end of each tick.
 
-    values : (n_hops, n_bands)
-    state : (n_bands + 1,), the average and then how many hops it holds, updated; zeros at the start
+    levels : (n_hops, n_bands)
+    state : (n_bands + 1,), the mean logarithm and then how many hops it holds, updated; zeros at the start
     """
-    means = np.empty_like(values)
-    for hop in range(len(values)):
+    means = np.empty((len(levels) // TICK_HOPS, levels.shape[1]), np.float32)
+    for hop in range(len(levels)):
         state[-1] = min(state[-1] + whole[hop], span)
         rate = whole[hop] / state[-1] if state[-1] else 1.0
-        for band in range(values.shape[1]):
-            state[band] += rate * (values[hop, band] - state[band])
-            means[hop, band] = state[band]
+        for band in range(levels.shape[1]):
+            state[band] += rate * (np.log(levels[hop, band] + _TINY) - state[band])
+            if hop % TICK_HOPS == TICK_HOPS - 1:
+                means[hop // TICK_HOPS, band] = np.exp(state[band])
     return means

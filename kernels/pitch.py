@@ -4,7 +4,7 @@ import numpy as np
 
 from .jit import kernel
 from .spectrum import BINS, WINDOW
-from .timing import RATE
+from .timing import RATE, TICK_HOPS
 
 PITCH_BINS = 432
 LOWEST_HZ, STEP = 250.0, 1.008  # a peak spreads two steps either way, since buzzers drift with heat and battery
@@ -42,3 +42,19 @@ def _pitch_peaks(levels: np.ndarray) -> np.ndarray:
                 for j in range(max(0, int(place) - 1), min(PITCH_BINS, int(place) + 3)):
                     peaks[hop, j] = max(peaks[hop, j], height * (1 - abs(j - place) / 2))
     return peaks
+
+
+@kernel
+def pooled_peaks(peaks: np.ndarray, earlier: np.ndarray) -> np.ndarray:
+    """(n_hops, PITCH_BINS) -> (n_ticks, PITCH_BINS): over each tick and the one before, at most 0.5.
+
+    earlier : (PITCH_BINS,), the last tick's sum of squares, updated; zeros at the start
+    """
+    pooled = np.empty((len(peaks) // TICK_HOPS, PITCH_BINS), np.float32)
+    for tick in range(len(pooled)):
+        for i in range(PITCH_BINS):
+            squares = np.float32(0)
+            for hop in range(TICK_HOPS):
+                squares += peaks[tick * TICK_HOPS + hop, i] ** 2
+            pooled[tick, i], earlier[i] = np.sqrt(squares + earlier[i]) * np.float32(0.25), squares
+    return pooled

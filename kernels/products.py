@@ -15,12 +15,17 @@ def row_products(rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
 @kernel(fastmath=True)
 def _row_products(rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
     products = np.empty((len(rows), len(columns)), np.float32)
-    for i in range(len(rows)):
-        for j in range(len(columns)):
-            total = np.float32(0)
+    last = len(columns) - 1
+    for j in range(0, len(columns), 4):  # four columns at a time, which stay in the cache for all rows
+        a, b, c, d = j, min(j + 1, last), min(j + 2, last), min(j + 3, last)
+        column_a, column_b, column_c, column_d = columns[a], columns[b], columns[c], columns[d]
+        for i in range(len(rows)):
+            sum_a = sum_b = sum_c = sum_d = np.float32(0)
             for k in range(rows.shape[1]):
-                total += rows[i, k] * columns[j, k]
-            products[i, j] = total
+                value = rows[i, k]
+                sum_a, sum_b = sum_a + value * column_a[k], sum_b + value * column_b[k]
+                sum_c, sum_d = sum_c + value * column_c[k], sum_d + value * column_d[k]
+            products[i, a], products[i, b], products[i, c], products[i, d] = sum_a, sum_b, sum_c, sum_d
     return products
 
 
@@ -28,7 +33,7 @@ def byte_products(rows: np.ndarray, column: np.ndarray) -> np.ndarray:
     """(n, d) int8 and (d,) -> rows @ column, without a copy of the rows as floats."""
     if rows.shape[1:] != column.shape:
         raise ValueError(f"cannot multiply shapes {rows.shape} and {column.shape}")
-    return _row_products(rows, np.ascontiguousarray(column[None], np.float32))[:, 0]
+    return _row_products(np.ascontiguousarray(column[None], np.float32), rows)[0]
 
 
 def mixed_products(rows: np.ndarray, weights: np.ndarray, edges: np.ndarray, mixing: np.ndarray) -> np.ndarray:
@@ -56,6 +61,15 @@ def _mixed_products(rows: np.ndarray, weights: np.ndarray, edges: np.ndarray, mi
                 for j in range(mixing.shape[2]):
                     mixed[i, head, j] += total * mixing[head, segment, j]
     return mixed
+
+
+@kernel(fastmath=True)
+def dot(first: np.ndarray, second: np.ndarray) -> float:
+    """For other kernels: Numba's own needs SciPy."""
+    total = np.float32(0)
+    for i in range(len(first)):
+        total += first[i] * second[i]
+    return total
 
 
 def unit_rows(rows: np.ndarray) -> np.ndarray:

@@ -47,6 +47,16 @@ class Pipeline:
         """The confidence at which each event fires."""
         return {name: settings.threshold for name, settings in self.model_set.events.items()}
 
+    @property
+    def heard(self) -> int:
+        """The position at the end of the last whole tick."""
+        return self.position - len(self._unfinished_tick)
+
+    @property
+    def is_alert(self) -> bool:
+        """Whether an event is likely to start or end soon."""
+        return bool(self.events and self.events.is_alert)
+
     def push(self, samples: np.ndarray) -> list[Decision]:
         """Any number of 16 kHz mono samples."""
         self.position += len(samples)
@@ -87,8 +97,7 @@ class Pipeline:
 
     def retrain(self, model_set: ModelSet) -> list[Decision]:
         """Go on with other classes, from the next sample."""
-        now = self.position - len(self._unfinished_tick)
-        decisions = self._retrain_events(model_set, now) + self._retrain_scenes(model_set, now)
+        decisions = self._retrain_events(model_set, self.heard) + self._retrain_scenes(model_set, self.heard)
         self.model_set = model_set
         self.confidences = np.empty((0, len(self.names)), np.float32)
         return decisions

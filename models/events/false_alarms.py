@@ -5,7 +5,8 @@ import numpy as np
 from ...kernels.bands import N_BANDS
 from ...kernels.timing import TICK_HOPS
 from .bank import HELD_OUT_EVERY
-from .calibrators import context, read_calibrators
+from .calibrators import read_calibrators
+from .context import context
 from .front_end import LOOK_BACK, Features
 from .model import ClassSettings
 from .occurrences import confidence_of
@@ -31,7 +32,7 @@ def false_alarm_share(settings: ClassSettings, views: Views) -> float | None:
     for k in np.argsort(-scores[:, :, views.fused_slots[0]].max(1))[:_CANDIDATES]:
         facts = context(_two_ticks(model.bands, rows[k, views.columns[views.pitch]]), model.bands[None])
         scorer.rest()
-        odds = max(scorer.first_stage(scores[k] - early, own).max() for early, own in zip((1, 0), facts, strict=True))
+        odds = max(scorer.first_stage(scores[k] - early, own)[0] for early, own in zip((1, 0), facts, strict=True))
         is_vetoed = (model.vetoes[:, :-1] @ rows[k] + model.vetoes[:, -1] > 0).any()
         if confidence_of(float(odds)) >= settings.threshold and not is_vetoed:
             fired.add(sounds[k])

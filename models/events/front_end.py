@@ -8,16 +8,15 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...kernels.bands import N_BANDS, band_power
-from ...kernels.noise_floor import NoiseFloor, hop_levels, running_means
+from ...kernels.noise_floor import NoiseFloor, hop_levels, typical_levels
 from ...kernels.onsets import sounding_hops
-from ...kernels.pitch import PITCH_BINS, pitch_peaks
+from ...kernels.pitch import PITCH_BINS, pitch_peaks, pooled_peaks
 from ...kernels.timing import TICK_HOPS
 
 SHORT_FLOOR_HOPS = 8  # 2 s, for the encoder's input
 LONG_FLOOR_HOPS = 42  # 10 s, for the gate and for how far a sound stands above the room
 LOOK_BACK = 4  # earlier hops whose levels come with each push
 _TYPICAL_HOPS = 24
-_SPAN_TICKS = 2  # how long a sound keeps the gate open, and stays in the pitch view
 _BURST, _TONE = 4.5, 6.5  # times the floor, which steady noise does not reach
 
 
@@ -52,7 +51,7 @@ class FrontEnd:
     def __init__(self) -> None:
         self._short, self._long = NoiseFloor(SHORT_FLOOR_HOPS, N_BANDS), NoiseFloor(LONG_FLOOR_HOPS, N_BANDS)
         self._levels, self._typical = Tail(LOOK_BACK, (N_BANDS,)), np.zeros(N_BANDS + 1, np.float32)
-        self._peaks, self._sounding = Tail(_SPAN_TICKS - 1, (PITCH_BINS,)), Tail(_SPAN_TICKS - 1)
+        self._peaks, self._sounding = np.zeros(PITCH_BINS, np.float32), [False] * TICK_HOPS
         self._unsettled = SHORT_FLOOR_HOPS  # a sound that is on from the first is its own floor, and never stands out
 
     def push(self, samples: np.ndarray, power: np.ndarray) -> Features:
@@ -63,10 +62,8 @@ class FrontEnd:
         if self._unsettled:
             heard = np.flatnonzero(whole)[: self._unsettled]
             sounding[heard], self._unsettled = True, self._unsettled - len(heard)
-        stood_out = self._sounding.push(sounding[::TICK_HOPS] | sounding[1::TICK_HOPS])
-        peaks = np.square(pitch_peaks(hop_levels(power)[0]))
-        peaks = self._peaks.push(peaks[::TICK_HOPS] + peaks[1::TICK_HOPS])
-        typical = running_means(np.log(levels + np.float32(1e-12)), whole, self._typical, _TYPICAL_HOPS)
+        hops = self._sounding + sounding.tolist()  # a sound keeps the gate open for the next tick too
+        self._sounding = hops[-TICK_HOPS:]
         return Features(
             samples=samples,
             power=power,
@@ -74,7 +71,7 @@ class FrontEnd:
             short_floors=self._short.push(levels, whole),
             long_floors=long_floors,
             levels=self._levels.push(levels),
-            typical=np.exp(typical[1::TICK_HOPS]),
-            pitches=np.sqrt(peaks[1:] + peaks[:-1]) * np.float32(0.25),
-            awake=stood_out[1:] + stood_out[:-1] > 0,
+            typical=typical_levels(levels, whole, self._typical, _TYPICAL_HOPS),
+            pitches=pooled_peaks(pitch_peaks(hop_levels(power)[0]), self._peaks),
+            awake=np.array([any(hops[k : k + 2 * TICK_HOPS]) for k in range(0, len(sounding), TICK_HOPS)], np.bool_),
         )

@@ -138,6 +138,7 @@ class ViewStream:
     def __init__(self, views: Views) -> None:
         self._views, self._encoders = views, [EncoderStream(encoder) for encoder in views.encoders]
         self._waveform = WaveformWindows(WINDOW) if views.yamnet else None
+        self.first_width = views.first_width
 
     def push(self, features: Features) -> None:
         self._pitches = features.pitches

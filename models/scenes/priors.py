@@ -1,4 +1,4 @@
-"""What is known of scenes in general before any is taught. training/scene_priors.py learns it."""
+"""What is known of scenes in general before any is taught. training/scene_priors/ learns it."""
 
 import functools
 from dataclasses import asdict, dataclass

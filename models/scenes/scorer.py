@@ -5,7 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from ...kernels.hsmm import ForwardFilter
-from ...kernels.products import row_products, unit_rows
+from ...kernels.products import unit_rows
+from ...kernels.similarities import N_SIMILARITIES, similarities
 from .features import MFCC_FRAMES
 from .model import SceneModel
 from .priors import Mlp, ScenePriors
@@ -19,7 +20,7 @@ _SHARPNESS = 16  # two prototypes at a cosine of 0.96 are half copies of each ot
 _COHORT_SHRINKAGE = 4  # the mean of the taught scenes counts half when there are this many
 
 # What each column of the evidence is drawn from.
-SOURCES = (*(name for name in VIEWS for _ in range(6)), "mfcc", "level", "counts", "counts", "counts")
+SOURCES = (*(name for name in VIEWS for _ in range(N_SIMILARITIES)), "mfcc", "level", "counts", "counts", "counts")
 
 
 class SceneScorer:
@@ -33,10 +34,11 @@ class SceneScorer:
         self._filter = ForwardFilter(priors.background, *models, n_ages=_N_AGES)
         prototypes = np.concatenate([model.prototypes for model in models])
         centres = np.array([_centre(model.prototypes) for model in models], np.float32)
-        self._firsts = np.cumsum([0, *(len(model.prototypes) for model in models[:-1])])
-        self._views = [_Similarities(centres[:, view], prototypes[:, view], self._firsts) for view in VIEWS.values()]
-        self._levels_db = prototypes[:, LEVEL]
-        self._taught_hops = np.array([min(model.n_hops.sum(), _MOST_TAUGHT_HOPS) for model in models])
+        edges = np.cumsum([0, *(len(model.prototypes) for model in models)])
+        self._views = [(view.start, *_targets(centres[:, view], prototypes[:, view], edges)) for view in VIEWS.values()]
+        self._levels_db, self._firsts = prototypes[:, LEVEL], edges[:-1]
+        taught_hops = np.array([min(model.n_hops.sum(), _MOST_TAUGHT_HOPS) for model in models])
+        self._facts = np.transpose([taught_hops**-0.5, np.full(len(models), 1 / len(models))])
 
     def reset(self) -> None:
         self._filter.reset()
@@ -53,18 +55,12 @@ class SceneScorer:
 
         Counts enter through bounded functions, so that none lies far from those that the calibrator has met.
         """
-        level_gaps = np.minimum.reduceat(abs(means[:, LEVEL, None] - self._levels_db), self._firsts, 1)
-        columns = (
-            *(c for own, view in zip(self._views, VIEWS.values(), strict=True) for c in own.compare(means[:, view])),
-            means[:, N_COLUMNS:],
-            np.minimum(level_gaps, _LARGEST_DB),
-            n_hops[:, None] ** -0.5,
-            self._taught_hops**-0.5,
-            1 / len(self._firsts),
-        )
         out = np.empty((len(means), len(self._firsts), len(SOURCES)), np.float32)
-        for k, column in enumerate(columns):
-            out[..., k] = column
+        for k, view in enumerate(self._views):
+            similarities(means, *view, out, k * N_SIMILARITIES)
+        level_gaps = np.minimum.reduceat(abs(means[:, LEVEL, None] - self._levels_db), self._firsts, 1)
+        out[..., -5], out[..., -4] = means[:, N_COLUMNS:], np.minimum(level_gaps, _LARGEST_DB)
+        out[..., -3], out[..., -2:] = n_hops[:, None] ** -0.5, self._facts
         return out
 
     def evidence_of(self, recordings: Sequence[np.ndarray]) -> np.ndarray:
@@ -83,38 +79,14 @@ def log_probabilities(evidence: np.ndarray, calibrator: Mlp) -> np.ndarray:
     return odds - np.logaddexp.reduce(odds, axis=1, keepdims=True)
 
 
-class _Similarities:
-    """Cosine scoring in one view."""
-
-    def __init__(self, centres: np.ndarray, prototypes: np.ndarray, firsts: np.ndarray) -> None:
-        self._cohort = centres.sum(0) / np.float32(len(centres) + _COHORT_SHRINKAGE)
-        self._targets = unit_rows(np.concatenate([centres, centres - self._cohort, prototypes]))
-        self._cohort_products = self._targets[len(centres) : 2 * len(centres)] @ self._cohort
-        self._firsts = 2 * len(centres) + firsts
-        self._norms, self._centred_norms = _norms(centres), _norms(centres - self._cohort)
-
-    def compare(self, means: np.ndarray) -> tuple[np.ndarray, ...]:
-        """Six columns, each of which broadcasts to (n_windows, n_scenes).
-
-        The cosines with each scene's mean, with its nearest prototype, and with its mean once the cohort's is taken
-        from both: the microphone and the room's hum tell no scenes apart. Then norms: a steady sound's is large.
-        """
-        n_scenes, products, norms = len(self._firsts), row_products(means, self._targets), _norms(means)[:, None]
-        return (
-            products[:, :n_scenes] / norms,
-            np.maximum.reduceat(products, self._firsts, 1) / norms,
-            (products[:, n_scenes : 2 * n_scenes] - self._cohort_products) / _norms(means - self._cohort)[:, None],
-            norms,
-            self._norms,
-            self._centred_norms,
-        )
+def _targets(centres: np.ndarray, prototypes: np.ndarray, edges: np.ndarray) -> tuple[np.ndarray, ...]:
+    """One view, as `similarities` takes it."""
+    cohort = centres.sum(0) / np.float32(len(centres) + _COHORT_SHRINKAGE)
+    rows = np.vstack([cohort, unit_rows(np.concatenate([centres, centres - cohort, prototypes]))], dtype=np.float32)
+    return rows, 1 + 2 * len(centres) + edges, np.linalg.norm([centres, centres - cohort], axis=2)
 
 
 def _centre(prototypes: np.ndarray) -> np.ndarray:
     """Near copies share one weight, so each way in which a scene sounds counts alike, however long it was taught."""
     directions = unit_rows(prototypes[:, VIEWS["lda"]])
     return np.average(prototypes, 0, 1 / ((directions @ directions.T).clip(0) ** _SHARPNESS).sum(1))
-
-
-def _norms(vectors: np.ndarray) -> np.ndarray:
-    return np.sqrt((vectors * vectors).sum(-1) + np.float32(1e-12))

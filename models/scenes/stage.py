@@ -1,7 +1,10 @@
 """Follows a stream and says when its scene changes."""
 
 import math
-from collections.abc import Mapping
+from bisect import bisect_left
+from collections import deque
+from collections.abc import Iterator, Mapping
+from itertools import pairwise
 
 import numpy as np
 
@@ -43,12 +46,14 @@ class SceneStage:
         # An open segment may be shorter than is judged, so that a window is not judged while it straddles a change.
         self._change_points = ChangePoints(_SEGMENTED.stop, _SEGMENT_PENALTY, SHORTEST_HOPS, SHORTEST_HOPS - _STEP_HOPS)
         self._tracker = SceneTracker()
-        self._recent = np.empty((0, MFCC.stop), np.float32)  # the features of the latest hops that were heard
-        self._recent_hops = self._run_lengths = np.empty(0, np.int64)
+        # Of the latest hops that were heard: their features, their indices, and the lengths of their segments.
+        self._recent: deque[np.ndarray] = deque(maxlen=MEMORY_HOPS)
+        self._hops: list[int] = []
+        self._run_lengths: list[int] = []
 
     def _rescore(self) -> None:
         self._scorer.reset()
-        self._observations = self._scorer.observe(self._recent)
+        self._observations = self._scorer.observe(np.array(self._recent, np.float32).reshape(-1, MFCC.stop))
         self._latest = np.zeros(len(self._names) - 1, np.float32)
         self.confidences = np.empty((0, len(self._latest)), np.float32)
 
@@ -76,41 +81,47 @@ class SceneStage:
         """What a FeatureStream gives."""
         first, self._n_hops = self._n_hops, self._n_hops + len(heard)
         self.confidences = self._latest[None].repeat(len(heard), 0)
-        steps = np.arange(first - first % _STEP_HOPS + _STEP_HOPS, self._n_hops + 1, _STEP_HOPS)
-        hops, observations, run_lengths = self._observe(features, first + np.flatnonzero(heard))
-        stops = hops.searchsorted(steps)
-        lengths = np.append(0, run_lengths)[stops]
-        silences = steps - np.append(0, hops + 1)[stops]
-        judged = (lengths >= SHORTEST_HOPS) & (silences < _STEP_HOPS)
-        counts = np.minimum(lengths[judged], MEMORY_HOPS)
-        evidence = self._scorer.evidence(window_means(observations, stops[judged], counts), counts)
-        logs = log_probabilities(evidence, self._priors.calibrator)
-        windows = zip(logs.tolist(), np.exp(logs[:, :-1]), hops[stops[judged] - counts].tolist(), strict=True)
-        changes = []
-        for now, is_judged, silence in zip(steps.tolist(), judged.tolist(), silences.tolist(), strict=True):
-            if is_judged:
-                log, probabilities, start = next(windows)
-                by_name = dict(zip(self._names, log, strict=True))
-                changed = self._tracker.update(by_name, start, now)
-            elif silence >= SHORTEST_HOPS:
-                by_name, probabilities = {UNKNOWN: 0.0}, np.zeros_like(self._latest)
-                changed = self._tracker.update_silent(now - silence, now)
+        self._observe(features, [hop for hop, is_heard in enumerate(heard.tolist(), first) if is_heard])
+        steps = range(first - first % _STEP_HOPS + _STEP_HOPS, self._n_hops + 1, _STEP_HOPS)
+        stops = {now: bisect_left(self._hops, now) for now in steps}
+        silences = {now: now - (self._hops[stop - 1] + 1 if stop else 0) for now, stop in stops.items()}
+        counts = {
+            now: min(self._run_lengths[stop - 1], MEMORY_HOPS)
+            for now, stop in stops.items()
+            if silences[now] < _STEP_HOPS and stop and self._run_lengths[stop - 1] >= SHORTEST_HOPS
+        }
+        logs, changes = self._judge([stops[now] for now in counts], list(counts.values())), []
+        for now in steps:
+            if now in counts:
+                log = next(logs)
+                by_name, self._latest = (
+                    dict(zip(self._names, log.tolist(), strict=True)),
+                    np.exp(log[:-1], dtype=np.float32),
+                )
+                changed = self._tracker.update(by_name, self._hops[stops[now] - counts[now]], now)
+            elif silences[now] >= SHORTEST_HOPS:
+                by_name, self._latest = {UNKNOWN: 0.0}, np.zeros_like(self._latest)
+                changed = self._tracker.update_silent(now - silences[now], now)
             else:
                 continue
-            self.confidences[now - first - 1 :] = self._latest = probabilities.astype(np.float32)
+            self.confidences[now - first - 1 :] = self._latest
             if changed and (name := self._tracker.current):
                 at, confidence = self._tracker.since * HOP, math.exp(by_name[name])
                 changes.append(SceneChange(name=name, confidence=confidence, at_sample=at, decided_sample=now * HOP))
+        del self._hops[:-MEMORY_HOPS], self._run_lengths[:-MEMORY_HOPS]
+        self._observations = self._observations[-MEMORY_HOPS:]
         return changes
 
-    def _observe(self, features: np.ndarray, hops: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """The indices, observations and run lengths of the recent hops that were heard, and of these."""
+    def _observe(self, features: np.ndarray, hops: list[int]) -> None:
         new = self._scorer.observe(features)
-        restarts = np.diff(hops, prepend=self._recent_hops[-1:] if len(self._recent_hops) else 0) > SHORTEST_HOPS
-        run_lengths = np.concatenate([self._run_lengths, self._change_points.push(new[:, _SEGMENTED], restarts)])
-        hops, observations = np.concatenate([self._recent_hops, hops]), np.concatenate([self._observations, new])
-        self._recent = np.concatenate([self._recent, features[-MEMORY_HOPS:]])[-MEMORY_HOPS:]
-        self._recent_hops, self._observations, self._run_lengths = (
-            rows[-MEMORY_HOPS:] for rows in (hops, observations, run_lengths)
-        )
-        return hops, observations, run_lengths
+        restarts = [later - hop > SHORTEST_HOPS for hop, later in pairwise((self._hops[-1:] or [0]) + hops)]
+        self._run_lengths += self._change_points.push(new[:, _SEGMENTED], np.array(restarts, np.bool_)).tolist()
+        self._hops += hops
+        self._observations = np.concatenate([self._observations, new])
+        self._recent.extend(features[-MEMORY_HOPS:])
+
+    def _judge(self, stops: list[int], counts: list[int]) -> Iterator[np.ndarray]:
+        """The log probabilities of the windows of these many observations, which end before these."""
+        ends, lengths = np.array([stops, counts], np.int64)
+        evidence = self._scorer.evidence(window_means(self._observations, ends, lengths), lengths)
+        yield from log_probabilities(evidence, self._priors.calibrator)

@@ -45,3 +45,12 @@ def test_a_full_card_only_costs_the_cache(tmp_path):
     full = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (0, 0))"
     assert run(tmp_path, full) == (12, False)
     assert not list(tmp_path.rglob("*.nbc"))
+
+
+def test_a_change_in_a_called_kernels_file_is_noticed(tmp_path):
+    caller = PROGRAM.replace("@kernel(fastmath=True)\ndef double(x):\n    return 2 * x", "from other import double")
+    (tmp_path / "program.py").write_text(caller)
+    for factor in (2, 20):
+        called = f"from earmark.kernels.jit import kernel\n@kernel\ndef double(x):\n    return {factor} * x\n"
+        (tmp_path / "other.py").write_text(called)
+        assert run(tmp_path) == (6 * factor, False)

@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
 from earmark.kernels.feature_maps import feature_maps
-from earmark.kernels.noise_floor import NoiseFloor, hop_levels, running_means
+from earmark.kernels.noise_floor import NoiseFloor, hop_levels, typical_levels
 from earmark.kernels.onsets import sounding_hops
 from earmark.kernels.timing import HOP_FRAMES
 
@@ -27,7 +27,7 @@ def test_zeros_lower_neither_the_floor_nor_the_mean():
     levels, whole = hop_levels(bands)
     assert np.flatnonzero(~whole).tolist() == list(range(10, 41))
     assert NoiseFloor(8, 4).push(levels, whole).min() > 0.5
-    assert running_means(levels, whole, np.zeros(5, np.float32), 24).min() > 0.5
+    assert typical_levels(levels, whole, np.zeros(5, np.float32), 24).min() > 0.5
 
 
 def test_gain_cancels_in_the_feature_maps():

@@ -6,7 +6,8 @@ from dataclasses import replace
 import numpy as np
 
 from ...kernels.score_history import VALUES
-from ...models.events.calibrators import N_CONTEXT, Calibrator, Calibrators
+from ...models.events.calibrators import Calibrator, Calibrators
+from ...models.events.context import N_CONTEXT
 from ...models.events.scoring import FACT_INPUTS, FIRST_INPUTS, LABEL_INPUTS, SCORE_INPUTS, SECOND_INPUTS, slot_inputs
 from ...models.events.views import SLOTS, Views
 from .households import Household

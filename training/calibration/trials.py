@@ -9,7 +9,8 @@ import numpy as np
 
 from ...kernels.timing import RATE, TICK
 from ...models.events.bank import Bank
-from ...models.events.calibrators import Calibrators, context
+from ...models.events.calibrators import Calibrators
+from ...models.events.context import context
 from ...models.events.fitting import fit_event
 from ...models.events.model import EventModel
 from ...models.events.scoring import Cascade
@@ -111,7 +112,7 @@ def run_trial(household: Household, classes: Sequence[Class], views: Views, cali
     parts, n_spans = [], 0
     for section in household.sections:
         rows, facts = section.rows.astype(np.float32), context(section.features, bands)
-        scores = cascade.heads.first_scores(rows[:, :width]) if cascade.heads else [None] * len(rows)
+        scores = cascade.heads.first_scores(rows[:, :width]) if cascade.heads else rows[:, :0]
         inputs, asked = np.zeros((len(rows), *scorer.inputs.shape), np.float16), np.zeros(len(rows), np.bool_)
         cascade.rest()
         for tick, is_awake in enumerate(section.features.awake.tolist()):
