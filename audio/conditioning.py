@@ -11,6 +11,7 @@ _FIRST_PART_S, _PART_S = 0.01, 0.05
 _FAULTY_OFFSET = 0.1  # some I²S microphones have a smaller one by design
 _CLIPPED_SHARE = 0.002  # of a window's samples
 _CLIPPING_MEMORY = 20  # windows
+_SETTLING, _SKIPPED = 20, 3  # windows: after this many in which nothing changed, this many follow each unmeasured
 _LARGEST_SAMPLE = 1e5  # far beyond full scale, yet its power fits in float32
 
 
@@ -25,7 +26,8 @@ def without_nonsense(samples: np.ndarray) -> np.ndarray:
 class Conditioner:
     """Each half second decides how the next is treated, so the size of the blocks changes nothing.
 
-    Only the first 0.1 s of signal is held back, to be treated by its own measurements.
+    Only the first 0.1 s of signal is held back, to be treated by its own measurements. Measuring costs more than the
+    rest, so an input that has settled is measured only every two seconds.
     `channel` counts from 1; with None, a healthy one is chosen.
     """
 
@@ -41,6 +43,7 @@ class Conditioner:
         self._window, self._filled = self._buffer[:, : _window_length(rate, _FIRST_PART_S)], 0
         self._clipped_windows_ago = _CLIPPING_MEMORY
         self._has_measured = False
+        self._n_steady = self._n_to_skip = 0  # windows; samples
 
     def push(self, block: np.ndarray) -> np.ndarray:
         """(n_samples, channels) floats of full scale 1 -> (n,) float32 at 16 kHz."""
@@ -53,6 +56,10 @@ class Conditioner:
             n_out = int(sounding.argmax()) if sounding.any() else rest.shape[1]
             mono[:n_out], rest = 0, rest[:, n_out:]
         while rest.size:
+            if self._n_to_skip:
+                n_mixed = self._mix(rest[:, : self._n_to_skip], mono[n_out:])
+                rest, n_out, self._n_to_skip = rest[:, n_mixed:], n_out + n_mixed, self._n_to_skip - n_mixed
+                continue
             piece = self._window[:, self._filled : self._filled + rest.shape[1]]
             piece[:], rest = rest[:, : piece.shape[1]], rest[:, piece.shape[1] :]
             self._filled += piece.shape[1]
@@ -106,7 +113,7 @@ class Conditioner:
 
     def _measure(self, window: np.ndarray) -> None:
         """window : (channels, n_samples), which is overwritten."""
-        n = window.shape[1]
+        n, heard = window.shape[1], self._chooser.heard
         # BLAS sums several times faster than NumPy, and this runs on every sample of a ten-hour file.
         column = np.vecdot(window, self._ones[:n])[:, None] / n
         window -= column
@@ -117,13 +124,15 @@ class Conditioner:
         for channel, mean in enumerate(means):
             error = mean - self._offsets[channel]
             if error**2 > (sum(powers[channel]) / PARTS - TINY_POWER) / 4:
-                self._offsets[channel] = mean
+                self._offsets[channel], self._n_steady = mean, 0
             elif self._offsets[channel]:  # follow gently, since each step is a faint click
                 self._offsets[channel] += error / 8
         chosen = self._chooser.heard[0]
         is_loud = sum(powers[chosen]) / PARTS + means[chosen] ** 2 > _CLIPPED_SHARE
         clips = is_loud and np.count_nonzero(np.abs(window[chosen] + means[chosen]) > CLIP_LEVEL) > _CLIPPED_SHARE * n
+        self._n_steady = 0 if clips or self._chooser.heard != heard else self._n_steady + 1
         self._clipped_windows_ago = 0 if clips else self._clipped_windows_ago + 1
+        self._n_to_skip = _SKIPPED * n if self._n_steady > _SETTLING else 0
 
     def _resample(self, mono: np.ndarray, last: bool) -> np.ndarray:
         return self._resampler.resample_chunk(mono, last) if self._resampler else mono

@@ -86,6 +86,16 @@ def test_a_channel_that_dies_is_replaced():
     assert "Channel 1 is dead" in faults
 
 
+@pytest.mark.parametrize("dies_s", [16, 16.5, 17, 17.5])
+def test_a_channel_that_dies_after_the_input_has_settled_is_replaced_within_three_seconds(dies_s):
+    room = np.tile(ROOM, 3)
+    mono, faults = condition(
+        np.where(np.arange(len(room)) < dies_s * RATE, room, 0), room, cuts=range(0, len(room), 7001)
+    )
+    assert_allclose(mono[round((dies_s + 3) * RATE) :], room[round((dies_s + 3) * RATE) :], atol=3e-4)
+    assert "Channel 1 is dead" in faults
+
+
 def test_a_dc_offset_is_removed_from_the_first_sample():
     mono, faults = condition(ROOM + 0.2)
     assert_allclose(mono, ROOM, atol=2e-4)
@@ -111,8 +121,8 @@ def test_resampling_keeps_time_and_level(rate):
 
 
 @given(
-    n=st.integers(0, 60_000),
-    cuts=st.lists(st.integers(0, 60_000), max_size=8),
+    n=st.integers(0, len(ROOM)),
+    cuts=st.lists(st.integers(0, len(ROOM)), max_size=8),
     rate=st.sampled_from([8000, RATE, 44_100]),
 )
 def test_block_size_changes_nothing(n, cuts, rate):
