@@ -190,11 +190,13 @@ def _warm_up(model_set: ModelSet, in_use: ModelSet) -> None:
     """Open the models and load the kernels here, since on a Pi that takes longer than the ring buffer lasts."""
     from ..models.events.yamnet import WINDOW
     from ..models.pipeline import Pipeline
+    from .batching import Batcher
 
     if model_set.encoders is in_use.encoders:  # the loop is running them, and they are not thread-safe
         model_set = model_set.only(model_set.scenes)
-    noise_then_tone = np.sin(np.arange(12 * HOP, dtype=np.float32) ** 2) / 1000
+    noise_then_tone = np.sin(np.arange(24 * HOP, dtype=np.float32) ** 2) / 1000
     noise_then_tone[6 * HOP : 8 * HOP] += np.sin(np.arange(2 * HOP)) / 10
+    Batcher().hold(noise_then_tone)
     Pipeline(model_set).push(noise_then_tone)
     if model_set.encoders and model_set.encoders.yamnet:  # the pipeline opens it only for a sound that is in doubt
         model_set.encoders.second_stage(noise_then_tone[None, :WINDOW])

@@ -4,6 +4,7 @@ import logging
 import time
 from collections import deque
 from collections.abc import Callable
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -33,6 +34,7 @@ class Listener:
 
     def __init__(self, name: str | None, outputs: "Outputs", on_change: Callable[[], object]) -> None:
         from ..models.pipeline import Pipeline  # slow to import, so the enrolment thread has done it
+        from .batching import Batcher
 
         self.name, self.pipeline, self.audio = name, Pipeline(ModelSet()), RecentAudio()
         self.cutter = ClipCutter(self.audio)
@@ -41,7 +43,7 @@ class Listener:
         self.problem: str | None = None  # why it cannot hear
         self.dropped = 0  # samples
         self._outputs, self._on_change = outputs, on_change
-        self._signal = SignalWatch()
+        self._signal, self._batcher = SignalWatch(), Batcher()
         self._heard_at: float | None = None  # by the monotonic clock
         self._interrupted = False
         self._confidences: deque[tuple[int, np.ndarray]] = deque(maxlen=_PUSHES_KEPT)
@@ -70,8 +72,20 @@ class Listener:
             self._enter("no_signal", only_zeros(source.name))
         elif self._enter("listening", None):
             log.info(about(self.name, "Listening to %s."), source.name)
-        self._announce(self.pipeline.push(block.samples))
-        self.audio.append(block.samples)  # after the decisions, which should not wait for it
+        if self._batcher.hold(block.samples) or self.pipeline.is_alert or not source.is_live:
+            self.catch_up()
+
+    def catch_up(self) -> None:
+        """Hear the audio that was held back."""
+        if not (blocks := self._batcher.take()):
+            return
+        samples = np.concatenate(blocks)
+        decisions = self.pipeline.push(samples)
+        if len(blocks) > 1:  # what waited is decided only now
+            now = self.pipeline.heard
+            decisions = [replace(decision, decided_sample=now) for decision in decisions]
+        self._announce(decisions)
+        self.audio.append(samples)  # after the decisions, which should not wait for it
         if self.cutter.pending:
             self._keep_clips()
         if len(self.pipeline.confidences):
@@ -84,6 +98,7 @@ class Listener:
     def interrupt(self, reason: EndReason) -> None:
         """End the open events. The time until the next block is a gap."""
         if not self._interrupted:
+            self.catch_up()
             self._interrupted = True
             self._confidences.clear()
             self._announce(self.pipeline.close(reason))
@@ -96,6 +111,7 @@ class Listener:
             self._enter("starting", None)
 
     def retrain(self, model_set: ModelSet) -> None:
+        self.catch_up()
         self._confidences.clear()
         self._announce(self.pipeline.retrain(model_set))
 

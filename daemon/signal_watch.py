@@ -7,6 +7,7 @@ import numpy as np
 from ..kernels.timing import RATE
 from .messages import SILENCE_DBFS
 
+_SILENCE = 10 ** (SILENCE_DBFS / 10)
 _NO_SIGNAL = 3 * RATE
 _LONGEST_WAIT = 600 * RATE
 
@@ -20,10 +21,14 @@ class SignalWatch:
     """A noise gate sends zeros too, and each reopening loses an instant: so they grow rarer while zeros keep coming."""
 
     def __init__(self) -> None:
-        self.level_dbfs = SILENCE_DBFS
+        self._power = 0.0  # of the last block
         self._n_silent = self._n_heard = 0
         self._last_lost = self._next_reopening = 0
         self._wait = _NO_SIGNAL
+
+    @property
+    def level_dbfs(self) -> float:
+        return round(10 * math.log10(self._power), 1) if self._power > _SILENCE else SILENCE_DBFS
 
     @property
     def is_lost(self) -> bool:
@@ -33,10 +38,9 @@ class SignalWatch:
         """Returns whether the input should be reopened now."""
         if not len(samples):
             return False
-        power = float(samples @ samples) / len(samples)
-        self.level_dbfs = max(SILENCE_DBFS, round(10 * math.log10(power + 1e-30), 1))
+        self._power = float(samples.dot(samples)) / len(samples)
         self._n_heard += len(samples)
-        self._n_silent = self._n_silent + len(samples) if self.level_dbfs == SILENCE_DBFS else 0
+        self._n_silent = 0 if self._power > _SILENCE else self._n_silent + len(samples)
         if not self.is_lost:
             return False
         if self._n_heard - self._last_lost > _LONGEST_WAIT:

@@ -48,7 +48,7 @@ class _Capture:
                 stdout=subprocess.PIPE,
                 stderr=subprocess.DEVNULL,  # ALSA would flood the log, and FFmpeg would put passwords in it
                 pass_fds=self._descriptors,
-                start_new_session=True,  # away from the terminal's Ctrl-C
+                process_group=0,  # away from Ctrl-C; a session of its own is scheduled apart, and wakes more often
             )
         except OSError:
             self._close_descriptors()
@@ -126,6 +126,7 @@ class _Capture:
 class ChildSource(Source):
     """Runs `module`, which calls `feed.serve`. Kills it when it stalls, and starts another after a back-off."""
 
+    is_live = True
     open_s = 10.0  # for the child to start and open the input
     stall_s = STALL_S
     first_retry_s, last_retry_s = 0.25, 2.0
