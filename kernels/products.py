@@ -64,7 +64,7 @@ def _mixed_products(rows: np.ndarray, weights: np.ndarray, edges: np.ndarray, mi
 
 
 @kernel(fastmath=True)
-def dot(first: np.ndarray, second: np.ndarray) -> float:
+def dot(first: np.ndarray, second: np.ndarray) -> np.float32:
     """For other kernels: Numba's own needs SciPy."""
     total = np.float32(0)
     for i in range(len(first)):

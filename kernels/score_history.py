@@ -63,7 +63,7 @@ def scan(
 
 
 @kernel(error_model="numpy")
-def _describe(now: float, own: float, past: np.ndarray, values: np.ndarray) -> None:
+def _describe(now: np.float32, own: np.float32, past: np.ndarray, values: np.ndarray) -> None:
     values[0], values[1], values[2], values[3] = now, past[0], past[1], past[2]
     for i in range(4):  # a pure tone can score in the hundreds
         values[i] /= np.sqrt(np.float32(1) + abs(values[i]) / np.float32(3))

@@ -64,7 +64,7 @@ def _context(
 
 
 @kernel(fastmath=True)
-def _total(values: np.ndarray) -> float:
+def _total(values: np.ndarray) -> np.float32:
     total = np.float32(0)
     for i in range(len(values)):
         total += values[i]
@@ -72,5 +72,5 @@ def _total(values: np.ndarray) -> float:
 
 
 @kernel
-def _log(ratio: float) -> float:
+def _log(ratio: np.float32) -> np.float32:
     return np.log(min(max(ratio, _LEAST_RATIO), _LARGEST_RATIO))

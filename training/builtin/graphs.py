@@ -83,8 +83,9 @@ def write_stem(stem: Stem, maps: Tensor, path: Path) -> None:
         own = Quantised.fit(layer.over(steps), patches, before.repeat(height * width))
         unit, kernel = (1.0, np.uint8(_RECTIFIED)), (own.codes.T.reshape(weights.shape), own.scales, np.int8(0))
         bias = (own.bias / own.scales).round().clip(-(2**30), 2**30).astype(np.int32)
-        shape = {"strides": convolution.stride, "pads": (0, 1, 0, 1)}
-        codes = graph.node("QLinearConv", codes, *unit, *kernel, *unit, bias, **shape)
+        codes = graph.node(
+            "QLinearConv", codes, *unit, *kernel, *unit, bias, strides=convolution.stride, pads=(0, 1, 0, 1)
+        )
     rows = maps.permute(0, 2, 3, 1).flatten(2).numpy()
     codes = graph.node("Reshape", graph.node("Transpose", codes, perm=(0, 2, 3, 1)), [0, 0, -1])
     projection = Quantised.fit(affine_of(stem.projection), rows, np.tile(steps, maps.shape[3]))
