@@ -29,7 +29,7 @@ class SpectrumStream:
         self._tail = audio[len(power) * FRAME :].copy()
         for first in range(0, len(power), _FRAMES_IN_CACHE):
             rows = power[first : first + _FRAMES_IN_CACHE]
-            spectra = np.fft.rfft(_tapered_frames(audio[first * FRAME :], _TAPER, len(rows)), norm="forward")
+            spectra = np.fft.rfft(tapered_frames(audio[first * FRAME :], _TAPER, FRAME, len(rows)), norm="forward")
             _squared_magnitude(spectra.view(np.float32).ravel(), rows.ravel())
         return power
 
@@ -40,11 +40,12 @@ def power_spectrum(samples: np.ndarray) -> np.ndarray:
 
 
 @kernel
-def _tapered_frames(audio: np.ndarray, taper: np.ndarray, n_frames: int) -> np.ndarray:
-    frames = np.empty((n_frames, WINDOW), np.float32)
+def tapered_frames(audio: np.ndarray, taper: np.ndarray, step: int, n_frames: int) -> np.ndarray:
+    """`audio` must cover the last frame."""
+    frames = np.empty((n_frames, len(taper)), np.float32)
     for k in range(n_frames):
-        window = audio[k * FRAME : k * FRAME + WINDOW]
-        for i in range(WINDOW):
+        window = audio[k * step :]
+        for i in range(len(taper)):
             frames[k, i] = window[i] * taper[i]
     return frames
 

@@ -7,7 +7,8 @@ from pathlib import Path
 import numpy as np
 
 from ...errors import ConfigError
-from .yamnet import EMBEDDING_WIDTH, WINDOW, open_tflite
+from .tflite import open_tflite
+from .yamnet import EMBEDDING_WIDTH, WINDOW
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # read on import
 

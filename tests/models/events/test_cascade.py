@@ -16,8 +16,9 @@ from earmark.models.events.examples import counter_example_features
 from earmark.models.events.fitting import fit_event
 from earmark.models.events.labels import HOUSEHOLD, LABELS, resolve_label
 from earmark.models.events.model import ClassSettings
+from earmark.models.events.tflite import open_tflite
 from earmark.models.events.views import Views
-from earmark.models.events.yamnet import WINDOW, Yamnet, at_window_level, open_tflite
+from earmark.models.events.yamnet import WINDOW, Yamnet, at_window_level
 from earmark.models.model_set import ModelSet
 from earmark.models.pipeline import Pipeline
 
