@@ -15,7 +15,7 @@ from earmark.kernels.filtering import from_db
 from earmark.kernels.spectrum import power_spectrum
 from earmark.kernels.timing import HOP, RATE
 from earmark.models.scenes.features import FeatureStream
-from earmark.models.scenes.fitting import fit_scene, study_scene
+from earmark.models.scenes.fitting import fit_scene, scene_features
 from earmark.models.scenes.stage import SceneStage
 from earmark.models.scenes.tracker import UNKNOWN
 from earmark.training.takes.material import pick
@@ -99,7 +99,7 @@ def main():
         rng, outcomes = np.random.default_rng(0), []
         for _ in range(options.rounds):
             household = HOUSEHOLDS[name](options.data, rng)
-            models = {scene: fit_scene(list(map(study_scene, clips))) for scene, clips in household.examples.items()}
+            models = {scene: fit_scene(list(map(scene_features, clips))) for scene, clips in household.examples.items()}
             outcomes += measure(SceneStage(models), *prepare(household, rng))
         print(f"\n{name}")
         report(outcomes)

@@ -19,7 +19,7 @@ from earmark.kernels.mel import MelBands
 from earmark.kernels.mfcc import N_MFCC, mfcc
 from earmark.kernels.spectrum import WINDOW, SpectrumStream
 from earmark.kernels.timing import FRAME, RATE, TICK
-from earmark.models.scenes.fitting import fit_scene, study_scene
+from earmark.models.scenes.fitting import fit_scene, scene_features
 from earmark.models.scenes.stage import SceneStage
 from earmark.store.recordings import find_recordings
 
@@ -76,12 +76,12 @@ def time_likelihood(audio):
 
 def time_enrolment(audio, seconds, rounds):
     samples = np.resize(audio, seconds * RATE)
-    row(f"Enrolling a scene from {seconds} s", rounds, lambda: fit_scene([study_scene(samples)]))
+    row(f"Enrolling a scene from {seconds} s", rounds, lambda: fit_scene([scene_features(samples)]))
 
 
 def time_listening(audio, n_scenes):
     examples = np.split(np.resize(audio, n_scenes * 10 * RATE), n_scenes)
-    stage = SceneStage({str(k): fit_scene([study_scene(example)]) for k, example in enumerate(examples)})
+    stage = SceneStage({str(k): fit_scene([scene_features(example)]) for k, example in enumerate(examples)})
     minute, spectra = np.resize(audio[::-1], 60 * RATE), SpectrumStream()
 
     def listen(n_pushes):

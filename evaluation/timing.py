@@ -56,9 +56,9 @@ def time_listening(
         pipeline.skip(0)
     cpu_s: defaultdict[str, float] = defaultdict(float)
     input_cpu_s: defaultdict[str, float] = defaultdict(float)
-    if encoders := next((one.encoders for one in inputs.values() if one.encoders and one.yamnet), None):
-        encoders.second_stage(np.ones((1, WINDOW), np.float32))  # opens the model
-        _time_method(encoders, "second_stage", cpu_s, "yamnet")
+    if views := next((one.views for one in inputs.values() if one.views and one.yamnet), None):
+        views.second_stage(np.ones((1, WINDOW), np.float32))  # opens the model
+        _time_method(views, "second_stage", cpu_s, "yamnet")
     memory_mib = _resident_mib()  # before PyAV is loaded, as it never is in the listener
     hearers = [_timed(_hearer(pipeline, cpu_s), input_cpu_s, name) for name, pipeline in pipelines.items()]
     audio = _examples_in_turn(config, round(seconds * RATE))
@@ -76,7 +76,7 @@ def time_listening(
     cpu_s["total"] = sum(input_cpu_s.values())
     percent = 100 * RATE / (len(blocks) * TICK)
     return Timing(
-        cpu_percent={stage: percent * cpu_s[stage] for stage in _STAGES if encoders or stage != "yamnet"},
+        cpu_percent={stage: percent * cpu_s[stage] for stage in _STAGES if views or stage != "yamnet"},
         input_cpu_percent={name: percent * spent for name, spent in input_cpu_s.items() if name},
         decision_ms_median=1000 * float(np.median(decision_s)),
         decision_ms_worst=1000 * max(decision_s),

@@ -23,22 +23,22 @@ def pitch_peaks(levels: np.ndarray) -> np.ndarray:
 @kernel(error_model="numpy")
 def _pitch_peaks(levels: np.ndarray) -> np.ndarray:
     peaks = np.zeros((len(levels), PITCH_BINS), np.float32)
-    bars = np.empty(BINS - _NEIGHBOURS - _LOWEST_BIN, np.float32)
+    thresholds = np.empty(BINS - _NEIGHBOURS - _LOWEST_BIN, np.float32)
     for hop in range(len(levels)):
         level, loudest = levels[hop], np.float32(1e-12)
         for i in range(_LOWEST_BIN, BINS):
             loudest = max(loudest, level[i])
-        bars[:] = loudest * np.float32(1e-5)  # peaks 50 dB under the loudest are rounding and distortion
+        thresholds[:] = loudest * np.float32(1e-5)  # peaks 50 dB under the loudest are rounding and distortion
         for away in range(_GUARD + 1, _NEIGHBOURS + 1):
             below, above = level[_LOWEST_BIN - away :], level[_LOWEST_BIN + away :]
-            for k in range(len(bars)):
-                bars[k] += (below[k] + above[k]) * np.float32(1 / (_NEIGHBOURS - _GUARD))
-        for k in range(len(bars)):
+            for k in range(len(thresholds)):
+                thresholds[k] += (below[k] + above[k]) * np.float32(1 / (_NEIGHBOURS - _GUARD))
+        for k in range(len(thresholds)):
             i = k + _LOWEST_BIN
-            if level[i] > bars[k] and level[i] >= level[i - 1] and level[i] > level[i + 1]:
+            if level[i] > thresholds[k] and level[i] >= level[i - 1] and level[i] > level[i + 1]:
                 left, middle, right = np.sqrt(level[i - 1]), np.sqrt(level[i]), np.sqrt(level[i + 1])
                 exact = i + 2 * (right - left) / (left + 2 * middle + right)  # interpolation for a Hann window
-                place, height = np.log(exact / _LOWEST_BIN) / np.log(STEP), 1 - np.sqrt(bars[k] / level[i])
+                place, height = np.log(exact / _LOWEST_BIN) / np.log(STEP), 1 - np.sqrt(thresholds[k] / level[i])
                 for j in range(max(0, int(place) - 1), min(PITCH_BINS, int(place) + 3)):
                     peaks[hop, j] = max(peaks[hop, j], height * (1 - abs(j - place) / 2))
     return peaks

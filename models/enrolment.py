@@ -31,28 +31,28 @@ class EventLearner:
 
         self.model_type: type[Any] = EventModel
         self.yamnet_note = _why_no_yamnet(encoders, yamnet)
-        self.encoders = Views(encoders or ["builtin"], None if self.yamnet_note else yamnet)
-        self.fingerprint = _code_version("events") + self.encoders.fingerprint
+        self.views = Views(encoders or ["builtin"], None if self.yamnet_note else yamnet)
+        self.fingerprint = _code_version("events") + self.views.fingerprint
 
-    def share_encoders(self, other: "EventLearner") -> None:
+    def share_views(self, other: "EventLearner") -> None:
         """If they are the same, so that one copy stays in memory."""
         if other.fingerprint == self.fingerprint:
-            self.encoders = other.encoders
+            self.views = other.views
 
     def extractor(self, role: Role) -> Extractor:
         from .events.examples import ExampleFeatures, background_features, counter_example_features, take_features
 
         if role == "take":
-            return Extractor(ExampleFeatures, lambda samples, part: take_features(samples, self.encoders, part), True)
+            return Extractor(ExampleFeatures, lambda samples, part: take_features(samples, self.views, part), True)
         extract = counter_example_features if role == "counter_example" else background_features
-        return Extractor(ExampleFeatures, functools.partial(extract, views=self.encoders))
+        return Extractor(ExampleFeatures, functools.partial(extract, views=self.views))
 
     def fit(
         self, takes: Sequence[Any], counters: Iterable[Any], background: Iterable[Any], labels: Sequence[str]
     ) -> Any:
         from .events.fitting import fit_event
 
-        return fit_event(takes, counters, background, self.encoders, labels if self.encoders.yamnet else ())
+        return fit_event(takes, counters, background, self.views, labels if self.views.yamnet else ())
 
     def settings(self, model: Any, spec: EventSpec) -> Any:
         from .events.model import ClassSettings
@@ -63,14 +63,14 @@ class EventLearner:
         """Whether each counter-example, given as its pieces, is as like the takes as they are like each other."""
         from .events.resemblance import Resemblance
 
-        resemblance = Resemblance(takes, self.encoders)
+        resemblance = Resemblance(takes, self.views)
         return [any(map(resemblance.holds_for, pieces)) for pieces in counters]
 
     def false_alarm_share(self, settings: Any) -> float | None:
         """The share of everyday sounds, held out from fitting, on which the class fires; None if there are none."""
         from .events.false_alarms import false_alarm_share
 
-        return false_alarm_share(settings, self.encoders)
+        return false_alarm_share(settings, self.views)
 
 
 class SceneLearner:
@@ -81,9 +81,9 @@ class SceneLearner:
         self.fingerprint = _code_version("scenes") + fingerprint()
 
     def extractor(self, role: Role) -> Extractor:
-        from .scenes.fitting import SceneStudy, study_scene
+        from .scenes.fitting import SceneFeatures, scene_features
 
-        return Extractor(SceneStudy, study_scene)
+        return Extractor(SceneFeatures, scene_features)
 
     def fit(
         self, takes: Sequence[Any], counters: Iterable[Any], background: Iterable[Any], labels: Sequence[str]

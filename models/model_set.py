@@ -21,7 +21,7 @@ def no_progress(done: int, total: int, label: str) -> None:
 @dataclass(frozen=True, slots=True, kw_only=True)
 class ModelSet:
     events: Mapping[str, "ClassSettings"] = field(default_factory=dict)
-    encoders: "Views | None" = None  # None if no event is taught
+    views: "Views | None" = None  # None if no event is taught
     scenes: Mapping[str, "SceneModel"] = field(default_factory=dict)
     problems: tuple[str, ...] = ()  # recordings and classes that were left out, each with its remedy
     stale: tuple[str, ...] = ()  # classes that could not be learnt again, and keep their last good model
@@ -32,10 +32,10 @@ class ModelSet:
     versions: Mapping[str, str] = field(default_factory=dict)  # by class; each changes when its model does
 
     def only(self, names: Collection[str]) -> "ModelSet":
-        """These classes alone, on the same encoders."""
+        """These classes alone, on the same views."""
         events = {name: settings for name, settings in self.events.items() if name in names}
         scenes = {name: model for name, model in self.scenes.items() if name in names}
-        return replace(self, events=events, scenes=scenes, encoders=self.encoders if events else None)
+        return replace(self, events=events, scenes=scenes, views=self.views if events else None)
 
     def complete(self) -> "ModelSet":
         """Itself; raises RecordingError if anything was left out. Lacking YAMNet counts only if no class is left."""

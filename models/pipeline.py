@@ -103,7 +103,7 @@ class Pipeline:
         return decisions
 
     def _retrain_events(self, model_set: ModelSet, now: int) -> list[Decision]:
-        old, new = self.model_set.encoders, model_set.encoders
+        old, new = self.model_set.views, model_set.views
         if self.events and old and new and old.fingerprint == new.fingerprint:
             return _shifted(self.events.set_classes(model_set.events), self._events_origin)
         ends = self.close("reload")

@@ -63,7 +63,7 @@ class Enrolment:
         self.spec, self.cache = spec, cache
         self.learners: Learners = Learners(spec)
         if previous and previous.spec.events and spec.events:
-            self.learners.events.share_encoders(previous.learners.events)
+            self.learners.events.share_views(previous.learners.events)
         self._models: ModelStore = ModelStore(self.learners, cache, previous._models if previous else None)
         self._catalogue = Catalogue(self.learners, cache, arrays)
         self._extracted: set[str] = set()
@@ -140,7 +140,7 @@ class Enrolment:
         left_out = sorted({problem.message for one in self._classes for problem in self._problems(one)})
         return ModelSet(
             events=events,
-            encoders=self.learners.events.encoders if events else None,
+            views=self.learners.events.views if events else None,
             scenes=scenes,
             problems=(*left_out, *filter(None, map(_state, self._classes))),
             stale=tuple(one.name for one in self._classes if one.failure and one.learnt),

@@ -72,7 +72,7 @@ class Fitter:
         model, trials = self.fit(job), {}
         if job.kind == "event":
             learner = self._learners.events
-            alone = ModelSet(events={"": learner.settings(model, EventSpec())}, encoders=learner.encoders)
+            alone = ModelSet(events={"": learner.settings(model, EventSpec())}, views=learner.views)
             for take in job.takes:
                 trials[take.key] = try_out(alone, self._reported(take.blocks()))[""]
             counters = [counter for counter in job.counter_examples if counter.key not in skipped]

@@ -1,4 +1,4 @@
-"""How often a class would cry wolf, judged on the bank's held-out sounds."""
+"""How often a class would fire falsely, judged on the bank's held-out sounds."""
 
 import numpy as np
 

@@ -91,8 +91,8 @@ def _groups(takes: Sequence[ExampleFeatures], views: Views) -> list[np.ndarray]:
     if len(takes) < 2:
         return [np.arange(1)] * len(takes)
     means, bank = unit_rows(take_means(takes, views.columns[0])), views.banks[0]
-    bars = [np.quantile(bank.peaks(bank.scores(mean)), _LINK_QUANTILE) for mean in means]
-    linked = (means @ means.T > np.minimum.outer(bars, bars)) | np.eye(len(takes), dtype=bool)
+    thresholds = [np.quantile(bank.peaks(bank.scores(mean)), _LINK_QUANTILE) for mean in means]
+    linked = (means @ means.T > np.minimum.outer(thresholds, thresholds)) | np.eye(len(takes), dtype=bool)
     names = np.arange(len(takes))
     while ((lowest := np.where(linked, names, len(takes)).min(1)) < names).any():
         names = lowest

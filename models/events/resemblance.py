@@ -17,7 +17,7 @@ class Resemblance:
     """Compares the cosine to the nearest take, in the first stage's features, with that between the takes."""
 
     def __init__(self, takes: Sequence[ExampleFeatures], views: Views) -> None:
-        self._columns = slice(views.columns[views.pitch].stop)
+        self._columns = slice(views.first_width)
         self._takes = unit_rows(take_means(takes[:: 1 + len(takes) // _MOST_TAKES], self._columns))
         nearest = (self._takes @ self._takes.T - 2 * np.eye(len(self._takes))).max(1)
         self._threshold = min(_SAME_SOUND, np.median(nearest)) if len(takes) > 1 else _SAME_SOUND

@@ -112,7 +112,7 @@ class HeadScorer:
         return self.stages[1].step(scores + self._second(row)[0], context)
 
     def skip_second_stage(self) -> None:
-        for stage in self.stages[1:]:
+        for stage in self.stages[1:]:  # there is none without YAMNet
             stage.forget()
 
 

@@ -69,7 +69,7 @@ def test_a_killed_child_costs_one_class_its_update_until_the_retry(running, tmp_
     after = running.start().answer()
     assert after.stale == ("doorbell",) and "killed by signal 9" in after.problems[0]
     assert {name for name in ALL if after.versions[name] != before.versions[name]} == {"microwave"}
-    assert after.encoders is before.encoders and after.scenes["rain"] is before.scenes["rain"]
+    assert after.views is before.views and after.scenes["rain"] is before.scenes["rain"]
     retried = running.update()
     assert retried.problems == () and retried.versions["doorbell"] != before.versions["doorbell"]
 

@@ -274,7 +274,7 @@ def test_the_child_gives_the_same_models_when_the_cache_cannot_be_written(home):
     steps = []
     model_set = enrol_in_child(config, lambda *step: steps.append(step))
     assert_equal(numbers(model_set), numbers(household.model_set()))
-    assert model_set.encoders.fingerprint == household.model_set().encoders.fingerprint
+    assert model_set.views.fingerprint == household.model_set().views.fingerprint
     assert [done for done, _, _ in steps] == list(range(steps[-1][1]))
 
 

@@ -87,19 +87,19 @@ def builtin():
     return Views(["builtin"])
 
 
-def teach(*takes, counter_examples=(), encoders=None):
-    encoders = encoders or builtin()
-    counters = [counter_example_features(samples, encoders) for samples in counter_examples]
-    return fit_event([take_features(samples, encoders) for samples in takes], counters, [], encoders)
+def teach(*takes, counter_examples=(), views=None):
+    views = views or builtin()
+    counters = [counter_example_features(samples, views) for samples in counter_examples]
+    return fit_event([take_features(samples, views) for samples in takes], counters, [], views)
 
 
-def hear(audio, encoders=None, **classes):
+def hear(audio, views=None, **classes):
     """The starts and the ends. A value is a ClassSettings or an EventModel."""
     classes = {name: one if isinstance(one, ClassSettings) else ClassSettings(one) for name, one in classes.items()}
-    pipeline = Pipeline(ModelSet(events=classes, encoders=encoders or builtin()))
+    pipeline = Pipeline(ModelSet(events=classes, views=views or builtin()))
     decisions = pipeline.push(audio) + pipeline.finish()
     return [[d for d in decisions if isinstance(d, kind)] for kind in (EventStart, EventEnd)]
 
 
-def count(detector, sounds, encoders=None, **options):
-    return len(hear(stream(sounds, **options)[0], encoders, sound=detector)[0])
+def count(detector, sounds, views=None, **options):
+    return len(hear(stream(sounds, **options)[0], views, sound=detector)[0])

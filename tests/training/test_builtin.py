@@ -51,7 +51,7 @@ def test_they_train_resume_and_export_from_the_open_clips_alone(tmp_path):
     assert "step" not in make("builtin", "--families=32", "--steps=2")
     assert (folder / "CREDITS.csv").read_text() == "author,licence,url\na,CC-BY,page-1\nb,CC0,page-2\n"
     views = Views([folder])
-    model = sounds.teach(sounds.take(sounds.beeps(2200)), encoders=views)
+    model = sounds.teach(sounds.take(sounds.beeps(2200)), views=views)
     assert sounds.count(model, [sounds.beeps(2200)] * 4, views) >= 3
 
     report = make("calibration", "--households=2", "--distractors=8", "--steps=100").splitlines()

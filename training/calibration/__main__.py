@@ -14,7 +14,7 @@ from rich.progress import track
 from ...models.events.views import CALIBRATORS, Views
 from ..builtin.banks import BANK_CLIPS
 from ..sources import recorded_clips, yamnet_file
-from .households import Household, estranged, simulate
+from .households import Household, simulate, with_domain_shift
 from .recipe import calibrate
 from .sounds import Sounds
 from .trials import teach, without_its_sounds
@@ -50,7 +50,7 @@ def main(data: Path, run: Path, folder: Path, households: int, distractors: int,
     taught = []
     for seed in track(range(households), "Simulating"):
         house = _kept(kept / f"{seed}.pickle", partial(simulated, seed))
-        house = estranged(house, views, seed)
+        house = with_domain_shift(house, views, seed)
         own_views = without_its_sounds(views, house, bank_clips)
         taught.append((house, teach(house, own_views, seed)))
     calibrate(taught, views, steps).save(folder / CALIBRATORS)

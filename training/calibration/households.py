@@ -16,7 +16,7 @@ from .rendering import CONDITIONS, House
 from .sounds import MAKER_NAMES, Sounds
 
 _SOUNDS_A_SECTION = 8
-_STRANGENESS, _MIXED = 0.7, 12  # the offset's length, and how many of the bank's rows make its direction
+_SHIFT, _MIXED = 0.7, 12  # the offset's length, and how many of the bank's rows make its direction
 NOBODY, LOOK_ALIKE = -1, -2
 
 
@@ -102,7 +102,7 @@ def simulate(sounds: Sounds, views: Views, seed: int, n_distractors: int) -> Hou
     return Household(taught, background, sections, frozenset(heard - {""}))
 
 
-def estranged(household: Household, views: Views, seed: int) -> Household:
+def with_domain_shift(household: Household, views: Views, seed: int) -> Household:
     """The encoder was trained on the recorded families, and so hears them as more alike than a stranger's sounds.
 
     Each of their recordings gets a random offset in the built-in views, or the calibrators would trust those too far.
@@ -113,7 +113,7 @@ def estranged(household: Household, views: Views, seed: int) -> Household:
         rows = rows.astype(np.float32)
         for columns, bank in zip(views.columns[: views.pitch], views.banks, strict=False):
             direction = unit_rows(rng.normal(size=_MIXED) @ bank.rows(rng.integers(len(bank.codes), size=_MIXED)))
-            rows[:, columns] = unit_rows(rows[:, columns] + _STRANGENESS * direction)
+            rows[:, columns] = unit_rows(rows[:, columns] + _SHIFT * direction)
         return rows.astype(np.float16)
 
     taught = [

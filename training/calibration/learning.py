@@ -1,4 +1,4 @@
-"""Training one calibrator by multiple-instance learning: a sound is found, or cries wolf, if any of its ticks fires."""
+"""Training one calibrator by multiple-instance learning: a sound counts as detected if any of its ticks fires."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -65,10 +65,10 @@ def bags_of(trial: Trial, ticks: np.ndarray, columns: Columns) -> Bags:
     )
     is_device = np.array([group.startswith(MACHINES) for group in trial.groups])[owner]
     may_last = is_device | (trial.groups[0] == "label")
-    wolf = _FALSE_ALARM_COST * np.where(is_device & ~is_masked, _DEVICE_STRICTNESS, 1)
+    false_alarm = _FALSE_ALARM_COST * np.where(is_device & ~is_masked, _DEVICE_STRICTNESS, 1)
     kinds = (  # which rows, what makes a bag of them, and its sign, margin and cost
-        ((truth < 0) & is_hard, tick // _BAG_TICKS, -1, 0, wolf),
-        ((truth < 0) & ~is_hard, np.arange(len(tick)), -1, 0, wolf / _EASY_SHARE / 2),
+        ((truth < 0) & is_hard, tick // _BAG_TICKS, -1, 0, false_alarm),
+        ((truth < 0) & ~is_hard, np.arange(len(tick)), -1, 0, false_alarm / _EASY_SHARE / 2),
         (truth >= 0, truth, 1, 0, np.where(is_masked, _MASKED_MISS_COST, 1)),
         ((truth >= 0) & (np.abs(ages_s) < _PROMPT_S), truth, 1, 0, _LATE_COST),
         ((truth >= 0) & (ages_s > 1.5) & may_last, tick // 2, 1, _HOLD_ODDS, _BROKEN_COST),

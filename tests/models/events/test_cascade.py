@@ -53,8 +53,8 @@ def test_the_logits_are_those_behind_the_files_own_scores(capfd):
 
 
 def test_yamnet_rests_unless_the_first_stage_is_in_doubt(views):
-    doorbell = ClassSettings(teach(take(sounds.doorbell()), encoders=views))
-    pipeline, rng = Pipeline(ModelSet(events={"doorbell": doorbell}, encoders=views)), np.random.default_rng(0)
+    doorbell = ClassSettings(teach(take(sounds.doorbell()), views=views))
+    pipeline, rng = Pipeline(ModelSet(events={"doorbell": doorbell}, views=views)), np.random.default_rng(0)
     assert pipeline.push(stream([sounds.hiss(RATE, rng) for _ in range(10)])[0]) == []
     assert pipeline.events.ticks_asked <= 2
     pipeline.push(stream([sounds.doorbell(pitch) for pitch in np.linspace(1, 1.06, 8)])[0])
@@ -63,8 +63,8 @@ def test_yamnet_rests_unless_the_first_stage_is_in_doubt(views):
 
 @pytest.mark.parametrize("block", [1000, TICK, 5 * TICK + 1])
 def test_block_size_changes_no_decision(views, speech, block):
-    models = {"bell": teach(take(sounds.doorbell()), encoders=views), "talk": labelled(views, "Speech")}
-    model_set = ModelSet(events={name: ClassSettings(model) for name, model in models.items()}, encoders=views)
+    models = {"bell": teach(take(sounds.doorbell()), views=views), "talk": labelled(views, "Speech")}
+    model_set = ModelSet(events={name: ClassSettings(model) for name, model in models.items()}, views=views)
     audio, pipeline = stream([sounds.doorbell(1.02), speech, sounds.doorbell()])[0], Pipeline(model_set)
     decisions = [one for first in range(0, len(audio), block) for one in pipeline.push(audio[first : first + block])]
     assert {one.name for one in decisions} == {"bell", "talk"}

@@ -64,4 +64,4 @@ def test_a_damaged_folder_is_named(tmp_path, name, damage):
     shutil.copytree(BUILTIN, tmp_path / "mine")
     damage(tmp_path / "mine" / name)
     with pytest.raises(ConfigError, match=f"mine/{name}"):
-        sounds.teach(sounds.take(sounds.doorbell()), encoders=Views([tmp_path / "mine"]))
+        sounds.teach(sounds.take(sounds.doorbell()), views=Views([tmp_path / "mine"]))

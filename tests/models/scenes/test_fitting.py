@@ -7,13 +7,13 @@ from numpy.testing import assert_array_equal
 from earmark.errors import RecordingError
 from earmark.evaluation.demo_sounds import fan, quiet_room, rain
 from earmark.kernels.timing import HOP, RATE
-from earmark.models.scenes.fitting import SceneStudy, fit_scene, study_scene
+from earmark.models.scenes.fitting import SceneFeatures, fit_scene, scene_features
 from earmark.models.scenes.priors import SHIPPED, shipped_priors
 from earmark.models.scenes.scorer import SceneScorer, log_probabilities
 
 
-def study(place, seconds=10, seed=0):
-    return study_scene(place(np.random.default_rng(seed), seconds))
+def example(place, seconds=10, seed=0):
+    return scene_features(place(np.random.default_rng(seed), seconds))
 
 
 def rate_scene(models, heard):
@@ -23,31 +23,31 @@ def rate_scene(models, heard):
 
 
 def test_ratings_are_probabilities_that_name_the_place():
-    models = {"rain": fit_scene([study(rain)]), "fan": fit_scene([study(fan, 4)])}
+    models = {"rain": fit_scene([example(rain)]), "fan": fit_scene([example(fan, 4)])}
     for name, place in {"rain": rain, "fan": fan, "unknown": quiet_room}.items():
-        rating = rate_scene(models, study(place, seed=1))
+        rating = rate_scene(models, example(place, seed=1))
         assert sum(rating.values()) == pytest.approx(1)
         assert rating[name] > 0.7
 
 
 def test_the_same_examples_give_the_same_model():
-    first, second = (vars(fit_scene([study(rain)])) for _ in range(2))
+    first, second = (vars(fit_scene([example(rain)])) for _ in range(2))
     for name in first:
         assert_array_equal(first[name], second[name])
 
 
 def test_an_hour_gives_a_model_no_larger_than_ten_minutes_and_as_good():
-    minute = study(fan, 60).features
-    ten, sixty = (fit_scene([SceneStudy(np.tile(minute, (n, 1)))]) for n in (10, 60))
+    minute = example(fan, 60).features
+    ten, sixty = (fit_scene([SceneFeatures(np.tile(minute, (n, 1)))]) for n in (10, 60))
     assert sixty.precisions.shape == ten.precisions.shape
     assert sixty.prototypes.shape == ten.prototypes.shape
     assert sixty.n_hops.sum() <= 1.05 * ten.n_hops.sum()
-    assert rate_scene({"fan": sixty}, study(fan, seed=1))["fan"] > 0.9
-    assert rate_scene({"fan": sixty}, study(rain, seed=1))["fan"] < 0.1
+    assert rate_scene({"fan": sixty}, example(fan, seed=1))["fan"] > 0.9
+    assert rate_scene({"fan": sixty}, example(rain, seed=1))["fan"] < 0.1
 
 
-def test_of_thousands_of_studies_few_are_loaded():
-    loaded, piece = [], study(fan, 4)
+def test_of_thousands_of_examples_few_are_loaded():
+    loaded, piece = [], example(fan, 4)
 
     class OnDemand(Sequence):
         def __len__(self):
@@ -62,15 +62,15 @@ def test_of_thousands_of_studies_few_are_loaded():
 
 
 def test_a_scene_may_sound_several_ways():
-    models = {"away": fit_scene([study(rain), study(fan, 60)])}
-    assert rate_scene(models, study(rain, seed=1))["away"] > 0.5
-    assert rate_scene(models, study(fan, seed=1))["away"] > 0.5
-    assert rate_scene(models, study(quiet_room, seed=1))["away"] < 0.5
+    models = {"away": fit_scene([example(rain), example(fan, 60)])}
+    assert rate_scene(models, example(rain, seed=1))["away"] > 0.5
+    assert rate_scene(models, example(fan, seed=1))["away"] > 0.5
+    assert rate_scene(models, example(quiet_room, seed=1))["away"] < 0.5
 
 
 def test_digital_silence_at_the_ends_is_not_learnt():
     samples = rain(np.random.default_rng(0), 6)
-    assert len(study_scene(np.pad(samples, 20 * HOP)).features) == pytest.approx(len(samples) / HOP, abs=1)
+    assert len(scene_features(np.pad(samples, 20 * HOP)).features) == pytest.approx(len(samples) / HOP, abs=1)
 
 
 @pytest.mark.parametrize(
@@ -79,7 +79,7 @@ def test_digital_silence_at_the_ends_is_not_learnt():
 )
 def test_a_useless_example_is_refused_with_its_cause(samples, cause):
     with pytest.raises(RecordingError, match=cause):
-        study_scene(samples.astype(np.float32))
+        scene_features(samples.astype(np.float32))
 
 
 def test_the_shipped_priors_are_small():

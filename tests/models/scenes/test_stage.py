@@ -10,12 +10,12 @@ from earmark.evaluation.demo_sounds import doorbell, fan, quiet_room, rain
 from earmark.kernels.spectrum import power_spectrum
 from earmark.kernels.timing import HOP, HOP_FRAMES, RATE
 from earmark.models.scenes.features import features_of
-from earmark.models.scenes.fitting import fit_scene, study_scene
+from earmark.models.scenes.fitting import fit_scene, scene_features
 from earmark.models.scenes.stage import SceneStage
 
 
 def taught(place, seconds=10):
-    return fit_scene([study_scene(place(np.random.default_rng(0), seconds))])
+    return fit_scene([scene_features(place(np.random.default_rng(0), seconds))])
 
 
 @pytest.fixture(scope="module")
@@ -135,7 +135,7 @@ def test_a_stream_recovers_from_senseless_spectra(models, tour):
 
 
 def test_two_scenes_that_sound_alike_share_the_confidence_and_do_not_flap(models):
-    twin = fit_scene([study_scene(rain(np.random.default_rng(5), 10))])
+    twin = fit_scene([scene_features(rain(np.random.default_rng(5), 10))])
     changes = SceneStage(models | {"shower": twin}).push(spectra(visit((rain, 120))))
     assert len(changes) == 1
     assert 0.3 < changes[0].confidence < 0.8
