@@ -22,8 +22,8 @@ MAX_LIST_ENTRIES = 1000
 _FLAGS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 _NO_BREAK_SPACE = "the line holds a no-break space, as pasted from a page. Retype its spaces."
 _ONE_VALUE = "expected one value. If it holds brackets, or a colon and a space, put it in single quotes."
-_CURLY_QUOTES = "the value is in curly quotes, as pasted from a page. Retype them, or remove them."
 _MISPLACED_URL = "a URL does not belong here. A camera's goes after `url: `, with a space after the colon."
+_IN_CURLY_QUOTES = re.compile(r"\A[“‘„](.*)[”’“]\Z")
 _URL = re.compile(r"(?<!tcp)(?<!ipc)://")
 _URL_OR_LOGIN = re.compile(r"(?<!tcp)(?<!ipc):(/|\S*@)")
 T = TypeVar("T")
@@ -183,8 +183,7 @@ class Setting:
         for node in nodes:
             if not isinstance(node, yaml.ScalarNode) or "\0" in node.value:
                 self._at(node).fail(_ONE_VALUE)
-            self._at(node)._check_quotes()
-            words.append(node.value if node.style else node.value.strip())  # YAML keeps a no-break space
+            words.append(_as_meant(node))
         return words
 
     def text(self, may_be_url: bool = False) -> str:
@@ -192,7 +191,7 @@ class Setting:
             return ""
         if not isinstance(self._node, yaml.ScalarNode):
             self.fail(_ONE_VALUE)
-        value: str = self._node.value.strip()
+        value = _as_meant(self._node).strip()
         if not value or "\0" in value or "\n" in value:
             self.fail("expected one line of text. Give a value, or remove the line.")
         if not may_be_url and _URL.search(value):
@@ -201,7 +200,6 @@ class Setting:
 
     def parsed(self, parse: Callable[[str], T], default: T, may_be_url: bool = False) -> T:
         """`parse` raises ValueError with the cause and the remedy."""
-        self._check_quotes()
         try:
             return parse(self.text(may_be_url)) if self else default
         except ValueError as error:
@@ -229,12 +227,6 @@ class Setting:
     def paths(self) -> tuple[Path, ...]:
         return tuple(item.path() for item in self.items())
 
-    def _check_quotes(self) -> None:
-        """YAML takes curly quotes as part of the value."""
-        node = self._node
-        if isinstance(node, yaml.ScalarNode) and not node.style and re.fullmatch(r"\s*[“‘„].*[”’“]\s*", node.value):
-            self.fail(_CURLY_QUOTES)
-
     def _at(self, node: yaml.Node) -> "Setting":
         return Setting(node, self.file, self.name, node.start_mark.line + 1)
 
@@ -245,3 +237,8 @@ def _suggestion(text: str, known: Collection[str]) -> str | None:
     by_lower = {name.lower(): name for name in known}
     close = difflib.get_close_matches(text.lower(), by_lower, n=1)
     return f"Did you mean {by_lower[close[0]]!r}?" if close else None
+
+
+def _as_meant(node: yaml.ScalarNode) -> str:
+    """YAML takes curly quotes and no-break spaces, as pasted from a page, for part of an unquoted value."""
+    return node.value if node.style else _IN_CURLY_QUOTES.sub(r"\1", node.value.strip())

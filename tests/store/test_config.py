@@ -19,6 +19,12 @@ PATH = Path("/home/pi/earmark/config.yaml")
 PLAIN = "host: küche\nevents:\n  Türklingel:\n    examples: [sounds/tür]\n    sensitivity: 0.7\n"
 
 
+def test_curly_quotes_are_read_as_straight_ones():
+    text = "host: “hall”\nmqtt:\n  discovery_prefix: ‘home’\nactions:\n- when: deaf\n  run: [fan, „on“]"
+    assert parse_config(text, PATH) == parse_config(re.sub("[“”„‘’]", '"', text), PATH)
+    assert parse_config(text.replace("„on“", "'„on“'"), PATH).actions[0].run == ("fan", "„on“")
+
+
 def test_defaults_are_private():
     config = parse_config("", PATH)
     assert (config.publish.endpoint, config.publish.remote) == ("tcp://127.0.0.1:5559", None)
@@ -200,8 +206,6 @@ def test_a_ca_file_turns_tls_on():
         ("actions:\n- when: deaf\n- run: a", 2, "does nothing"),
         ("actions:\n- run: a", 2, "needs `when:`"),
         ("actions:\n- when: deaf\n  run: fan on", 3, "as a list"),
-        ("actions:\n- when: deaf\n  run: [fan, “on”]", 3, "curly quotes"),
-        ("mqtt:\n  discovery_prefix: ‘home’", 2, "curly quotes"),
         ("actions:\n- when: deaf\n  notify: secrets/phone", 3, "notify_file"),
         ("events: {Deaf: {examples: a}}\nactions:\n- {when: deaf, run: a}", 3, "Rename the class"),
         ("host: a\nbackground: tür".encode("cp1252"), 2, "UTF-8"),
