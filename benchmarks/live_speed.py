@@ -34,6 +34,7 @@ from processes import (
 from earmark.clients.control import Control
 from earmark.daemon.messages import Event, Scene
 from earmark.daemon.sources.child import RESAMPLER_LAG
+from earmark.evaluation.demo_sounds import quiet_room
 from earmark.kernels.timing import RATE
 from earmark.store.config import load_config
 
@@ -53,13 +54,14 @@ def cpu(load, config, microphone, options):
         wait_until_listening(socket)
         time.sleep(3)
         pids = ours.pid, theirs.pid, bare.pid
-        for gap_s in (15, 2.5):
-            player = microphone.play(load.stream(options.seconds, gap_s=gap_s), wait=False)
+        houses = {f"{gap_s} s between sounds": load.stream(options.seconds, gap_s=gap_s) for gap_s in (15, 2.5)}
+        for name, audio in (houses | {"a quiet room": quiet_room(load.rng, options.seconds)}).items():
+            player = microphone.play(audio, wait=False)
             before, began = np.array([*map(family_cpu_s, pids)]), time.monotonic()
             player.wait()
             ms, peer_ms, bare_ms = 1000 * ([*map(family_cpu_s, pids)] - before) / (time.monotonic() - began)
             beside = f"{ms / peer_ms:.2f} of the YAMNet listener's {peer_ms:.2f} ms/s; capture alone {bare_ms:.2f} ms/s"
-            report(f"live, {gap_s} s between sounds: CPU of all processes", f"{ms:.2f} ms/s", beside)
+            report(f"live, {name}: CPU of all processes", f"{ms:.2f} ms/s", beside)
 
 
 def delay(load, config, microphone, options):

@@ -79,7 +79,10 @@ class Sounds:
             (family, takes) for family, takes in objects.items() if len(takes) >= 5 and not _THEME.search(family)
         ]
         # A bed with footsteps or bangs in it would put unlabelled sounds into the stream.
-        swings = [np.divide(*np.quantile(frame_power(one.samples), [0.99, 0.5])) for one in self.clips["ambience"]]
+        highs, medians = np.transpose(
+            [np.quantile(frame_power(one.samples), [0.99, 0.5]) for one in self.clips["ambience"]]
+        )
+        swings = highs / (medians + 1e-30)
         self.beds = [self.clips["ambience"][k].samples for k in np.argsort(swings)[: 1 + len(swings) * 2 // 3]]
         self._tonal = [clip for clip in self.clips["sound"] if _is_tonal(clip.samples)]
 
