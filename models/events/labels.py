@@ -11,13 +11,13 @@ _BY_FOLDED_NAME = {label.casefold(): label for label in LABELS}
 # The labels to offer first, each with the share of its sounds found, or None if that was not measured.
 # docs/accuracy.md has the method.
 HOUSEHOLD: dict[str, float | None] = {
-    "Dog": 0.82,
+    "Dog": 0.78,
     "Cat": None,
     "Baby cry, infant cry": 0.71,
     "Glass": None,
     "Smoke detector, smoke alarm": None,
     "Doorbell": None,
-    "Knock": 0.07,
+    "Knock": 0.16,
     "Cough": None,
     "Sneeze": None,
     "Snoring": None,
