@@ -23,7 +23,7 @@ from .sources.source import Block, Source
 if TYPE_CHECKING:
     from .outputs import Outputs
 
-_PUSHES_KEPT = 20  # about ten seconds
+_PUSHES_KEPT = 20  # ten seconds or more
 
 log = logging.getLogger(__name__)
 log.addFilter(RepeatLimit())
@@ -82,8 +82,7 @@ class Listener:
         samples = np.concatenate(blocks)
         decisions = self.pipeline.push(samples)
         if len(blocks) > 1:  # what waited is decided only now
-            now = self.pipeline.heard
-            decisions = [replace(decision, decided_sample=now) for decision in decisions]
+            decisions = [replace(decision, decided_sample=self.pipeline.heard) for decision in decisions]
         self._announce(decisions)
         self.audio.append(samples)  # after the decisions, which should not wait for it
         if self.cutter.pending:

@@ -94,10 +94,8 @@ class SceneStage:
         for now in steps:
             if now in counts:
                 log = next(logs)
-                by_name, self._latest = (
-                    dict(zip(self._names, log.tolist(), strict=True)),
-                    np.exp(log[:-1], dtype=np.float32),
-                )
+                by_name = dict(zip(self._names, log.tolist(), strict=True))
+                self._latest = np.exp(log[:-1], dtype=np.float32)
                 changed = self._tracker.update(by_name, self._hops[stops[now] - counts[now]], now)
             elif silences[now] >= SHORTEST_HOPS:
                 by_name, self._latest = {UNKNOWN: 0.0}, np.zeros_like(self._latest)
