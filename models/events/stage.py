@@ -142,7 +142,7 @@ class EventStage:
         """On most ticks no class comes near, and one call does them all. Returns how many."""
         if self._busy or self._arbiter.waiting or self._cascade.labels:
             return 0
-        bounds = self._thresholds + np.float32(min(self._cascade.low, -_NEAR))
+        bounds = self._thresholds + np.float32(min(self._cascade.low, -_NEAR) if self._views.yamnet else -_NEAR)
         n_done = self._cascade.skim(block.scores[tick:], block.context[tick:], awake[tick:], bounds, odds[tick:])
         if n_done:
             self._forget_near()

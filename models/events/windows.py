@@ -7,6 +7,7 @@ import numpy as np
 
 from ...kernels.bands import N_BANDS
 from ...kernels.feature_maps import N_MAPS, feature_maps
+from ...kernels.jit import kernel
 from ...kernels.mel import MelBands
 from ...kernels.timing import HOP, HOP_FRAMES, TICK, TICK_HOPS
 from .front_end import Features, Tail
@@ -47,7 +48,6 @@ class TokenWindows:
         """`silence` is what the stem makes of an empty hop."""
         self._stem, self._span = stem, np.arange(manifest.window_samples // HOP)
         self._is_contrast, self._peaks = manifest.input == "contrast", np.zeros(2, np.float32)
-        self._frames = np.arange(CONTEXT_FRAMES + HOP_FRAMES)
         self._maps = np.zeros((n_maps(manifest), len(self._span) * HOP_FRAMES + CONTEXT_FRAMES, N_BANDS), np.float32)
         self._tokens, self._known = silence.repeat(len(self._span), 0), np.ones(len(self._span), np.bool_)
 
@@ -63,9 +63,21 @@ class TokenWindows:
         hops, before = (ticks[:, None] + 1) * TICK_HOPS + self._span, self._known.copy()
         self._known[hops] = True
         if len(missing := (self._known ^ before).nonzero()[0]):
-            frames = missing[:, None] * HOP_FRAMES + self._frames
-            self._tokens[missing] = self._stem(self._maps[:, frames].swapaxes(0, 1))
+            self._tokens[missing] = self._stem(_hop_maps(self._maps, missing))
         return self._tokens[hops]
+
+
+@kernel
+def _hop_maps(maps: np.ndarray, hops: np.ndarray) -> np.ndarray:
+    """(n_maps, n_frames, N_BANDS) -> a stem's input for each of these hops. NumPy would copy it twice."""
+    size = (CONTEXT_FRAMES + HOP_FRAMES) * N_BANDS
+    out = np.empty((len(hops), len(maps), CONTEXT_FRAMES + HOP_FRAMES, N_BANDS), np.float32)
+    for k in range(len(hops)):
+        for j in range(len(maps)):
+            source, target = maps[j, hops[k] * HOP_FRAMES :].reshape(-1), out[k, j].reshape(-1)
+            for i in range(size):
+                target[i] = source[i]
+    return out
 
 
 def n_maps(manifest: Manifest) -> int:

@@ -22,6 +22,7 @@ from .store.cache import MemoryCache
 from .store.config import Config, find_config, load_config
 from .store.enrolment import Enrolment, enrol
 
+_HEAP_BYTES = 2**23
 _LONG_FILE_S = 120  # anything shorter is done before a progress bar could be read
 
 
@@ -125,6 +126,7 @@ class Stream:
         path = Path(file)
         self._stamper.file = bytes(path).decode(errors="replace")
         total_s = round(stated_duration_s(path) or 0) if path.is_file() else 0  # a pipe reads only once
+        np.empty(_HEAP_BYTES, np.uint8)  # once it has freed this much, glibc keeps a block's arrays for the next block
         for block in stream_recording(path):
             yield from self._stamped(self.pipeline.push(block))
             if on_block:
