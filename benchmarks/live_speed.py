@@ -94,11 +94,12 @@ def delay(load, config, microphone, options):
             elif isinstance(message, Event | Scene) and now > end - options.seconds + 2:  # past the start's backlog
                 arrivals.append((now, message.decided_s))
         recorder.terminate()
-        from_s = Control(config).live().position_s - 8
-        heard = Control(config).audio(from_s, from_s + 4)
+        from_s = Control(config).live().position_s - 20
+        heard = Control(config).audio(from_s, from_s + 16)
     ours = soxr.resample(np.frombuffer(recorded, np.float32, len(recorded) // 4), 48_000, RATE)
     match = np.fft.irfft(np.fft.rfft(np.diff(ours)) * np.fft.rfft(np.diff(heard), len(ours) - 1).conj(), len(ours) - 1)
-    shift = match.argmax() - round(from_s * RATE) + RESAMPLER_LAG  # from the daemon's count of samples to ours
+    # From the daemon's count of samples to ours. Clips repeat, so the search ends where the daemon had surely started.
+    shift = match[round(from_s * RATE) :][: 5 * RATE].argmax() + RESAMPLER_LAG
     (arrived, decided_s), (delivered, n_frames) = np.array(arrivals).T, np.array(deliveries).T
     ms = 1000 * (arrived - delivered[np.searchsorted(n_frames, 3 * (np.rint(decided_s * RATE) + shift))])
     beside = f"median {np.median(ms):.1f} ms, {len(ms)} messages"
