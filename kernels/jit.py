@@ -12,6 +12,7 @@ import zlib
 from collections.abc import Callable
 from typing import Any
 
+from llvmlite.binding import parse_bitcode
 from numba import njit
 from numba.core import caching, serialize
 from numba.core.runtime import rtsys
@@ -50,7 +51,12 @@ class _FaultTolerantCache(caching.FunctionCache):
     def load_overload(self, sig: Any, target_context: Any) -> Any:
         # Numba would first import its whole compiler, and SciPy. Machine code needs only the allocator.
         rtsys.initialize(target_context)
-        return self._load_overload(sig, target_context)
+        if loaded := self._load_overload(sig, target_context):
+            # Parsed LLVM code takes 200 kB a kernel, and is needed only to compile another kernel that calls this one.
+            library = loaded.library
+            library._get_module_for_linking = functools.partial(parse_bitcode, library._shared_module.as_bitcode())
+            library._shared_module = None
+        return loaded
 
     def save_overload(self, sig: Any, data: Any) -> None:
         with contextlib.suppress(OSError):

@@ -41,6 +41,14 @@ def test_a_damaged_cache_is_rebuilt(tmp_path):
     assert run(tmp_path) == (12, True)
 
 
+def test_a_kernel_from_the_cache_is_linked_into_one_that_is_compiled(tmp_path):
+    run(tmp_path)
+    for file in list(tmp_path.rglob("*total*")):
+        file.unlink()
+    assert run(tmp_path) == (12, False)
+    assert run(tmp_path) == (12, True)
+
+
 def test_a_full_card_only_costs_the_cache(tmp_path):
     full = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (0, 0))"
     assert run(tmp_path, full) == (12, False)
