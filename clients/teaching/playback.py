@@ -2,11 +2,13 @@
 
 import numpy as np
 
+from ...audio.stderr import muted_stderr
 from ...errors import EarmarkError
 from ...kernels.timing import RATE
 
 _PEAK = 0.7 * 2**15
 _MOST_GAIN = 30.0
+_LATENCY_S = 0.3  # a busy machine would run a shorter buffer dry
 
 
 def amplified(pcm: np.ndarray) -> np.ndarray:
@@ -16,6 +18,7 @@ def amplified(pcm: np.ndarray) -> np.ndarray:
     return np.multiply(pcm, gain, out=np.empty_like(pcm), casting="unsafe")
 
 
+@muted_stderr()
 def play_pcm(pcm: np.ndarray) -> None:
     """On the default output, to its end."""
     try:
@@ -23,6 +26,6 @@ def play_pcm(pcm: np.ndarray) -> None:
     except OSError:
         raise EarmarkError("Playing needs PortAudio: sudo apt install libportaudio2") from None
     try:
-        sounddevice.play(amplified(pcm), RATE, blocking=True)
+        sounddevice.play(amplified(pcm), RATE, blocking=True, latency=_LATENCY_S)
     except sounddevice.PortAudioError:
         raise EarmarkError("This machine has no speaker that can play it. Play it on the page: earmark web") from None

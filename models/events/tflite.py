@@ -1,9 +1,9 @@
 """Running part of a TFLite model. LiteRT's own way to read inner tensors keeps them all, and is slower."""
 
-import os
 import struct
-from pathlib import Path
 from typing import Any, NamedTuple
+
+from ...audio.stderr import muted_stderr
 
 # Where TFLite's schema puts the fields Model.subgraphs, and SubGraph.inputs, outputs and operators.
 _SUBGRAPHS, _INPUTS, _OUTPUTS, _OPERATORS = 8, 6, 8, 10
@@ -43,12 +43,6 @@ def open_tflite(model: bytes, outputs: tuple[int, ...] = (), entry: Entry | None
     from ai_edge_litert.interpreter import Interpreter
 
     interpreter = Interpreter(model_content=_rewired(model, outputs, entry) if outputs else model, num_threads=1)
-    stderr = os.dup(2)
-    try:
-        with Path(os.devnull).open("wb") as nowhere:  # LiteRT announces its delegate there, and has no switch for it
-            os.dup2(nowhere.fileno(), 2)
+    with muted_stderr():
         interpreter.allocate_tensors()
-    finally:
-        os.dup2(stderr, 2)
-        os.close(stderr)
     return interpreter

@@ -136,6 +136,13 @@ def test_a_take_is_played_on_the_default_output(config):
     assert "phone/d.wav" in played.stdout
 
 
+def test_a_machine_with_no_speaker_says_only_that(config):
+    with VirtualMicrophone() as sound_server:  # its one device cannot play
+        played = household.earmark("sounds", "play", "bell", "2", "-c", config, env=sound_server.environ)
+    (line,) = played.stderr.splitlines()
+    assert played.returncode == 1 and "no speaker" in line
+
+
 def test_a_removed_take_follows_its_class_to_a_new_name(config):
     sounds(config, "remove", "bell", "a.wav")
     sounds(config, "rename", "bell", "Türklingel")
