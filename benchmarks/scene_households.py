@@ -9,7 +9,7 @@ from soundscape import PLACES
 from earmark.audio import decoding
 from earmark.audio.level import at_level
 from earmark.kernels.timing import RATE
-from earmark.models.scenes.tracker import UNKNOWN
+from earmark.models.decisions import UNKNOWN_SCENE
 from earmark.training.scene_priors import simulation
 from earmark.training.scene_priors.material import read_material
 from earmark.training.sources import index_rows
@@ -57,7 +57,7 @@ def places(data, rng):
         if k >= 2:
             examples[name] = [at_level(place[:CLIP], -35)]
         visit = at_level(excerpt(place[CLIP + 2 * RATE : -2 * RATE], VISIT, rng), rng.uniform(-41, -29))
-        visits.append((name, "taught", visit) if k >= 2 else (UNKNOWN, "another place", visit))
+        visits.append((name, "taught", visit) if k >= 2 else (UNKNOWN_SCENE, "another place", visit))
     return Household(examples, visits, _interruptions(data))
 
 
@@ -72,7 +72,7 @@ def sink(data, rng, n_clips):
     for name, recordings in lasting_sounds(data).items():
         sound = excerpt(pick(recordings, rng), VISIT, rng)
         sound *= pick(activities, rng).std() / sound.std()
-        visits.append((UNKNOWN, name, sound + np.resize(clips["silence"][-1], VISIT)))
+        visits.append((UNKNOWN_SCENE, name, sound + np.resize(clips["silence"][-1], VISIT)))
     return Household({name: clips[name][:n_clips] for name in clips}, visits, _interruptions(data))
 
 
@@ -94,7 +94,7 @@ def simulated(data, rng):
     other = scenes.pop()
     examples = {str(k): [day(scene, 0, 1)] for k, scene in enumerate(scenes[:6])}
     visits = [
-        (str(k), "taught", day(scene, 1, 3)) if k < 6 else (UNKNOWN, "another scene", day(scene, 1, 3))
+        (str(k), "taught", day(scene, 1, 3)) if k < 6 else (UNKNOWN_SCENE, "another scene", day(scene, 1, 3))
         for k, scene in enumerate(scenes)
     ]
     talk = replace(other, layers=[simulation.Layer(material.talk, 0, 0, 1, 1, 0)], passing=None, variation=1)

@@ -14,10 +14,10 @@ from scene_households import CLIP, HOUSEHOLDS, VISIT, excerpt
 from earmark.kernels.filtering import from_db
 from earmark.kernels.spectrum import power_spectrum
 from earmark.kernels.timing import HOP, RATE
+from earmark.models.decisions import UNKNOWN_SCENE
 from earmark.models.scenes.features import FeatureStream
 from earmark.models.scenes.fitting import fit_scene, scene_features
 from earmark.models.scenes.stage import SceneStage
-from earmark.models.scenes.tracker import UNKNOWN
 from earmark.training.takes.material import pick
 
 TAUGHT_SETTLES, UNKNOWN_SETTLES = 5 * RATE, 15 * RATE
@@ -47,7 +47,7 @@ def prepare(household, rng):
     disturbed = [
         (name, features(visit), {how: features(x) for how, x in disturbances(visit, household.interruptions, rng)})
         for name, _, visit in visits
-        if name != UNKNOWN
+        if name != UNKNOWN_SCENE
     ]
     return features(np.concatenate([visit for *_, visit in visits])), [visit[:2] for visit in visits], disturbed
 
@@ -60,15 +60,15 @@ def measure(stage, tour, visits, disturbed):
         return stage.push_features(*stream)
 
     changes = listen(tour)
-    names, decided = np.array([UNKNOWN, *(c.name for c in changes)]), [c.decided_sample for c in changes]
+    names, decided = np.array([UNKNOWN_SCENE, *(c.name for c in changes)]), [c.decided_sample for c in changes]
     for k, (name, what) in enumerate(visits):
-        start, settles = k * VISIT, UNKNOWN_SETTLES if name == UNKNOWN else TAUGHT_SETTLES
+        start, settles = k * VISIT, UNKNOWN_SETTLES if name == UNKNOWN_SCENE else TAUGHT_SETTLES
         right = np.mean(names[np.searchsorted(decided, range(start + settles, start + VISIT, HOP))] == name)
-        yield ("untaught, called unknown" if name == UNKNOWN else "taught, named rightly"), right
-        if name == UNKNOWN:
+        yield ("untaught, called unknown" if name == UNKNOWN_SCENE else "taught, named rightly"), right
+        if name == UNKNOWN_SCENE:
             yield f"untaught, called unknown: {what}", right
         for change in [c for c in changes if k and c.name == name and 0 < c.decided_sample - start < VISIT][:1]:
-            to = UNKNOWN if name == UNKNOWN else "a taught scene"
+            to = UNKNOWN_SCENE if name == UNKNOWN_SCENE else "a taught scene"
             yield f"median delay of a change to {to}, s", (change.decided_sample - start) / RATE
             yield "offset_s within 1 s", abs(change.at_sample - start) <= RATE
     for change in changes:

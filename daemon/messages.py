@@ -12,7 +12,6 @@ from ..models.decisions import Decision, EventStart, SceneChange
 
 VERSION = 1
 SILENCE_DBFS = -120.0
-UNKNOWN_SCENE = "unknown"
 
 
 class _Header(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True, tag_field="type"):

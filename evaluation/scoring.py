@@ -7,6 +7,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 
+from ..models.decisions import UNKNOWN_SCENE
 from .labels import Label
 
 TOLERANCE_S = 1.0  # how far outside its label a detection may start
@@ -55,7 +56,7 @@ def evaluate(
         for name in events
     }
     scene_scores = {}
-    for name in (*scenes, "unknown") if scenes else ():
+    for name in (*scenes, UNKNOWN_SCENE) if scenes else ():
         if spans := _merged(wanted.pop(_folded(name), []), duration_s):
             labelled_s = sum(end - start for start, end in spans)
             right_s = _overlap_s(spans, _merged(found[_folded(name)], duration_s))

@@ -5,6 +5,15 @@ import numpy as np
 from .jit import kernel
 
 
+@kernel(fastmath=True)
+def dot(first: np.ndarray, second: np.ndarray) -> np.float32:
+    """For other kernels: Numba's own needs SciPy."""
+    total = np.float32(0)
+    for i in range(len(first)):
+        total += first[i] * second[i]
+    return total
+
+
 def row_products(rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
     """(n, d) and (m, d) -> rows @ columns.T, (n, m)."""
     if rows.shape[1] != columns.shape[1]:
@@ -55,21 +64,10 @@ def _mixed_products(rows: np.ndarray, weights: np.ndarray, edges: np.ndarray, mi
         for head in range(len(weights)):
             for segment in range(len(edges) - 1):
                 first, stop = edges[segment], edges[segment + 1]
-                row, own, total = rows[i, first:stop], weights[head, first:stop], np.float32(0)
-                for k in range(len(row)):
-                    total += row[k] * own[k]
+                total = dot(rows[i, first:stop], weights[head, first:stop])
                 for j in range(mixing.shape[2]):
                     mixed[i, head, j] += total * mixing[head, segment, j]
     return mixed
-
-
-@kernel(fastmath=True)
-def dot(first: np.ndarray, second: np.ndarray) -> np.float32:
-    """For other kernels: Numba's own needs SciPy."""
-    total = np.float32(0)
-    for i in range(len(first)):
-        total += first[i] * second[i]
-    return total
 
 
 def unit_rows(rows: np.ndarray) -> np.ndarray:

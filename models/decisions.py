@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 EndReason = Literal["ended", "input_lost", "reload", "stopped"]
+UNKNOWN_SCENE = "unknown"
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -26,7 +27,7 @@ class EventEnd:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class SceneChange:
-    name: str  # "unknown" when nothing taught fits
+    name: str  # UNKNOWN_SCENE when nothing taught fits
     confidence: float
     at_sample: int
     decided_sample: int

@@ -10,7 +10,7 @@ import numpy as np
 from ..audio.conditioning import without_nonsense
 from ..kernels.spectrum import SpectrumStream
 from ..kernels.timing import HOP, TICK
-from .decisions import Decision, EndReason, EventEnd, SceneChange
+from .decisions import UNKNOWN_SCENE, Decision, EndReason, EventEnd, SceneChange
 from .model_set import ModelSet
 
 if TYPE_CHECKING:
@@ -124,7 +124,7 @@ class Pipeline:
 
             self.scenes, self._scenes_origin = SceneStage(model_set.scenes), now
         if self.scene and self.scene.name not in model_set.scenes:
-            return self._changes([SceneChange(name="unknown", confidence=1.0, at_sample=now, decided_sample=now)])
+            return self._changes([SceneChange(name=UNKNOWN_SCENE, confidence=1.0, at_sample=now, decided_sample=now)])
         return []
 
     def _hear(self, audio: np.ndarray, confidences: np.ndarray) -> list[Decision]:

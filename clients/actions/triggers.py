@@ -7,7 +7,8 @@ from dataclasses import replace
 
 import msgspec
 
-from ...daemon.messages import UNKNOWN_SCENE, Event, Scene, Status
+from ...daemon.messages import Event, Scene, Status
+from ...models.decisions import UNKNOWN_SCENE
 from ...store.config_actions import DEAF, Action
 from ..subscriber import Item
 

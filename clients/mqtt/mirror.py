@@ -9,8 +9,9 @@ from typing import Any
 
 import msgspec
 
-from ...daemon.messages import UNKNOWN_SCENE, Classes, Event, InputStatus, Message, Scene, Status
+from ...daemon.messages import Classes, Event, InputStatus, Message, Scene, Status
 from ...errors import ConfigError
+from ...models.decisions import UNKNOWN_SCENE
 from ...store.config import Config, load_config
 from .discovery import DEGRADED, EVENT_TYPE, OFFLINE, ONLINE, Topics
 

@@ -50,7 +50,7 @@ def _take_warning(config: Config, kind: "Kind", name: str, samples: "np.ndarray"
 
     enrolment = Enrolment(config, Cache(config.state_dir))
     enrolment.find()
-    if name in {*config.events, *config.scenes} - enrolment.model_set().versions.keys():
+    if name in {*config.class_names} - enrolment.model_set().versions.keys():
         enrolment.run()
     model_set = enrolment.model_set()
     model_set = model_set.only(model_set.events if kind == "event" else model_set.scenes)

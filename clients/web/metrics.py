@@ -6,9 +6,9 @@ from prometheus_client import CollectorRegistry, Metric, generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily
 from prometheus_client.registry import Collector
 
-from ...daemon.messages import UNKNOWN_SCENE
 from ...daemon.reports import Health, Live
 from ...errors import EarmarkError
+from ...models.decisions import UNKNOWN_SCENE
 from ..control import Control
 
 

@@ -52,7 +52,7 @@ def teaching_routes(site: Site, drafts: Drafts) -> Blueprint:
             name = find_list(config, kind, request.args.get("name", "")).name
         except ConfigError as error:
             return {"problem": str(error)}
-        return {"name": name, "is_taught": name in (*config.events, *config.scenes)}
+        return {"name": name, "is_taught": name in config.class_names}
 
     @routes.post(f"/takes/{_KIND}/record")
     def record(kind: TakeKind) -> Json:

@@ -74,7 +74,7 @@ class EventStage:
         self._cascade = Cascade(self._models, self._views, read_calibrators(self._views.builtin / CALIBRATORS))
         self._bands = np.array([model.bands for model in self._models], np.float32)
         self._thresholds = np.array([tracker.threshold for tracker in self._trackers], np.float32)
-        self._near, self._is_near = np.zeros(len(classes), np.int64), False  # ticks in a row
+        self._near = np.zeros(len(classes), np.int64)  # ticks in a row
         self._is_open = np.zeros(len(classes), np.bool_)
         self._arbiter, self._busy = Arbiter(self._models), set[int]()
         self._held = np.full(len(classes), SILENT)
@@ -104,7 +104,7 @@ class EventStage:
     @property
     def is_alert(self) -> bool:
         """Whether an event is open, or was near on the last tick."""
-        return bool(self._busy) or self._is_near
+        return bool(self._busy or np.count_nonzero(self._near))
 
     def push(self, samples: np.ndarray, power: np.ndarray) -> list[EventStart | EventEnd]:
         features = self._front_end.push(samples, power)
@@ -132,11 +132,7 @@ class EventStage:
 
     def _rest(self) -> None:
         self._cascade.rest()
-        self._forget_near()
-
-    def _forget_near(self) -> None:
-        if self._is_near:
-            self._near[:], self._is_near = 0, False
+        self._near[:] = 0
 
     def _skim(self, block: _Block, awake: np.ndarray, tick: int, odds: np.ndarray) -> int:
         """On most ticks no class comes near, and one call does them all. Returns how many."""
@@ -145,7 +141,7 @@ class EventStage:
         bounds = self._thresholds + np.float32(min(self._cascade.low, -_NEAR) if self._views.yamnet else -_NEAR)
         n_done = self._cascade.skim(block.scores[tick:], block.context[tick:], awake[tick:], bounds, odds[tick:])
         if n_done:
-            self._forget_near()
+            self._near[:] = 0
         return n_done
 
     def _score(self, block: _Block, tick: int) -> np.ndarray:
@@ -165,7 +161,6 @@ class EventStage:
         """Lowers `odds` in place for what is vetoed or explained by another class."""
         self._arbiter.hold_over(odds)
         self._near = (self._near + 1) * (odds >= self._thresholds - _NEAR)
-        self._is_near = bool(np.count_nonzero(self._near))
         passing = (odds >= self._thresholds).nonzero()[0].tolist()
         # A labelled class alone needs the first stage only for its vetoes.
         if passing and (self._cascade.heads or any(len(self._models[k].vetoes) for k in passing)):

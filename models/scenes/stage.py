@@ -10,12 +10,12 @@ import numpy as np
 
 from ...kernels.change_points import ChangePoints, window_means
 from ...kernels.timing import HOP, HOP_FRAMES
-from ..decisions import SceneChange
+from ..decisions import UNKNOWN_SCENE, SceneChange
 from .features import MFCC, FeatureStream
 from .model import SceneModel
 from .priors import ScenePriors, shipped_priors
 from .scorer import SceneScorer, log_probabilities
-from .tracker import MEMORY_HOPS, SHORTEST_HOPS, UNKNOWN, SceneTracker
+from .tracker import MEMORY_HOPS, SHORTEST_HOPS, SceneTracker
 from .views import VIEWS
 
 _STEP_HOPS = 4  # between judgements: 0.96 s
@@ -59,7 +59,7 @@ class SceneStage:
 
     def set_classes(self, models: Mapping[str, SceneModel]) -> None:
         """Judge by other models from now on, starting with the audio that was last heard."""
-        self._names = [*models, UNKNOWN]
+        self._names = [*models, UNKNOWN_SCENE]
         self._scorer = SceneScorer(list(models.values()), self._priors)
         if self._tracker.current and self._tracker.current not in self._names:
             self._tracker = SceneTracker(self._n_hops + sum(map(len, self._waiting)) // HOP_FRAMES)
@@ -98,7 +98,7 @@ class SceneStage:
                 self._latest = np.exp(log[:-1], dtype=np.float32)
                 changed = self._tracker.update(by_name, self._hops[stops[now] - counts[now]], now)
             elif silences[now] >= SHORTEST_HOPS:
-                by_name, self._latest = {UNKNOWN: 0.0}, np.zeros_like(self._latest)
+                by_name, self._latest = {UNKNOWN_SCENE: 0.0}, np.zeros_like(self._latest)
                 changed = self._tracker.update_silent(now - silences[now], now)
             else:
                 continue

@@ -3,7 +3,8 @@
 import math
 from collections.abc import Mapping
 
-UNKNOWN = "unknown"
+from ..decisions import UNKNOWN_SCENE
+
 SHORTEST_HOPS = 16  # 3.8 s: no shorter segment is judged
 MEMORY_HOPS = 56  # 13.4 s: the most of a segment that is judged
 _HOLD_HOPS = 54  # 13 s: an interruption of 10 s is then over for long enough to tell
@@ -34,18 +35,18 @@ class SceneTracker:
         if is_recent and segment_start < self.since + SHORTEST_HOPS:  # more of the same segment corrects the decision
             return self._switch(best, segment_start)
         is_due = now - self._contested_since >= _HOLD_HOPS
-        if log_probabilities[best] - log_probabilities[UNKNOWN] <= _MARGIN:
-            return is_due and self._switch(UNKNOWN, self._contested_since)
-        is_clear = self.current == UNKNOWN or log_probabilities[best] > _SURE
+        if log_probabilities[best] - log_probabilities[UNKNOWN_SCENE] <= _MARGIN:
+            return is_due and self._switch(UNKNOWN_SCENE, self._contested_since)
+        is_clear = self.current == UNKNOWN_SCENE or log_probabilities[best] > _SURE
         return (is_clear or is_due) and self._switch(best, max(segment_start, self._contested_since))
 
     def update_silent(self, last_heard: int, now: int) -> bool:
         """Digital silence is an interruption like any other."""
-        if self.current == UNKNOWN:
+        if self.current == UNKNOWN_SCENE:
             return False
         if self._contested_since is None:
             self._contested_since = last_heard
-        return now - self._contested_since >= _HOLD_HOPS and self._switch(UNKNOWN, self._contested_since)
+        return now - self._contested_since >= _HOLD_HOPS and self._switch(UNKNOWN_SCENE, self._contested_since)
 
     def _switch(self, name: str, start: int) -> bool:
         self.current, self.since, self._contested_since = name, max(start, self.since), None
