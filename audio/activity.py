@@ -21,7 +21,7 @@ _FAINT_END = 1 / 40  # of the energy of a sound's strongest burst
 _TINY_POWER = 1e-16  # far under 24-bit noise; it keeps digital silence from dividing by zero
 
 
-def band_power(samples: np.ndarray) -> np.ndarray:
+def mel_spectrogram(samples: np.ndarray) -> np.ndarray:
     """(n_samples,) -> (n_frames, N_BANDS). A frame's bands add up to about its mean square."""
     stream, bands = SpectrumStream(), np.empty((len(samples) // FRAME, N_BANDS), np.float32)
     for first in range(0, len(bands), _PIECE_FRAMES):  # which bounds the memory for spectra
@@ -81,7 +81,7 @@ def running_minimum(values: np.ndarray, length: int) -> np.ndarray:
 
 def find_sounds(samples: np.ndarray) -> list[Span]:
     """The samples of every distinct sound, in audio whose background may change (minimum statistics)."""
-    bands = band_power(samples)
+    bands = mel_spectrogram(samples)
     if not (n_hops := len(bands) // HOP_FRAMES):
         return []
     bands = bands[: n_hops * HOP_FRAMES]

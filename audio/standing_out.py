@@ -6,7 +6,7 @@ from itertools import pairwise
 import numpy as np
 
 from ..kernels.timing import FRAME, HOP_FRAMES, RATE
-from .activity import Span, band_power, detect, find_sounds, smoothed
+from .activity import Span, detect, find_sounds, mel_spectrogram, smoothed
 
 MARGIN = RATE  # of background on either side of a sound
 
@@ -57,5 +57,5 @@ def _sounds_within(samples: np.ndarray, first: int, last: int) -> list[Span]:
 
 def _sustained_power(samples: np.ndarray) -> np.ndarray:
     """Band power averaged over a hop, which a mere click hardly raises."""
-    bands = band_power(samples)
+    bands = mel_spectrogram(samples)
     return smoothed(bands, HOP_FRAMES + 1) if len(bands) else bands

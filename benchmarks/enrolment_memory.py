@@ -8,16 +8,16 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
-from processes import report
+from helpers.processes import report
 
 from earmark.audio.decoding import MAX_EXAMPLE_S
 from earmark.daemon.enroller import enrol_in_child
 from earmark.evaluation.demo_sounds import doorbell, microwave, quiet_room, rain, take
 from earmark.kernels.timing import RATE
 from earmark.models.spec import EventSpec, SceneSpec
-from earmark.store.config import parse_config
-from earmark.store.features import MAX_BACKGROUND_S
-from earmark.store.recordings import MAX_RECORDINGS, write_wav
+from earmark.store.config.settings import parse_config
+from earmark.store.enrolment.features import MAX_BACKGROUND_S
+from earmark.store.sounds.recordings import MAX_RECORDINGS, write_wav
 
 RNG = np.random.default_rng(0)
 

@@ -9,12 +9,12 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-import event_claims
 import numpy as np
+from helpers import event_claims
 
 from earmark.cli.train import StepLog
 from earmark.errors import ConfigError, EarmarkError
-from earmark.models.events.views import Views
+from earmark.models.events.encoding.views import Views
 from earmark.training.dataset import Split, apart_from, class_names, read_dataset, split_for_training, with_classes
 from earmark.training.paper.clip_cache import ClipCache
 from earmark.training.paper.presets import PRESETS, SYSTEMS

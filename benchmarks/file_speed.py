@@ -11,15 +11,14 @@ import tempfile
 import time
 from pathlib import Path
 
-import workload
-import yamnet_listener
-from processes import EARMARK, add_yamnet_option, cost, receive, report, running, subscribed
+from helpers import workload, yamnet_listener
+from helpers.processes import EARMARK, add_yamnet_option, cost, receive, report, running, subscribed
 
 from earmark.clients.control import Control
 from earmark.daemon.enroller import enrol_in_child
 from earmark.kernels.timing import RATE
-from earmark.store.config import load_config
-from earmark.store.enrolment import enrol
+from earmark.store.config.settings import load_config
+from earmark.store.enrolment.engine import enrol
 
 
 def analyze(config, file, *options, repeats=1):

@@ -7,7 +7,7 @@ from contextlib import closing
 from pathlib import Path
 from random import Random
 
-from processes import EARMARK, cost
+from helpers.processes import EARMARK, cost
 
 from earmark.store.history.database import history_file, open_for_writing
 from earmark.store.history.reader import Filter, History

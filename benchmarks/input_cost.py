@@ -8,13 +8,11 @@ import sys
 import tempfile
 import time
 from contextlib import ExitStack, closing
-from pathlib import Path
 
 import numpy as np
-import workload
 import yaml
-import yamnet_listener
-from processes import (
+from helpers import workload, yamnet_listener
+from helpers.processes import (
     EARMARK,
     add_yamnet_option,
     cost,
@@ -25,14 +23,12 @@ from processes import (
     subscribed,
     wait_until_listening,
 )
+from rigs.cameras import RtspCamera
+from rigs.virtual_microphone import VirtualMicrophone
 
 from earmark.clients.control import Control
 from earmark.kernels.timing import RATE
-from earmark.store.config import load_config
-
-sys.path.append(str(Path(__file__).parents[1] / "tests/support"))
-from cameras import RtspCamera
-from virtual_microphone import VirtualMicrophone
+from earmark.store.config.settings import load_config
 
 
 def listening_daemon(stack, config, **options):

@@ -18,7 +18,7 @@ from contextlib import closing, suppress
 from pathlib import Path
 
 import numpy as np
-from processes import (
+from helpers.processes import (
     EARMARK,
     TWO_INPUTS,
     add_yamnet_option,
@@ -30,16 +30,14 @@ from processes import (
     subscribed,
     wait_until_listening,
 )
+from rigs.running_daemon import free_endpoint, is_alive, wait_until
+from rigs.virtual_microphone import VirtualMicrophone
 
 from earmark.evaluation.demo_sounds import doorbell, take, write_household
 from earmark.kernels.timing import RATE
 from earmark.store.history.database import history_file
 from earmark.store.history.reader import History
-from earmark.store.recordings import write_wav
-
-sys.path.append(str(Path(__file__).parents[1] / "tests/support"))
-from running_daemon import free_endpoint, is_alive, wait_until
-from virtual_microphone import VirtualMicrophone
+from earmark.store.sounds.recordings import write_wav
 
 
 def wait_until_well(socket):

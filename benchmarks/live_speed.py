@@ -10,14 +10,12 @@ import subprocess
 import sys
 import tempfile
 import time
-from pathlib import Path
 
 import numpy as np
 import soxr
-import workload
-import yamnet_listener
 import zmq
-from processes import (
+from helpers import workload, yamnet_listener
+from helpers.processes import (
     EARMARK,
     add_yamnet_option,
     cost,
@@ -30,16 +28,14 @@ from processes import (
     subscribed,
     wait_until_listening,
 )
+from rigs.virtual_microphone import VirtualMicrophone
 
 from earmark.clients.control import Control
-from earmark.daemon.messages import Event, Scene
 from earmark.daemon.sources.child import RESAMPLER_LAG
 from earmark.evaluation.demo_sounds import quiet_room
 from earmark.kernels.timing import RATE
-from earmark.store.config import load_config
-
-sys.path.append(str(Path(__file__).parents[1] / "tests/support"))
-from virtual_microphone import VirtualMicrophone
+from earmark.messages import Event, Scene
+from earmark.store.config.settings import load_config
 
 
 def daemon(config, microphone):

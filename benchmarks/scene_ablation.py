@@ -11,7 +11,7 @@ from pathlib import Path
 from unittest import mock
 
 import numpy as np
-from scene_households import CLIP, HOUSEHOLDS
+from helpers.scene_households import CLIP, HOUSEHOLDS
 
 from earmark.kernels.hsmm import Hsmm
 from earmark.models.scenes import model

@@ -9,14 +9,14 @@ from collections import defaultdict
 from pathlib import Path
 
 import numpy as np
-from scene_households import CLIP, HOUSEHOLDS, VISIT, excerpt
+from helpers.scene_households import CLIP, HOUSEHOLDS, VISIT, excerpt
 
 from earmark.kernels.filtering import from_db
 from earmark.kernels.spectrum import power_spectrum
 from earmark.kernels.timing import HOP, RATE
 from earmark.models.decisions import UNKNOWN_SCENE
+from earmark.models.scenes.estimation import fit_scene, scene_features
 from earmark.models.scenes.features import FeatureStream
-from earmark.models.scenes.fitting import fit_scene, scene_features
 from earmark.models.scenes.stage import SceneStage
 from earmark.training.takes.material import pick
 

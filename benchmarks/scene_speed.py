@@ -7,21 +7,21 @@ from pathlib import Path
 
 import librosa
 import numpy as np
+from helpers.dtw import dtw_distance
+from helpers.scene_clips import N_BANDS
+from helpers.scene_systems import PaperHsmm
 from hmmlearn.hmm import GaussianHMM
-from scene_clips import N_BANDS
-from scene_systems import PaperHsmm
 from threadpoolctl import threadpool_limits
 
 from earmark.audio.decoding import read_recording
-from earmark.kernels.dtw import dtw_distance
 from earmark.kernels.hsmm import ForwardFilter
 from earmark.kernels.mel import MelBands
 from earmark.kernels.mfcc import N_MFCC, mfcc
 from earmark.kernels.spectrum import WINDOW, SpectrumStream
 from earmark.kernels.timing import FRAME, RATE, TICK
-from earmark.models.scenes.fitting import fit_scene, scene_features
+from earmark.models.scenes.estimation import fit_scene, scene_features
 from earmark.models.scenes.stage import SceneStage
-from earmark.store.recordings import find_recordings
+from earmark.store.sounds.recordings import find_recordings
 
 
 def row(label, rounds, ours, peer=None, peer_name=""):

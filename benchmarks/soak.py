@@ -12,8 +12,8 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-import workload
-from processes import (
+from helpers import workload
+from helpers.processes import (
     EARMARK,
     TWO_INPUTS,
     add_yamnet_option,
@@ -24,15 +24,13 @@ from processes import (
     subscribed,
     wait_until_listening,
 )
+from rigs.virtual_microphone import VirtualMicrophone
 
 from earmark.audio.wav import to_pcm16
 from earmark.clients.control import Control
-from earmark.daemon.messages import Event, Status
 from earmark.kernels.timing import RATE
+from earmark.messages import Event, Status
 from earmark.store.history.reader import History
-
-sys.path.append(str(Path(__file__).parents[1] / "tests/support"))
-from virtual_microphone import VirtualMicrophone
 
 HOUR = 3600 * RATE
 MAX_GROWTH_MIB = 5

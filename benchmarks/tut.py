@@ -11,10 +11,10 @@ import sys
 from pathlib import Path
 
 import numpy as np
+from helpers.scene_clips import read_clips
+from helpers.scene_systems import SYSTEMS
 from rich.console import Console
 from rich.progress import track
-from scene_clips import read_clips
-from scene_systems import SYSTEMS
 
 from earmark.errors import EarmarkError
 

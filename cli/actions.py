@@ -12,8 +12,8 @@ from ..clients.actions.targets import shown_name, targets_of
 from ..clients.actions.triggers import Condition
 from ..daemon.logs import set_up_logging
 from ..errors import ConfigError, EarmarkError
-from ..store.config import Config, find_config, load_config
-from ..store.config_values import find_name
+from ..store.config.settings import Config, find_config, load_config
+from ..store.config.values import find_name
 from .options import config_option
 
 

@@ -5,9 +5,9 @@ from collections.abc import Iterable
 from itertools import pairwise
 from typing import TYPE_CHECKING
 
-from ..daemon.messages import Event, Scene
-from ..evaluation.labels import Label
-from ..store.config import Config
+from ..evaluation.audacity import Label
+from ..messages import Event, Scene
+from ..store.config.settings import Config
 from .progress import progress_bar
 from .text import warn
 

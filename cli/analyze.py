@@ -2,12 +2,12 @@ from pathlib import Path
 
 import click
 
-from ..daemon.messages import Event, Scene, to_json
 from ..errors import EarmarkError
-from ..evaluation.labels import format_labels
+from ..evaluation.audacity import format_labels
 from ..kernels.timing import RATE
+from ..messages import Event, Scene, to_json
 from ..store.atomic import write_atomically
-from ..store.config import find_config, load_config
+from ..store.config.settings import find_config, load_config
 from .analysis import labels_of, load_detector
 from .options import PathType, config_option, json_option
 from .progress import progress_bar

@@ -9,7 +9,7 @@ from ..daemon.enroller import enrol_in_child
 from ..daemon.inputs import classes_for
 from ..evaluation.timing import time_listening
 from ..kernels.timing import RATE, TICK
-from ..store.config import find_config, load_config
+from ..store.config.settings import find_config, load_config
 from .options import config_option, json_option
 from .progress import progress_bar
 from .text import printable

@@ -6,10 +6,10 @@ import msgspec
 from ..errors import RecordingError
 from ..evaluation.grades import Grade
 from ..evaluation.grading import grade_classes
-from ..store.cache import Cache
-from ..store.classes import find_class
-from ..store.config import find_config, load_config
-from ..store.enrolment import Enrolment
+from ..store.config.settings import find_config, load_config
+from ..store.enrolment.cache import Cache
+from ..store.enrolment.engine import Enrolment
+from ..store.sounds.class_edits import find_class
 from .options import config_option, json_option
 from .progress import progress_bar
 from .text import printable

@@ -1,6 +1,5 @@
 import os
 import subprocess
-import sys
 import tempfile
 from collections.abc import Generator
 from contextlib import closing
@@ -9,11 +8,12 @@ from pathlib import Path
 import click
 
 from ..clients.subscriber import subscribe
+from ..commands import module_command
 from ..daemon.enroller import enrol_in_child
-from ..daemon.messages import Event, Scene, Status
 from ..errors import EarmarkError
 from ..evaluation.demo_sounds import EVENTS, SCENES, write_household
-from ..store.config import Config, load_config
+from ..messages import Event, Scene, Status
+from ..store.config.settings import Config, load_config
 from .display import describe
 from .progress import progress_bar
 
@@ -49,7 +49,7 @@ def command() -> None:
 
 
 def _received(config: Config, stream: Path) -> Generator[Event | Scene, None, None]:
-    run = [sys.executable, "-P", "-m", f"{__package__}.main", "run", "-c", str(config.path), "--input", str(stream)]
+    run = [*module_command(f"{__package__}.main"), "run", "-c", str(config.path), "--input", str(stream)]
     private = os.environ | {"XDG_RUNTIME_DIR": str(config.path.parent)}
     with (
         tempfile.TemporaryFile("w+") as log,

@@ -2,7 +2,7 @@
 
 import click
 
-from ..daemon.messages import Event, Message, Scene, Status
+from ..messages import Event, Message, Scene, Status
 from .text import printable
 
 _STATE_COLOURS = {"listening": "green", "no_input": "red", "no_signal": "red"}

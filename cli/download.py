@@ -5,8 +5,8 @@ import click
 
 from ..clients.control import Control, DaemonNotRunning
 from ..errors import ConfigError, EarmarkError
-from ..models.events.yamnet import is_intact
-from ..store.config import find_config
+from ..models.events.encoding.yamnet import is_intact
+from ..store.config.settings import find_config
 from ..store.yamnet_file import download_path, install
 from .options import PathType, config_option
 from .progress import progress_bar

@@ -4,10 +4,10 @@ import click
 import msgspec
 
 from ..errors import ConfigError
-from ..evaluation.labels import read_labels
+from ..evaluation.audacity import read_labels
 from ..evaluation.scoring import TOLERANCE_S, Evaluation, evaluate
 from ..kernels.timing import RATE
-from ..store.config import find_config, load_config
+from ..store.config.settings import find_config, load_config
 from .analysis import labels_of, load_detector
 from .options import PathType, config_option, json_option
 from .progress import progress_bar

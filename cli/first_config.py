@@ -7,7 +7,7 @@ from pathlib import Path
 from ..daemon.sources.devices import Device
 from ..daemon.sources.microphone import list_devices
 from ..errors import EarmarkError
-from ..store.config_editing import change_setting, editing
+from ..store.config.editing import change_setting, editing
 
 
 def name_microphone(config_path: Path, devices: Sequence[Device]) -> str:

@@ -13,8 +13,8 @@ import msgspec
 
 from ..clients.control import Control
 from ..errors import ConfigError, EarmarkError
-from ..store.config import find_config
-from ..store.config_values import find_name
+from ..store.config.settings import find_config
+from ..store.config.values import find_name
 from ..store.history.reader import Filter, History, Kind, Occurrence
 from ..store.history.words import describe_duration, describe_outage
 from .options import config_option, json_option

@@ -5,9 +5,9 @@ import click
 
 from ..clients.control import Control, DaemonNotRunning
 from ..errors import ConfigError, EarmarkError
-from ..store import config_values
-from ..store.config import find_config, load_config
-from ..store.config_editing import change_setting, editing
+from ..store.config import values
+from ..store.config.editing import change_setting, editing
+from ..store.config.settings import find_config, load_config
 from ..store.keys import make_client_key
 from .options import config_option
 
@@ -22,7 +22,7 @@ def command(name: str, config_path: Path | None, out: Path | None) -> None:
     This adds NAME to publish.remote.clients, which opens the encrypted socket. An earlier key of NAME stops working.
     """
     try:
-        name = config_values.client_name(name)
+        name = values.client_name(name)
     except ValueError as error:
         raise ConfigError(f"Not a client's name: {error}") from None
     out, config_path = out or Path(f"{name}.key"), find_config(config_path)

@@ -1,7 +1,7 @@
 import click
 import msgspec
 
-from ..models.events.labels import HOUSEHOLD, LABELS, resolve_label
+from ..models.events.audioset import HOUSEHOLD, LABELS, resolve_label
 from .options import json_option
 
 

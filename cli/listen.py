@@ -4,8 +4,8 @@ from pathlib import Path
 import click
 
 from ..clients.subscriber import Notice, Subscription, subscribe
-from ..daemon.messages import Event, Status, to_json
 from ..errors import ConfigError, EarmarkError
+from ..messages import Event, Status, to_json
 from ..store.atomic import write_atomically
 from .display import describe
 from .options import config_option, json_option
@@ -48,7 +48,7 @@ def command(
 
 
 def _configured_endpoints(config_path: Path | None) -> tuple[str, ...]:
-    from ..store.config import find_config, load_config
+    from ..store.config.settings import find_config, load_config
 
     try:
         path = find_config(config_path)

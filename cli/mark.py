@@ -13,10 +13,10 @@ from ..clients.control import Control
 from ..clients.teaching.detections import Verdict, known_detections, mark_detection, marks_of
 from ..clients.teaching.managing import SavedRecording, inspect_saved
 from ..errors import ConfigError, EarmarkError
-from ..store.config import Config, find_config, load_config
-from ..store.config_values import find_name
+from ..store.config.settings import Config, find_config, load_config
+from ..store.config.values import find_name
 from ..store.history.reader import Occurrence
-from ..store.sounds import RecordingList
+from ..store.sounds.folders import RecordingList
 from . import terminal
 from .options import config_option
 

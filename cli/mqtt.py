@@ -7,7 +7,7 @@ import click
 
 from ..daemon.logs import set_up_logging
 from ..errors import ConfigError
-from ..store.config import find_config, load_config
+from ..store.config.settings import find_config, load_config
 from .options import config_option
 
 

@@ -16,8 +16,8 @@ from ..clients.teaching.advice import warning_about, warnings_without_daemon
 from ..clients.teaching.capture import hear, recent_takes, record_take, warm_up
 from ..clients.teaching.takes import Take, TakeKind
 from ..errors import EarmarkError, RecordingError
-from ..store.config import Config, find_config, load_config
-from ..store.sounds import check_writable, find_list, save_recording
+from ..store.config.settings import Config, find_config, load_config
+from ..store.sounds.folders import check_writable, find_list, save_recording
 from . import terminal
 from .options import config_option
 

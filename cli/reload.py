@@ -4,8 +4,8 @@ import click
 
 from ..clients.control import Control
 from ..errors import EarmarkError
-from ..store.config import find_config, load_config
-from ..store.sounds import unused_folders
+from ..store.config.settings import find_config, load_config
+from ..store.sounds.folders import unused_folders
 from .options import config_option
 from .text import warn
 

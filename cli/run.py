@@ -11,8 +11,8 @@ import click
 from ..daemon.logs import set_up_logging
 from ..errors import EarmarkError
 from ..store import paths
-from ..store.address import hide_from_process_list, looks_like_url
-from ..store.config import Config, find_config, load_config
+from ..store.config.address import hide_from_process_list, looks_like_url
+from ..store.config.settings import Config, find_config, load_config
 from .options import config_option
 from .progress import progress_bar
 

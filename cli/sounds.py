@@ -16,12 +16,12 @@ from ..clients.teaching.managing import (
 from ..clients.teaching.playback import play_pcm
 from ..errors import ConfigError, EarmarkError, RecordingError
 from ..kernels.timing import RATE
-from ..store import removal
-from ..store.archive import export_sounds, import_sounds
 from ..store.atomic import write_atomically
-from ..store.classes import save_label
-from ..store.config import Config, find_config, load_config
-from ..store.sounds import all_lists, recordings_in, unused_folders
+from ..store.config.settings import Config, find_config, load_config
+from ..store.sounds import removal
+from ..store.sounds.archive import export_sounds, import_sounds
+from ..store.sounds.class_edits import save_label
+from ..store.sounds.folders import all_lists, recordings_in, unused_folders
 from . import terminal
 from .options import config_option
 from .text import printable

@@ -6,9 +6,9 @@ import click
 import msgspec
 
 from ..clients.control import Control
-from ..daemon.messages import Event, InputStatus
 from ..daemon.reports import Health
-from ..store.config import find_config
+from ..messages import Event, InputStatus
+from ..store.config.settings import find_config
 from .display import coloured_state, overall_state
 from .options import config_option, json_option
 from .text import printable

@@ -8,7 +8,7 @@ import click
 
 from ..clients.web.access import addresses, is_loopback, load_secret
 from ..errors import ConfigError
-from ..store.config import find_config, load_config
+from ..store.config.settings import find_config, load_config
 from .options import config_option
 
 

@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from ..daemon.messages import Event, Scene, Status
+    from ..messages import Event, Scene, Status
     from .subscriber import Notice, Subscription, subscribe
 
 __all__ = ["Event", "Notice", "Scene", "Status", "Subscription", "subscribe"]

@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Any
 
 import msgspec
 
-from ..daemon.messages import Event
 from ..daemon.reports import Health, Live, Reply, Request
 from ..errors import ConfigError, EarmarkError
+from ..messages import Event
 from ..store import paths
 
 if TYPE_CHECKING:

@@ -14,7 +14,7 @@ from ..daemon.reports import Health, about
 from ..errors import EarmarkError
 from ..kernels.timing import RATE
 from ..store import paths
-from ..store.config import Config, Input, find_config, load_config
+from ..store.config.settings import Config, Input, find_config, load_config
 from .control import Control, DaemonNotRunning
 
 _LISTEN_S = 3.2  # enough for the channels to be judged, and for zeros to count as no signal
@@ -90,7 +90,7 @@ def _storage(config: Config) -> Iterator[Finding]:
 def _recordings(config: Config) -> Iterator[Finding]:
     """Only that each file is there and can be opened: `earmark check` listens to them."""
     from ..audio.decoding import stated_duration_s
-    from ..store.recordings import find_recordings
+    from ..store.sounds.recordings import find_recordings
 
     labelled = [name for name, class_spec in config.events.items() if class_spec.labels]
     if labelled and not (config.yamnet and config.yamnet.is_file()):

@@ -9,7 +9,7 @@ import msgspec
 from msgspec.structs import replace
 
 from ..daemon.backlog import Backlog
-from ..daemon.messages import Event, Message, Status
+from ..messages import Event, Message, Status
 
 
 class Notice(msgspec.Struct, frozen=True, kw_only=True, tag_field="type", tag="notice"):

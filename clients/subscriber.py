@@ -14,9 +14,9 @@ import msgspec
 import zmq
 
 from ..daemon.backlog import BACKLOG_PREFIX, Backlog
-from ..daemon.messages import Event, Scene, Status, decode
 from ..errors import ConfigError
-from ..store.config import DEFAULT_ENDPOINT
+from ..messages import Event, Scene, Status, decode
+from ..store.config.settings import DEFAULT_ENDPOINT
 from .follower import Follower, Notice, Place
 
 if TYPE_CHECKING:

@@ -5,7 +5,7 @@ from collections import deque
 
 import msgspec
 
-from .messages import Event
+from ..messages import Event
 
 BACKLOG_PREFIX = b"replay/"
 MAX_EVENTS = 1000

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..kernels.timing import RATE
-from .messages import Event
+from ..messages import Event
 from .recent_audio import RecentAudio
 
 _BEFORE_S, _AFTER_S, _LONGEST_S = 1.5, 1.0, 11.5  # the last counts from the event's start

@@ -13,14 +13,15 @@ from contextlib import suppress
 from pathlib import Path
 from typing import IO, Any
 
+from ..commands import module_command
 from ..errors import EarmarkError
 from ..models.enrolment import Learners
 from ..models.model_set import ModelSet, Progress, no_progress
-from ..store.cache import Cache
-from ..store.catalogue import Problem, Recording
-from ..store.config import Config
-from ..store.enrolment import Enrolment
-from ..store.fitting import Fitter, Job, Learnt
+from ..store.config.settings import Config
+from ..store.enrolment.cache import Cache
+from ..store.enrolment.catalogue import Problem, Recording
+from ..store.enrolment.engine import Enrolment
+from ..store.enrolment.steps import Fitter, Job, Learnt
 
 STALL_S = 30.0  # in which the child gets no CPU at all
 STEP_S = 600.0  # for one fit, or one piece of a recording; the first also compiles the kernels
@@ -119,7 +120,7 @@ class ChildFitter:
 
 
 def _start() -> "subprocess.Popen[bytes]":
-    command = [sys.executable, "-P", "-m", __name__]  # -P: import nothing from the working folder
+    command = module_command(__name__)
     try:
         # In its own session, the child does not see the terminal's Ctrl-C.
         child = subprocess.Popen(command, 0, stdin=subprocess.PIPE, stdout=subprocess.PIPE, start_new_session=True)

@@ -16,11 +16,11 @@ import numpy as np
 from ..errors import EarmarkError
 from ..kernels.timing import HOP
 from ..models.model_set import ModelSet, Progress, no_progress
-from ..store.config import Config, load_config
+from ..store.config.settings import Config, load_config
 from .mailbox import Mailbox
 
 if TYPE_CHECKING:
-    from ..store.enrolment import Enrolment
+    from ..store.enrolment.engine import Enrolment
 
 T = TypeVar("T")
 Outcome = tuple[Config, ModelSet] | EarmarkError
@@ -88,7 +88,7 @@ class EnrolmentThread:
                 previous = now
 
     def _list_files(self) -> Mapping[Path, object]:
-        from ..store.catalogue import listing
+        from ..store.enrolment.catalogue import listing
 
         return {pattern: listing(pattern) for pattern in self._problem_files}
 
@@ -137,8 +137,8 @@ class EnrolmentThread:
 
     def _enrol(self, config: Config, progress: Progress, on_wait: Callable[[], None]) -> "Enrolment":
         # Imported here, so that the sockets are served while Numba and onnxruntime load.
-        from ..store.cache import Cache
-        from ..store.enrolment import Enrolment
+        from ..store.enrolment.cache import Cache
+        from ..store.enrolment.engine import Enrolment
         from .enroller import ChildFitter
 
         enrolment = Enrolment(config, Cache(config.state_dir), self._enrolment)
@@ -188,7 +188,7 @@ def _in_thread(work: Callable[[], T], on_wait: Callable[[], None]) -> T:
 
 def _warm_up(model_set: ModelSet, in_use: ModelSet) -> None:
     """Open the models and load the kernels here, since on a Pi that takes longer than the ring buffer lasts."""
-    from ..models.events.yamnet import WINDOW
+    from ..models.events.encoding.yamnet import WINDOW
     from ..models.pipeline import Pipeline
     from .batching import Batcher
 

@@ -8,8 +8,8 @@ from dataclasses import dataclass, replace
 from ..errors import EarmarkError
 from ..models.model_set import ModelSet
 from ..models.spec import EventSpec, SceneSpec
-from ..store.config import Config, Input
-from ..store.config_values import find_name
+from ..store.config.settings import Config, Input
+from ..store.config.values import find_name
 from .clips import RECENT_S
 from .listener import Listener
 from .outputs import Outputs

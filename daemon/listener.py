@@ -10,11 +10,11 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ..kernels.timing import RATE
+from ..messages import SILENCE_DBFS, Event
 from ..models.decisions import Decision, EndReason
 from ..models.model_set import ModelSet
 from .clips import ClipCutter
 from .logs import RepeatLimit
-from .messages import SILENCE_DBFS, Event
 from .recent_audio import RecentAudio
 from .reports import about
 from .signal_watch import SignalWatch, only_zeros

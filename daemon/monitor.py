@@ -9,10 +9,10 @@ from typing import Any
 from msgspec.structs import replace
 
 from ..kernels.timing import RATE
+from ..messages import SILENCE_DBFS, Classes, InputStatus, Status
 from ..models.model_set import ModelSet
-from ..store.config import Config
+from ..store.config.settings import Config
 from .inputs import Inputs, classes_for
-from .messages import SILENCE_DBFS, Classes, InputStatus, Status
 from .notifier import Notifier
 from .outputs import Outputs
 from .reloader import Reloader

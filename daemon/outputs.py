@@ -3,10 +3,10 @@
 from collections import Counter, defaultdict
 
 from ..audio.wav import wav_bytes
+from ..messages import Event, Scene, Stamper
 from ..models.decisions import Decision
-from ..store.config import Config
+from ..store.config.settings import Config
 from .clips import Clip, HeldClips
-from .messages import Event, Scene, Stamper
 from .publisher import Publisher
 from .recorder import Recorder
 

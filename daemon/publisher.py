@@ -11,10 +11,10 @@ import zmq
 from zmq.utils import z85
 
 from ..errors import EarmarkError
+from ..messages import Event, Message, encode
 from ..store import keys
-from ..store.config import Config
+from ..store.config.settings import Config
 from .backlog import BACKLOG_PREFIX, Backlog, RecentEvents
-from .messages import Event, Message, encode
 
 _LINGER_MS = 500  # for the last messages to leave
 _MAX_SUBSCRIPTION_BYTES = 4096

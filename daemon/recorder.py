@@ -9,11 +9,11 @@ from pathlib import Path
 import msgspec
 
 from ..errors import EarmarkError
+from ..messages import Event, Scene, to_json
 from ..models.decisions import UNKNOWN_SCENE
 from ..store.history.reader import History, Occurrence
 from ..store.history.writer import HistoryWriter
 from .backlog import MAX_EVENTS, EarlierRun
-from .messages import Event, Scene, to_json
 
 _INPUT_FAULTS = {"no_input", "no_signal"}
 

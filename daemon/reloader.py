@@ -7,7 +7,7 @@ from pathlib import Path
 
 from ..errors import ConfigError, EarmarkError
 from ..models.model_set import ModelSet
-from ..store.config import Config
+from ..store.config.settings import Config
 from .enrolment_thread import EnrolmentThread, Outcome, ProgressBar
 from .mailbox import Mailbox
 

@@ -4,7 +4,7 @@ from typing import Generic, TypeVar
 
 import msgspec
 
-from .messages import SILENCE_DBFS, Event, Status
+from ..messages import SILENCE_DBFS, Event, Status
 
 T = TypeVar("T")
 

@@ -5,9 +5,9 @@ from typing import Any
 
 from ..errors import EarmarkError
 from ..kernels.timing import RATE
+from ..messages import Event
 from .control_server import Answer
 from .inputs import Inputs
-from .messages import Event
 from .monitor import Monitor
 from .outputs import Outputs
 from .reloader import Reloader

@@ -13,7 +13,7 @@ import zmq
 
 from ..errors import EarmarkError
 from ..models.model_set import ModelSet
-from ..store.config import Config
+from ..store.config.settings import Config
 from .control_server import ControlServer
 from .enrolment_thread import ProgressBar, no_bar
 from .inputs import Inputs

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from ..kernels.timing import RATE
-from .messages import SILENCE_DBFS
+from ..messages import SILENCE_DBFS
 
 _SILENCE = 10 ** (SILENCE_DBFS / 10)
 _NO_SIGNAL = 3 * RATE

@@ -8,8 +8,8 @@ import numpy as np
 import yaml
 
 from ..kernels.timing import RATE
-from ..store.recordings import write_wav
-from .labels import Label
+from ..store.sounds.recordings import write_wav
+from .audacity import Label
 
 Sound = Callable[[np.random.Generator], np.ndarray]
 Place = Callable[[np.random.Generator, float], np.ndarray]

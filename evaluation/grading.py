@@ -15,9 +15,9 @@ from ..errors import RecordingError
 from ..kernels.timing import RATE
 from ..models.model_set import ModelSet, Progress, no_progress
 from ..models.trial import scene_shares, try_out
-from ..store.catalogue import Recording
-from ..store.enrolment import Enrolment
-from ..store.features import PIECE, FeatureStore, within
+from ..store.enrolment.catalogue import Recording
+from ..store.enrolment.engine import Enrolment
+from ..store.enrolment.features import PIECE, FeatureStore, within
 from .grades import COUNTER_EXAMPLES, Grade, Measures, grade, mean
 
 MAX_FOLDS = 10  # with more takes than this, several are left out at a time
@@ -142,8 +142,8 @@ def _folds(takes: Sequence[Recording], least: int) -> Iterator[tuple[list[Record
 
 def _variants(take: Recording) -> Iterator[Iterable[np.ndarray]]:
     """The take as it was given, and then its learnt part in other rooms."""
-    from ..models.events.rooms import reverberate, room_tone
-    from ..models.events.takes import isolate
+    from ..models.events.learning.rooms import reverberate, room_tone
+    from ..models.events.learning.takes import isolate
 
     yield take.blocks()
     sounds = isolate(take.read(), take.part)

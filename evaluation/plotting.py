@@ -12,7 +12,7 @@ from ..kernels.mel import MelBands
 from ..kernels.spectrum import BINS, WINDOW, SpectrumStream
 from ..kernels.timing import FRAME, HOP, RATE
 from ..models.pipeline import Pipeline
-from .labels import Label
+from .audacity import Label
 
 try:
     from matplotlib.figure import Figure

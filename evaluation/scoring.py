@@ -8,7 +8,7 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 
 from ..models.decisions import UNKNOWN_SCENE
-from .labels import Label
+from .audacity import Label
 
 TOLERANCE_S = 1.0  # how far outside its label a detection may start
 

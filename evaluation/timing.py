@@ -15,11 +15,11 @@ from ..audio.conditioning import Conditioner
 from ..audio.decoding import stream_recording
 from ..kernels.timing import RATE, TICK
 from ..models.decisions import Decision, EventStart
-from ..models.events.yamnet import WINDOW
+from ..models.events.encoding.yamnet import WINDOW
 from ..models.model_set import ModelSet, Progress, no_progress
 from ..models.pipeline import Pipeline
-from ..store.config import Config
-from ..store.recordings import find_recordings
+from ..store.config.settings import Config
+from ..store.sounds.recordings import find_recordings
 from .demo_sounds import doorbell, quiet_room, take
 
 _MICROPHONE_RATE, _MICROPHONE_CHANNELS = 48_000, 2

@@ -26,8 +26,8 @@ class Extractor:
 
 class EventLearner:
     def __init__(self, encoders: Sequence[str | Path] | None, yamnet: Path | None) -> None:
+        from .events.encoding.views import Views
         from .events.model import EventModel
-        from .events.views import Views
 
         self.model_type: type[Any] = EventModel
         self.yamnet_note = _why_no_yamnet(encoders, yamnet)
@@ -40,7 +40,12 @@ class EventLearner:
             self.views = other.views
 
     def extractor(self, role: Role) -> Extractor:
-        from .events.examples import ExampleFeatures, background_features, counter_example_features, take_features
+        from .events.learning.examples import (
+            ExampleFeatures,
+            background_features,
+            counter_example_features,
+            take_features,
+        )
 
         if role == "take":
             return Extractor(ExampleFeatures, lambda samples, part: take_features(samples, self.views, part), True)
@@ -50,7 +55,7 @@ class EventLearner:
     def fit(
         self, takes: Sequence[Any], counters: Iterable[Any], background: Iterable[Any], labels: Sequence[str]
     ) -> Any:
-        from .events.fitting import fit_event
+        from .events.learning.fitting import fit_event
 
         return fit_event(takes, counters, background, self.views, labels if self.views.yamnet else ())
 
@@ -61,34 +66,34 @@ class EventLearner:
 
     def resemblances(self, takes: Sequence[Any], counters: Iterable[Iterable[Any]]) -> list[bool]:
         """Whether each counter-example, given as its pieces, is as like the takes as they are like each other."""
-        from .events.resemblance import Resemblance
+        from .events.learning.resemblance import Resemblance
 
         resemblance = Resemblance(takes, self.views)
         return [any(map(resemblance.holds_for, pieces)) for pieces in counters]
 
     def false_alarm_share(self, settings: Any) -> float | None:
         """The share of everyday sounds, held out from fitting, on which the class fires; None if there are none."""
-        from .events.false_alarms import false_alarm_share
+        from .events.learning.false_alarms import false_alarm_share
 
         return false_alarm_share(settings, self.views)
 
 
 class SceneLearner:
     def __init__(self) -> None:
-        from .scenes.fitting import SceneModel, fingerprint
+        from .scenes.estimation import SceneModel, fingerprint
 
         self.model_type: type[Any] = SceneModel
         self.fingerprint = _code_version("scenes") + fingerprint()
 
     def extractor(self, role: Role) -> Extractor:
-        from .scenes.fitting import SceneFeatures, scene_features
+        from .scenes.estimation import SceneFeatures, scene_features
 
         return Extractor(SceneFeatures, scene_features)
 
     def fit(
         self, takes: Sequence[Any], counters: Iterable[Any], background: Iterable[Any], labels: Sequence[str]
     ) -> Any:
-        from .scenes.fitting import fit_scene
+        from .scenes.estimation import fit_scene
 
         return fit_scene(takes)
 
@@ -112,7 +117,7 @@ class Learners:
 
 
 def _why_no_yamnet(encoders: Sequence[str | Path] | None, path: Path | None) -> str | None:
-    from .events.yamnet import is_intact
+    from .events.encoding.yamnet import is_intact
 
     if encoders is not None:
         return "The config lists `encoders`. Remove that key to use YAMNet."
@@ -128,7 +133,7 @@ def _code_version(package: str) -> str:
     """A hash of the code that does the learning, so that no upgrade meets an older release's cache."""
     root = Path(__file__).parents[1]
     digest = hashlib.sha256()
-    for folder in (root / "kernels", root / "audio", root / "models", root / "models" / package):
-        for source in sorted(folder.glob("*.py")):
+    for pattern in ("kernels/*.py", "audio/*.py", "models/*.py", f"models/{package}/**/*.py"):
+        for source in sorted(root.glob(pattern)):
             digest.update(source.read_bytes())
     return digest.hexdigest()

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING
 from ..errors import RecordingError
 
 if TYPE_CHECKING:
+    from .events.encoding.views import Views
     from .events.model import ClassSettings
-    from .events.views import Views
-    from .scenes.fitting import SceneModel
+    from .scenes.estimation import SceneModel
 
 Progress = Callable[[int, int, str], None]  # steps done, steps in all, what is being worked on
 

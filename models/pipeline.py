@@ -14,7 +14,7 @@ from .decisions import UNKNOWN_SCENE, Decision, EndReason, EventEnd, SceneChange
 from .model_set import ModelSet
 
 if TYPE_CHECKING:
-    from .events.stage import EventStage
+    from .events.listening.stage import EventStage
     from .scenes.stage import SceneStage
 
 _BATCH = 64 * TICK  # spreads Python's overhead, and bounds memory
@@ -109,7 +109,7 @@ class Pipeline:
         ends = self.close("reload")
         self.events, self._events_origin = None, now
         if new:
-            from .events.stage import EventStage
+            from .events.listening.stage import EventStage
 
             self.events = EventStage(new, model_set.events)
         return ends

@@ -35,7 +35,7 @@ def yamnet_path(config_path: Path | None = None) -> Path:
 
 def install(path: Path, source: Path | None = None, progress: Progress = no_progress) -> None:
     """Keep a copy at `path`, from Google or from `source`. A wrong file never replaces what is there."""
-    from ..models.events import yamnet
+    from ..models.events.encoding import yamnet
 
     data = _read(source) if source else _fetch(yamnet.URL, progress)
     if hashlib.sha256(data).hexdigest() != yamnet.SHA256:

@@ -4,9 +4,9 @@ import sys
 import tempfile
 from pathlib import Path
 
-import needs
 import pytest
 from hypothesis import settings
+from rigs import needs
 
 for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"):
     os.environ.setdefault(variable, "1")

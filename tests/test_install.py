@@ -11,9 +11,9 @@ from importlib import metadata
 from pathlib import Path
 
 import household
-import needs
 import pytest
 from packaging.requirements import Requirement
+from rigs import needs
 
 from earmark.cli.main import COMMANDS
 

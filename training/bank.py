@@ -6,10 +6,10 @@ from pathlib import Path
 
 import numpy as np
 
-from ..models.events.augmentation import Plays, play
-from ..models.events.bank import BANK_STEPS
-from ..models.events.manifest import BANK
-from ..models.events.views import Views
+from ..models.events.encoding.bank import BANK_STEPS
+from ..models.events.encoding.manifest import BANK
+from ..models.events.encoding.views import Views
+from ..models.events.learning.augmentation import Plays, play
 from .synthesis import synthesise
 
 _FIRST_FAMILY = 1_000_000  # past those that the built-in encoder learns from

@@ -12,11 +12,11 @@ from ..audio.decoding import stream_recording
 from ..audio.pieces import pieces
 from ..errors import ConfigError, EarmarkError
 from ..kernels.timing import RATE, TICK
-from ..models.events.manifest import WHITENING, Manifest, write_manifest
-from ..models.events.views import Views
-from ..models.events.yamnet import WINDOW
+from ..models.events.encoding.manifest import WHITENING, Manifest, write_manifest
+from ..models.events.encoding.views import Views
+from ..models.events.encoding.yamnet import WINDOW
 from ..models.model_set import Progress, no_progress
-from ..store.recordings import find_recordings
+from ..store.sounds.recordings import find_recordings
 from .bank import describe_each, synthesised_sounds, unlike_each_other, write_bank
 from .whitening import fit_whitening
 

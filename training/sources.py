@@ -11,7 +11,7 @@ import numpy as np
 
 from ..audio.decoding import read_recording
 from ..kernels.timing import RATE
-from ..models.events.yamnet import is_intact
+from ..models.events.encoding.yamnet import is_intact
 
 OPEN_LICENCES = ("CC0", "CC-BY")
 _LONGEST = 10 * RATE

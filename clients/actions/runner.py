@@ -7,8 +7,8 @@ from collections import Counter, defaultdict
 from collections.abc import Callable
 
 from ...errors import EarmarkError
-from ...store.config import Config
-from ...store.config_actions import Action
+from ...store.config.actions import Action
+from ...store.config.settings import Config
 from .targets import NotDelivered, Target, shown_name, targets_of
 from .triggers import MAX_AGE_S, Condition
 

@@ -9,9 +9,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from ...daemon.messages import Status
 from ...errors import ConfigError, EarmarkError
-from ...store.config import Config, load_config
+from ...messages import Status
+from ...store.config.settings import Config, load_config
 from ..control import Control
 from ..subscriber import Subscription, subscribe
 from .runner import Runner

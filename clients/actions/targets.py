@@ -16,8 +16,8 @@ from queue import Empty, SimpleQueue
 from typing import TYPE_CHECKING
 
 from ...errors import EarmarkError
-from ...store.config import Config
-from ...store.config_actions import DEAF, Action
+from ...store.config.actions import DEAF, Action
+from ...store.config.settings import Config
 from ...store.history.words import describe_duration
 from .triggers import Condition
 

@@ -7,9 +7,9 @@ from dataclasses import replace
 
 import msgspec
 
-from ...daemon.messages import Event, Scene, Status
+from ...messages import Event, Scene, Status
 from ...models.decisions import UNKNOWN_SCENE
-from ...store.config_actions import DEAF, Action
+from ...store.config.actions import DEAF, Action
 from ..subscriber import Item
 
 MAX_AGE_S = 60.0  # what ended longer ago than this fires nothing

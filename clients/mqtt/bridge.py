@@ -13,9 +13,9 @@ import msgspec
 from paho.mqtt.client import Client, MQTTMessage, MQTTMessageInfo, topic_matches_sub
 from paho.mqtt.reasoncodes import ReasonCode
 
-from ...daemon.messages import Message
 from ...errors import EarmarkError
-from ...store.config import Config
+from ...messages import Message
+from ...store.config.settings import Config
 from ..follower import Notice
 from ..subscriber import Subscription
 from . import broker

@@ -9,7 +9,7 @@ from paho.mqtt.enums import CallbackAPIVersion
 from paho.mqtt.reasoncodes import ReasonCode
 
 from ...errors import ConfigError, EarmarkError
-from ...store.config import Mqtt
+from ...store.config.settings import Mqtt
 
 KEEPALIVE_S = 10  # the broker declares a silent bridge offline after one and a half times this
 _CREDENTIALS_FORM = "the user name alone on its first line and the password alone on its second"

@@ -6,7 +6,7 @@ import re
 from importlib.metadata import version
 from typing import Any
 
-from ...daemon.messages import Classes
+from ...messages import Classes
 
 EVENT_TYPE = "heard"
 ONLINE, DEGRADED, OFFLINE = "online", "degraded", "offline"  # everything, something or nothing can be heard

@@ -9,10 +9,10 @@ from typing import Any
 
 import msgspec
 
-from ...daemon.messages import Classes, Event, InputStatus, Message, Scene, Status
 from ...errors import ConfigError
+from ...messages import Classes, Event, InputStatus, Message, Scene, Status
 from ...models.decisions import UNKNOWN_SCENE
-from ...store.config import Config, load_config
+from ...store.config.settings import Config, load_config
 from .discovery import DEGRADED, EVENT_TYPE, OFFLINE, ONLINE, Topics
 
 MAX_AGE_S = 60.0  # an older event would send someone to the door long after the visitor has left

@@ -6,7 +6,8 @@ import subprocess
 import sys
 from typing import TYPE_CHECKING, Any
 
-from ...store.config import Config, load_config
+from ...commands import module_command
+from ...store.config.settings import Config, load_config
 from ..control import Control, DaemonNotRunning
 
 if TYPE_CHECKING:
@@ -36,7 +37,7 @@ def warnings_without_daemon(config: Config, name: str) -> tuple[str, ...]:
 
 def _in_child(function: str, *arguments: Any) -> Any:
     """None if it fails: advice must not keep a take from being saved, and enrolment reports its own failures."""
-    command, request = [sys.executable, "-P", "-m", __name__], pickle.dumps((function, arguments))
+    command, request = module_command(__name__), pickle.dumps((function, arguments))
     try:
         return pickle.loads(subprocess.run(command, input=request, capture_output=True, timeout=_LIMIT_S).stdout)
     except (OSError, EOFError, pickle.UnpicklingError, subprocess.TimeoutExpired):
@@ -45,8 +46,8 @@ def _in_child(function: str, *arguments: Any) -> Any:
 
 def _take_warning(config: Config, kind: "Kind", name: str, samples: "np.ndarray") -> str | None:
     from ...models.trial import scene_shares, try_out
-    from ...store.cache import Cache
-    from ...store.enrolment import Enrolment
+    from ...store.enrolment.cache import Cache
+    from ...store.enrolment.engine import Enrolment
 
     enrolment = Enrolment(config, Cache(config.state_dir))
     enrolment.find()
@@ -66,7 +67,7 @@ def _take_warning(config: Config, kind: "Kind", name: str, samples: "np.ndarray"
 
 
 def _class_warnings(config: Config, name: str) -> tuple[str, ...]:
-    from ...store.enrolment import enrol
+    from ...store.enrolment.engine import enrol
 
     model_set = enrol(config, config.state_dir)
     return (*model_set.yamnet_problems, *model_set.warnings.get(name, ()))

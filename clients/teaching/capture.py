@@ -9,12 +9,12 @@ import numpy as np
 
 from ...audio.activity import LONGEST_PAUSE_S, find_sounds
 from ...audio.standing_out import MARGIN, clear_sounds, distinct_sounds
-from ...daemon.messages import Event
 from ...daemon.reports import Live
 from ...daemon.sources.choice import open_source
 from ...errors import ConfigError, EarmarkError
 from ...kernels.timing import HOP, RATE
-from ...store.config import Config
+from ...messages import Event
+from ...store.config.settings import Config
 from ..control import Control, DaemonNotRunning
 from .takes import Take, TakeKind, inspect_take
 

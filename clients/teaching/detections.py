@@ -10,10 +10,10 @@ from typing import Literal
 from ...audio.decoding import read_recording
 from ...audio.wav import wav_bytes
 from ...errors import EarmarkError, RecordingError
-from ...store.config import Config
-from ...store.config_editing import editing
+from ...store.config.editing import editing
+from ...store.config.settings import Config
 from ...store.history.reader import Filter, History, Occurrence
-from ...store.sounds import (
+from ...store.sounds.folders import (
     Kind,
     NewRecording,
     RecordingList,

@@ -6,13 +6,13 @@ from pathlib import Path
 
 from ...errors import EarmarkError, RecordingError
 from ...kernels.timing import RATE
-from ...store.classes import find_class, rename_in_config
-from ...store.config import Config
-from ...store.config_editing import editing
+from ...store.config.editing import editing
+from ...store.config.settings import Config
 from ...store.history.reader import History
-from ...store.parts import checked_part, read_part, write_part
-from ...store.removal import rename_in_removals
-from ...store.sounds import RecordingList, recordings_in
+from ...store.sounds.class_edits import find_class, rename_in_config
+from ...store.sounds.folders import RecordingList, recordings_in
+from ...store.sounds.parts import checked_part, read_part, write_part
+from ...store.sounds.removal import rename_in_removals
 from .pcm import Pcm, read_pcm
 from .takes import MAX_SECONDS, Take, TakeKind, inspect_take
 

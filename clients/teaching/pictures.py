@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ...audio.activity import band_power
+from ...audio.activity import mel_spectrogram
 from ...kernels.timing import FRAME, RATE
 from .pcm import Pcm, to_float
 
@@ -38,7 +38,7 @@ def live_picture(samples: np.ndarray, frames_per_column: int) -> np.ndarray:
 
 
 def _decibels(samples: np.ndarray) -> np.ndarray:
-    return 10 * np.log10(band_power(samples)[1:] + 1e-12)
+    return 10 * np.log10(mel_spectrogram(samples)[1:] + 1e-12)
 
 
 def _shades(decibels: np.ndarray, darkest: float, brightest: float) -> np.ndarray:

@@ -11,10 +11,10 @@ from ...audio.standing_out import clear_sounds
 from ...audio.wav import to_pcm16
 from ...errors import RecordingError
 from ...kernels.timing import HOP, RATE
-from ...models.events.takes import describe, find_parts
-from ...store.features import MAX_BACKGROUND_S
-from ...store.parts import Part
-from ...store.sounds import NewRecording
+from ...models.events.learning.takes import describe, find_parts
+from ...store.enrolment.features import MAX_BACKGROUND_S
+from ...store.sounds.folders import NewRecording
+from ...store.sounds.parts import Part
 from .pcm import Pcm, sliceable_floats, to_float, wav_blocks
 
 TakeKind = Literal["event", "scene", "background"]
@@ -133,7 +133,7 @@ def _problem(kind: TakeKind, heard: np.ndarray, has_sound: bool, is_file: bool) 
         remedy = "Record it again from" if is_file else "Lower the microphone's level on the Pi, or move it"
         return f"It is clipped. {remedy} further away."
     if kind == "scene":
-        from ...models.scenes.fitting import scene_features  # here, since its kernels take memory
+        from ...models.scenes.estimation import scene_features  # here, since its kernels take memory
 
         try:
             scene_features(heard)

@@ -11,7 +11,7 @@ from urllib.parse import urlsplit
 
 from ...errors import EarmarkError
 from ...store.atomic import write_atomically
-from ...store.config import Web
+from ...store.config.settings import Web
 from ...store.paths import secrets_folder
 
 # Home routers add one of these to a machine's name. Nobody on the internet can own a name under them.

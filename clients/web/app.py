@@ -15,8 +15,8 @@ from waitress import server
 from werkzeug.exceptions import HTTPException
 
 from ...errors import ConfigError, EarmarkError, RecordingError
-from ...store.config import Config
-from ...store.removal import KEPT_DAYS, purge_removals
+from ...store.config.settings import Config
+from ...store.sounds.removal import KEPT_DAYS, purge_removals
 from .access import is_own_host, is_secret
 from .drafts import Drafts
 from .history import history_routes

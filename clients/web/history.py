@@ -13,7 +13,7 @@ from flask import Blueprint, Response, abort, request
 
 from ...audio.wav import to_pcm16
 from ...errors import EarmarkError
-from ...store.config import Config
+from ...store.config.settings import Config
 from ...store.history.clips import Clips
 from ...store.history.reader import Filter, History, Occurrence, Total
 from ...store.history.words import describe_outage

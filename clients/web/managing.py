@@ -7,11 +7,11 @@ from typing import Annotated
 import msgspec
 from flask import Blueprint, Response, abort
 
-from ...store import removal
-from ...store.archive import export_sounds, import_sounds
-from ...store.classes import find_class
-from ...store.config_editing import set_sensitivity
-from ...store.parts import read_part
+from ...store.config.editing import set_sensitivity
+from ...store.sounds import removal
+from ...store.sounds.archive import export_sounds, import_sounds
+from ...store.sounds.class_edits import find_class
+from ...store.sounds.parts import read_part
 from ..teaching.managing import (
     SavedRecording,
     inspect_saved,
@@ -20,7 +20,7 @@ from ..teaching.managing import (
     saved_recordings,
     set_part,
 )
-from .grades import Grades
+from .checking import Grades
 from .replies import Json, PartBody, audio_response, body, take_json
 from .site import Site
 

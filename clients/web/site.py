@@ -6,7 +6,7 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from ...errors import ConfigError, EarmarkError
-from ...store.config import Config, load_config
+from ...store.config.settings import Config, load_config
 from ...store.paths import sounds_folder
 from ..control import Control, apply_changes
 from .replies import Json

@@ -10,10 +10,10 @@ from flask import Blueprint, Response, abort, request
 from ...audio.decoding import stated_duration_s
 from ...errors import ConfigError, RecordingError
 from ...kernels.timing import RATE
-from ...models.events.labels import HOUSEHOLD, LABELS, resolve_label
-from ...models.events.yamnet import is_intact
-from ...store.classes import save_label
-from ...store.sounds import find_list, save_recording
+from ...models.events.audioset import HOUSEHOLD, LABELS, resolve_label
+from ...models.events.encoding.yamnet import is_intact
+from ...store.sounds.class_edits import save_label
+from ...store.sounds.folders import find_list, save_recording
 from ..control import Control
 from ..teaching.advice import warning_about
 from ..teaching.capture import DEFAULT_SECONDS, hear_through, recent_takes, record_take

@@ -8,9 +8,9 @@ from flask import Blueprint, request
 from ...daemon.reports import Health, Live
 from ...errors import EarmarkError
 from ...kernels.timing import FRAME, RATE
-from ...store.config import Config
-from ...store.removal import list_removals
-from ...store.sounds import RecordingList, recordings_in
+from ...store.config.settings import Config
+from ...store.sounds.folders import RecordingList, recordings_in
+from ...store.sounds.removal import list_removals
 from ..control import Control, DaemonNotAnswering, DaemonNotRunning
 from ..teaching.capture import held_from_s
 from ..teaching.pictures import live_picture

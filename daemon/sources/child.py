@@ -3,7 +3,6 @@
 import json
 import os
 import subprocess
-import sys
 import time
 from collections.abc import Sequence
 from contextlib import suppress
@@ -12,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from ...audio.conditioning import Conditioner
+from ...commands import module_command
 from ...errors import EarmarkError
 from ...kernels.timing import RATE
 from .feed import audio_ring
@@ -20,10 +20,6 @@ from .source import STALL_S, Block, Source
 
 RESAMPLER_LAG = 640  # the most samples that soxr holds back, from 44.1 or 48 kHz
 _EXIT_S = 0.2  # a killed child that takes longer is stuck in a driver, and other inputs must not wait for it
-
-
-def child_command(module: str) -> list[str]:
-    return [sys.executable, "-P", "-m", module]  # -P: import nothing from the working folder
 
 
 class _Capture:
@@ -42,7 +38,7 @@ class _Capture:
         self._descriptors = Ring.descriptors()
         try:
             process = subprocess.Popen(
-                child_command(module),
+                module_command(module),
                 bufsize=0,
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,

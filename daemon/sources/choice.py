@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from ...store.address import looks_like_url
-from ...store.config import Input
+from ...store.config.address import looks_like_url
+from ...store.config.settings import Input
 from .source import Source
 
 

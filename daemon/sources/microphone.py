@@ -4,8 +4,9 @@ import json
 import subprocess
 from collections.abc import Sequence
 
+from ...commands import module_command
 from ...errors import EarmarkError
-from .child import ChildSource, child_command
+from .child import ChildSource
 from .devices import Device, without_card_number
 
 _MODULE = f"{__package__}.portaudio"
@@ -28,7 +29,7 @@ class Microphone(ChildSource):
 def list_devices() -> list[Device]:
     """Raises EarmarkError if PortAudio is missing or hangs."""
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
-    with subprocess.Popen(child_command(_MODULE), bufsize=0, **pipes) as child:  # type: ignore[call-overload]
+    with subprocess.Popen(module_command(_MODULE), bufsize=0, **pipes) as child:  # type: ignore[call-overload]
         child.stdin.write(b'{"list": true}\n')
         try:
             child.wait(Microphone.open_s)

@@ -9,7 +9,7 @@ import av
 
 from ...audio.container import open_container
 from ...errors import EarmarkError
-from ...store.address import without_secrets
+from ...store.config.address import without_secrets
 from .feed import CAMERA_REMEDY, LOGIN_REFUSED, Feed, serve, tick_frames
 
 _OPEN_S = 12.0

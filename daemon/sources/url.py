@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from ...errors import ConfigError
-from ...store.address import checked_url, without_secrets
+from ...store.config.address import checked_url, without_secrets
 from .child import ChildSource
 from .feed import CAMERA_REMEDY, LOGIN_REFUSED
 

@@ -4,11 +4,11 @@ from .errors import ConfigError, EarmarkError, RecordingError
 
 TYPE_CHECKING = False  # `typing` alone would take most of the time of this import
 if TYPE_CHECKING:
-    from .daemon.messages import Event, Scene
     from .detector import Detector, Stream
+    from .messages import Event, Scene
 
 __all__ = ["ConfigError", "Detector", "EarmarkError", "Event", "RecordingError", "Scene", "Stream"]
-_MODULES = {"Detector": ".detector", "Stream": ".detector", "Event": ".daemon.messages", "Scene": ".daemon.messages"}
+_MODULES = {"Detector": ".detector", "Stream": ".detector", "Event": ".messages", "Scene": ".messages"}
 
 
 def __getattr__(name: str) -> object:

@@ -9,18 +9,18 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike
 
+from .arguments import EventOptions, File, Recordings, spec_from_arguments
 from .audio.arrays import ArrayConverter
 from .audio.decoding import stated_duration_s, stream_recording
-from .daemon.messages import Event, Scene, Stamper
 from .errors import ConfigError, RecordingError
 from .kernels.timing import RATE
+from .messages import Event, Scene, Stamper
 from .models.decisions import Decision
 from .models.model_set import ModelSet, Progress, no_progress
 from .models.pipeline import Pipeline
-from .store.arguments import EventOptions, File, Recordings, spec_from_arguments
-from .store.cache import MemoryCache
-from .store.config import Config, find_config, load_config
-from .store.enrolment import Enrolment, enrol
+from .store.config.settings import Config, find_config, load_config
+from .store.enrolment.cache import MemoryCache
+from .store.enrolment.engine import Enrolment, enrol
 
 _HEAP_BYTES = 2**23
 _LONG_FILE_S = 120  # anything shorter is done before a progress bar could be read

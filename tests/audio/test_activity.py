@@ -2,7 +2,7 @@ import event_sounds as sounds
 import numpy as np
 import pytest
 
-from earmark.audio.activity import band_power, find_sounds
+from earmark.audio.activity import find_sounds, mel_spectrogram
 from earmark.audio.description import describe_pitch
 from earmark.kernels.timing import RATE
 
@@ -20,7 +20,7 @@ def test_a_lasting_change_of_the_background_is_no_sound():
 
 def test_bands_add_up_to_the_mean_square():
     noise = np.random.default_rng(0).normal(0, 0.1, 45 * RATE).astype(np.float32)
-    assert band_power(noise).sum(1).mean() == pytest.approx(0.01, rel=0.1)
+    assert mel_spectrogram(noise).sum(1).mean() == pytest.approx(0.01, rel=0.1)
 
 
 @pytest.mark.parametrize(

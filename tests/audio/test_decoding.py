@@ -7,7 +7,7 @@ from earmark.audio.decoding import read_recording
 from earmark.audio.wav import wav_bytes
 from earmark.errors import RecordingError
 from earmark.evaluation.demo_sounds import doorbell, take
-from earmark.store.recordings import find_recordings, write_wav
+from earmark.store.sounds.recordings import find_recordings, write_wav
 
 TAKE = take(doorbell, np.random.default_rng(0))
 WAV = wav_bytes(TAKE)

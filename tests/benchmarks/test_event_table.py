@@ -4,11 +4,11 @@ import subprocess
 import sys
 from pathlib import Path
 
-import needs
 import numpy as np
 import pytest
-from event_claims import FIGURES, claims, verdict
+from helpers.event_claims import FIGURES, claims, verdict
 from labelled_clips import write_classes
+from rigs import needs
 
 from earmark.training.paper.presets import SYSTEMS
 from earmark.training.paper.protocol import Score

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from earmark.store.recordings import write_wav
+from earmark.store.sounds.recordings import write_wav
 
 TUT = Path(__file__).parents[2] / "benchmarks/tut.py"
 

@@ -9,14 +9,14 @@ from contextlib import suppress
 
 import audio_files
 import household
-import needs
 import numpy as np
 import pytest
 from household import earmark
+from rigs import needs
 
+from earmark.evaluation.audacity import Label, format_labels, read_labels
 from earmark.evaluation.demo_sounds import doorbell, microwave, take
-from earmark.evaluation.labels import Label, format_labels, read_labels
-from earmark.store.recordings import write_wav
+from earmark.store.sounds.recordings import write_wav
 
 
 @pytest.fixture

@@ -7,7 +7,7 @@ import pytest
 from household import earmark
 
 from earmark.errors import EarmarkError
-from earmark.models.events import yamnet as model
+from earmark.models.events.encoding import yamnet as model
 from earmark.store.yamnet_file import install
 
 BODY = bytes(range(256)) * 1000

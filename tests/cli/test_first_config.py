@@ -5,7 +5,7 @@ import pytest
 
 from earmark.cli.first_config import name_broker, name_microphone
 from earmark.daemon.sources.devices import Device, pick_device
-from earmark.store.config import load_config
+from earmark.store.config.settings import load_config
 from earmark.store.paths import SHIPPED_CONFIG
 
 

@@ -10,13 +10,13 @@ from unittest import mock
 import household
 import pytest
 from click.testing import CliRunner
-from running_daemon import RunningDaemon, free_endpoint, wait_until
+from rigs.running_daemon import RunningDaemon, free_endpoint, wait_until
 
 from earmark.cli.history import command
 from earmark.clients import Event, Notice, Status, subscribe
-from earmark.daemon.messages import Stamper
 from earmark.daemon.recorder import Recorder
 from earmark.kernels.timing import RATE
+from earmark.messages import Stamper
 from earmark.models.decisions import EventEnd, EventStart, SceneChange
 from earmark.store.history.reader import History
 

@@ -9,17 +9,17 @@ import household
 import numpy as np
 import pytest
 from click.testing import CliRunner
-from virtual_microphone import VirtualMicrophone
+from rigs.virtual_microphone import VirtualMicrophone
 
 from earmark.cli.main import cli
 from earmark.errors import ConfigError, EarmarkError, RecordingError
 from earmark.evaluation.demo_sounds import doorbell, rain, take
 from earmark.kernels.timing import RATE
-from earmark.store import removal
-from earmark.store.config import load_config
-from earmark.store.parts import read_part
-from earmark.store.recordings import write_wav
-from earmark.store.sounds import all_lists, recordings_in, unused_folders
+from earmark.store.config.settings import load_config
+from earmark.store.sounds import removal
+from earmark.store.sounds.folders import all_lists, recordings_in, unused_folders
+from earmark.store.sounds.parts import read_part
+from earmark.store.sounds.recordings import write_wav
 
 TEXT = """\
 host: hall

@@ -4,8 +4,8 @@ import socket
 import household
 import pytest
 from live_room import live_room
-from running_daemon import free_endpoint
-from virtual_microphone import VirtualMicrophone
+from rigs.running_daemon import free_endpoint
+from rigs.virtual_microphone import VirtualMicrophone
 
 from earmark.clients import Status
 from earmark.evaluation.demo_sounds import doorbell

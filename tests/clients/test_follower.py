@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from earmark.clients import Event, Notice
 from earmark.clients.follower import Follower, Place
 from earmark.daemon.backlog import Backlog, EarlierRun
-from earmark.daemon.messages import Classes, InputStatus, Stamper
+from earmark.messages import Classes, InputStatus, Stamper
 from earmark.models.decisions import EventEnd, EventStart
 
 

@@ -12,16 +12,16 @@ from unittest import mock
 import household
 import pytest
 import zmq
-from running_daemon import EARMARK, PATIENCE_S, RunningDaemon, free_endpoint, wait_until
+from rigs.running_daemon import EARMARK, PATIENCE_S, RunningDaemon, free_endpoint, wait_until
 
 from earmark.clients import Event, Notice, Status, subscribe
 from earmark.daemon.backlog import MAX_EVENTS, EarlierRun
-from earmark.daemon.messages import Classes, Stamper
 from earmark.daemon.publisher import Publisher
 from earmark.errors import ConfigError
 from earmark.kernels.timing import RATE
+from earmark.messages import Classes, Stamper
 from earmark.models.decisions import EventEnd, EventStart
-from earmark.store.config import DEFAULT_ENDPOINT, parse_config
+from earmark.store.config.settings import DEFAULT_ENDPOINT, parse_config
 
 
 class Station:

@@ -27,8 +27,8 @@ from earmark.daemon.enrolment_thread import _warm_up
 from earmark.audio.decoding import read_recording
 from earmark.models.model_set import ModelSet
 from earmark.models.pipeline import Pipeline
-from earmark.store.config import load_config
-from earmark.store.enrolment import enrol
+from earmark.store.config.settings import load_config
+from earmark.store.enrolment.engine import enrol
 
 def loaded():
     kernels = [one for one in gc.get_objects() if isinstance(one, Dispatcher)]

@@ -2,13 +2,13 @@ import household
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
-from running_daemon import RunningDaemon, free_endpoint
+from rigs.running_daemon import RunningDaemon, free_endpoint
 
 from earmark.clients import Event, Status
 from earmark.daemon.clips import MAX_BYTES, ClipCutter, HeldClips
-from earmark.daemon.messages import Stamper
 from earmark.daemon.recent_audio import RecentAudio
 from earmark.kernels.timing import RATE
+from earmark.messages import Stamper
 from earmark.models.decisions import EventEnd, EventStart
 
 

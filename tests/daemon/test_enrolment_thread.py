@@ -14,8 +14,8 @@ from earmark.daemon import enroller, enrolment_thread
 from earmark.daemon.enrolment_thread import EnrolmentThread, no_bar
 from earmark.evaluation.demo_sounds import doorbell, microwave, take
 from earmark.models.trial import try_out
-from earmark.store.config import load_config
-from earmark.store.recordings import write_wav
+from earmark.store.config.settings import load_config
+from earmark.store.sounds.recordings import write_wav
 
 ALL = {"doorbell", "microwave", "rain", "fan"}
 

@@ -5,8 +5,8 @@ from contextlib import closing
 
 import household
 import yaml
-from cameras import HttpCamera, RtspCamera
-from running_daemon import RunningDaemon, children_of, free_endpoint, wait_until
+from rigs.cameras import HttpCamera, RtspCamera
+from rigs.running_daemon import RunningDaemon, children_of, free_endpoint, wait_until
 
 from earmark.audio.wav import wav_bytes
 from earmark.clients import Event, Status

@@ -7,8 +7,8 @@ import household
 import numpy as np
 import pytest
 from quirks import quirky_card, site
-from running_daemon import RunningDaemon, children_of, free_endpoint, is_alive, wait_until
-from virtual_microphone import VirtualMicrophone
+from rigs.running_daemon import RunningDaemon, children_of, free_endpoint, is_alive, wait_until
+from rigs.virtual_microphone import VirtualMicrophone
 
 from earmark.clients import Event, Notice, Status
 from earmark.evaluation.demo_sounds import doorbell, quiet_room, rain

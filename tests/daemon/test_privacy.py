@@ -7,12 +7,12 @@ import time
 
 import household
 import msgspec
-import needs
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 from quirks import patient_pipe
-from running_daemon import PATIENCE_S, RunningDaemon, free_endpoint, wait_until
+from rigs import needs
+from rigs.running_daemon import PATIENCE_S, RunningDaemon, free_endpoint, wait_until
 
 from earmark.clients import Event, Notice, Status, subscribe
 from earmark.daemon.reports import Reply
@@ -20,7 +20,7 @@ from earmark.errors import EarmarkError
 from earmark.evaluation.demo_sounds import quiet_room
 from earmark.kernels.timing import RATE
 from earmark.store import paths
-from earmark.store.config import load_config
+from earmark.store.config.settings import load_config
 from earmark.store.history.reader import History
 
 TRACED = "bind,connect,sendto,sendmsg,pwrite64,fsync,fdatasync,%file"

@@ -12,15 +12,15 @@ import pytest
 import yaml
 from live_room import chirps
 from quirks import patient_pipe
-from running_daemon import RunningDaemon, children_of, free_endpoint, is_alive, wait_until
-from virtual_microphone import VirtualMicrophone
+from rigs.running_daemon import RunningDaemon, children_of, free_endpoint, is_alive, wait_until
+from rigs.virtual_microphone import VirtualMicrophone
 
 from earmark.clients import Event, Status, subscribe
-from earmark.daemon.messages import decode
 from earmark.errors import EarmarkError
 from earmark.evaluation.demo_sounds import quiet_room, take
 from earmark.kernels.timing import RATE
-from earmark.store.recordings import write_wav
+from earmark.messages import decode
+from earmark.store.sounds.recordings import write_wav
 
 RINGING = round(5.6 * RATE)  # the doorbell has started and not yet ended
 

@@ -8,17 +8,17 @@ import subprocess
 from datetime import UTC, datetime, timedelta
 
 import household
-import needs
 import pytest
 from quirks import patient_pipe, site
-from running_daemon import PATIENCE_S, RunningDaemon, free_endpoint, is_alive, wait_until
+from rigs import needs
+from rigs.running_daemon import PATIENCE_S, RunningDaemon, free_endpoint, is_alive, wait_until
 
 from earmark.clients import Event, Status
 from earmark.clients.control import Control
-from earmark.daemon.messages import decode
 from earmark.kernels.timing import RATE
+from earmark.messages import decode
 from earmark.store import paths
-from earmark.store.recordings import write_wav
+from earmark.store.sounds.recordings import write_wav
 
 RINGING = round(5.6 * RATE)  # the doorbell has started and not yet ended
 

@@ -7,10 +7,10 @@ import pytest
 from earmark.evaluation.demo_sounds import doorbell, quiet_room, take
 from earmark.evaluation.grades import Measures, grade
 from earmark.evaluation.grading import grade_classes
-from earmark.store.cache import Cache
-from earmark.store.config import load_config
-from earmark.store.enrolment import Enrolment
-from earmark.store.recordings import write_wav
+from earmark.store.config.settings import load_config
+from earmark.store.enrolment.cache import Cache
+from earmark.store.enrolment.engine import Enrolment
+from earmark.store.sounds.recordings import write_wav
 
 RNG = np.random.default_rng(5)
 FOUND = {Path(f"{k}.wav"): 1.0 for k in range(5)}

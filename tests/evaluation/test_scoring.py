@@ -1,6 +1,6 @@
 import pytest
 
-from earmark.evaluation.labels import Label
+from earmark.evaluation.audacity import Label
 from earmark.evaluation.scoring import evaluate
 
 

@@ -3,9 +3,9 @@
 import subprocess
 
 import household
-import needs
 import numpy as np
 import pytest
+from rigs import needs
 
 from earmark.audio.decoding import read_recording
 from earmark.evaluation.demo_sounds import EVENTS, at_rms, quiet_room

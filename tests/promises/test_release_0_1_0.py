@@ -9,16 +9,16 @@ import sys
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
-import needs
 import pytest
 from click.testing import CliRunner
 from household import earmark
-from running_daemon import EARMARK, wait_until
+from rigs import needs
+from rigs.running_daemon import EARMARK, wait_until
 
 from earmark.audio.decoding import read_recording
 from earmark.audio.wav import to_pcm16
 from earmark.cli.main import cli
-from earmark.store.config import load_config
+from earmark.store.config.settings import load_config
 
 RELEASE = Path(__file__).with_name("release-0.1.0")
 HEARD = ["doorbell", "Küche fertig"]

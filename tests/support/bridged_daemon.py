@@ -4,12 +4,12 @@ import json
 import threading
 import time
 
-import needs
-from running_daemon import wait_until
+from rigs import needs
+from rigs.running_daemon import wait_until
 
-from earmark.daemon.messages import Classes, Stamper
+from earmark.messages import Classes, Stamper
 from earmark.models.decisions import EventEnd, EventStart
-from earmark.store.config import load_config
+from earmark.store.config.settings import load_config
 
 needs.module("paho", extra="mqtt")
 

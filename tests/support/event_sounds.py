@@ -6,10 +6,10 @@ import numpy as np
 
 from earmark.kernels.timing import RATE
 from earmark.models.decisions import EventEnd, EventStart
-from earmark.models.events.examples import counter_example_features, take_features
-from earmark.models.events.fitting import fit_event
+from earmark.models.events.encoding.views import Views
+from earmark.models.events.learning.examples import counter_example_features, take_features
+from earmark.models.events.learning.fitting import fit_event
 from earmark.models.events.model import ClassSettings
-from earmark.models.events.views import Views
 from earmark.models.model_set import ModelSet
 from earmark.models.pipeline import Pipeline
 

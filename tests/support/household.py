@@ -12,8 +12,8 @@ import sys
 from pathlib import Path
 
 from earmark.evaluation.demo_sounds import write_household
-from earmark.store.config import load_config
-from earmark.store.enrolment import enrol
+from earmark.store.config.settings import load_config
+from earmark.store.enrolment.engine import enrol
 
 
 def make(folder, warm=True, **settings):

@@ -3,7 +3,7 @@
 import numpy as np
 
 from earmark.kernels.timing import RATE
-from earmark.store.recordings import write_wav
+from earmark.store.sounds.recordings import write_wav
 
 
 def write_classes(folder, n_classes=6, n_clips=6):

@@ -7,7 +7,7 @@ from contextlib import contextmanager, suppress
 import household
 import numpy as np
 from quirks import patient_pipe
-from running_daemon import PATIENCE_S, RunningDaemon, free_endpoint, wait_until
+from rigs.running_daemon import PATIENCE_S, RunningDaemon, free_endpoint, wait_until
 
 from earmark.clients.teaching.detections import recent_detections
 from earmark.evaluation.demo_sounds import quiet_room

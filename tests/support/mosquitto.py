@@ -5,9 +5,9 @@ import json
 import subprocess
 import threading
 
-import needs
-from loopback import free_port, listens
-from running_daemon import wait_until
+from rigs import needs
+from rigs.loopback import free_port, listens
+from rigs.running_daemon import wait_until
 
 mqtt = needs.module("paho", extra="mqtt") and needs.module("paho.mqtt.client", extra="mqtt")
 

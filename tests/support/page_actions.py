@@ -1,6 +1,6 @@
 """What the page's tests do to it in either browser."""
 
-import needs
+from rigs import needs
 
 needs.module("playwright", extra="test")
 

@@ -4,12 +4,12 @@ import subprocess
 from contextlib import contextmanager
 from types import SimpleNamespace
 
-import needs
-from loopback import listens
-from running_daemon import EARMARK, PATIENCE_S, wait_until
+from rigs import needs
+from rigs.loopback import listens
+from rigs.running_daemon import EARMARK, PATIENCE_S, wait_until
 
 from earmark.clients.web.access import load_secret
-from earmark.store.config import load_config
+from earmark.store.config.settings import load_config
 
 
 def client_of(config):

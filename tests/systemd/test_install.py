@@ -8,13 +8,13 @@ import tempfile
 import traceback
 from pathlib import Path
 
-import needs
 import numpy as np
 import pytest
+from rigs import needs
 
-from earmark.store.config import load_config
-from earmark.store.config_editing import set_sensitivity
-from earmark.store.recordings import write_wav
+from earmark.store.config.editing import set_sensitivity
+from earmark.store.config.settings import load_config
+from earmark.store.sounds.recordings import write_wav
 
 INSTALLER = Path(__file__).parents[2] / "install.sh"
 

@@ -7,8 +7,8 @@ import shutil
 import subprocess
 from pathlib import Path
 
-import needs
 import pytest
+from rigs import needs
 
 ROOT = Path(__file__).parents[2]
 

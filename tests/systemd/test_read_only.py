@@ -1,8 +1,8 @@
 from pathlib import Path
 
 import household
-import needs
-from running_daemon import RunningDaemon, free_endpoint
+from rigs import needs
+from rigs.running_daemon import RunningDaemon, free_endpoint
 
 from earmark.clients import Event
 

@@ -3,8 +3,8 @@ import shutil
 import subprocess
 from pathlib import Path
 
-import needs
 import pytest
+from rigs import needs
 
 from earmark.cli.main import COMMANDS
 from earmark.store import paths

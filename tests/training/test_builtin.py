@@ -4,13 +4,13 @@ import subprocess
 import sys
 
 import event_sounds as sounds
-import needs
 import numpy as np
+from rigs import needs
 
 from earmark.kernels.timing import RATE
-from earmark.models.events.calibrators import read_calibrators
-from earmark.models.events.views import CALIBRATORS, Views
-from earmark.store.recordings import write_wav
+from earmark.models.events.encoding.views import CALIBRATORS, Views
+from earmark.models.events.listening.calibrators import read_calibrators
+from earmark.store.sounds.recordings import write_wav
 
 needs.torch()
 

@@ -2,11 +2,11 @@ import json
 
 import event_sounds as sounds
 import household
-import needs
 import pytest
 import yaml
+from rigs import needs
 
-from earmark.store.recordings import write_wav
+from earmark.store.sounds.recordings import write_wav
 
 
 @pytest.fixture

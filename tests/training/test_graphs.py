@@ -1,12 +1,12 @@
 """The 8-bit graphs against the network that they are made from."""
 
-import needs
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
+from rigs import needs
 
 from earmark.kernels.products import unit_rows
-from earmark.models.events.runtime import open_model
+from earmark.models.events.encoding.runtime import open_model
 
 needs.torch()
 

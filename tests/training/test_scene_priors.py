@@ -1,14 +1,14 @@
-import needs
 import numpy as np
 import pytest
 from click.testing import CliRunner
+from rigs import needs
 
 from earmark.evaluation.demo_sounds import doorbell, fan, quiet_room, rain
 from earmark.models.scenes.features import features_of
 from earmark.models.scenes.model import learn_scene
 from earmark.models.scenes.priors import ScenePriors
 from earmark.models.scenes.scorer import SceneScorer, log_probabilities
-from earmark.store.recordings import write_wav
+from earmark.store.sounds.recordings import write_wav
 from earmark.training.scene_priors.material import read_material
 
 OPEN_INDEX = """file,type,family,seconds

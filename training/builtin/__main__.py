@@ -5,8 +5,8 @@ from pathlib import Path
 import click
 import torch
 
-from ...models.events.views import Views
-from ...models.events.yamnet import Yamnet
+from ...models.events.encoding.views import Views
+from ...models.events.encoding.yamnet import Yamnet
 from ..sources import recorded_clips, write_credits, yamnet_file
 from .banks import write_banks, write_yamnet_whitening
 from .corpus import Corpus, render_corpus

@@ -11,10 +11,10 @@ from rich.progress import track
 
 from ...audio.level import at_level
 from ...kernels.timing import RATE, TICK
-from ...models.events.bank import BANK_STEPS, tail
-from ...models.events.rooms import at_speed, reverberate, room_tone
-from ...models.events.views import PITCH_BANK, YAMNET_BANK, YAMNET_WHITENING, YAMNET_WIDTHS, Views
-from ...models.events.yamnet import WINDOW, Yamnet
+from ...models.events.encoding.bank import BANK_STEPS, tail
+from ...models.events.encoding.views import PITCH_BANK, YAMNET_BANK, YAMNET_WHITENING, YAMNET_WIDTHS, Views
+from ...models.events.encoding.yamnet import WINDOW, Yamnet
+from ...models.events.learning.rooms import at_speed, reverberate, room_tone
 from ..bank import as_bytes, describe_each, in_rooms, synthesised_sounds, unlike_each_other, write_bank
 from ..sources import Clip
 from ..synthesis import synthesise

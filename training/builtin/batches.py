@@ -10,7 +10,7 @@ from ...kernels.filtering import from_db
 from ...kernels.jit import kernel
 from ...kernels.noise_floor import NoiseFloor, hop_levels
 from ...kernels.timing import FRAME, HOP_FRAMES, RATE
-from ...models.events.front_end import SHORT_FLOOR_HOPS
+from ...models.events.encoding.front_end import SHORT_FLOOR_HOPS
 from .corpus import TYPES, Corpus
 from .network import WINDOW_FRAMES
 

@@ -13,8 +13,8 @@ from ...kernels.bands import band_power
 from ...kernels.products import unit_rows
 from ...kernels.spectrum import power_spectrum
 from ...kernels.timing import FRAME, HOP, RATE, TICK
-from ...models.events.rooms import at_speed, reverberate, room_tone
-from ...models.events.yamnet import MIDDLE_WIDTH, WINDOW, Yamnet
+from ...models.events.encoding.yamnet import MIDDLE_WIDTH, WINDOW, Yamnet
+from ...models.events.learning.rooms import at_speed, reverberate, room_tone
 from ..sources import Clip
 from ..synthesis import MAKERS, synthesise
 

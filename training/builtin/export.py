@@ -7,8 +7,8 @@ import torch
 from torch import Tensor
 
 from ...kernels.timing import FRAME, HOP_FRAMES, TICK
-from ...models.events.manifest import Manifest, write_manifest
-from ...models.events.windows import CONTEXT_FRAMES
+from ...models.events.encoding.manifest import Manifest, write_manifest
+from ...models.events.encoding.windows import CONTEXT_FRAMES
 from ..whitening import fit_whitening
 from .batches import Batches
 from .corpus import Corpus

@@ -6,7 +6,7 @@ from torch.nn import functional
 
 from ...kernels.bands import N_BANDS
 from ...kernels.feature_maps import N_MAPS
-from ...models.events.windows import CONTEXT_FRAMES
+from ...models.events.encoding.windows import CONTEXT_FRAMES
 
 TOKEN_FRAMES = 6
 TOKENS = 12

@@ -11,7 +11,7 @@ import click
 import torch
 from rich.progress import track
 
-from ...models.events.views import CALIBRATORS, Views
+from ...models.events.encoding.views import CALIBRATORS, Views
 from ..builtin.banks import BANK_CLIPS
 from ..sources import recorded_clips, yamnet_file
 from .households import Household, simulate, with_domain_shift

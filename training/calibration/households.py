@@ -9,9 +9,9 @@ from ...errors import RecordingError
 from ...kernels.products import unit_rows
 from ...kernels.spectrum import power_spectrum
 from ...kernels.timing import RATE, TICK
-from ...models.events.examples import ExampleFeatures, background_features, take_features
-from ...models.events.front_end import Features, FrontEnd
-from ...models.events.views import Views, ViewStream
+from ...models.events.encoding.front_end import Features, FrontEnd
+from ...models.events.encoding.views import Views, ViewStream
+from ...models.events.learning.examples import ExampleFeatures, background_features, take_features
 from .rendering import CONDITIONS, House
 from .sounds import MAKER_NAMES, Sounds
 

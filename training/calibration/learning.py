@@ -8,8 +8,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import softplus
 
-from ...models.events.calibrators import Calibrator
-from ...models.events.context import N_CONTEXT
+from ...models.events.listening.calibrators import Calibrator
+from ...models.events.listening.context import N_CONTEXT
 from .rendering import MASKED
 from .trials import MACHINES, NEGATIVE, Trial
 

@@ -6,10 +6,17 @@ from dataclasses import replace
 import numpy as np
 
 from ...kernels.score_history import VALUES
-from ...models.events.calibrators import Calibrator, Calibrators
-from ...models.events.context import N_CONTEXT
-from ...models.events.scoring import FACT_INPUTS, FIRST_INPUTS, LABEL_INPUTS, SCORE_INPUTS, SECOND_INPUTS, slot_inputs
-from ...models.events.views import SLOTS, Views
+from ...models.events.encoding.views import SLOTS, Views
+from ...models.events.listening.calibrators import Calibrator, Calibrators
+from ...models.events.listening.context import N_CONTEXT
+from ...models.events.listening.scoring import (
+    FACT_INPUTS,
+    FIRST_INPUTS,
+    LABEL_INPUTS,
+    SCORE_INPUTS,
+    SECOND_INPUTS,
+    slot_inputs,
+)
 from .households import Household
 from .learning import Columns, bags_of, learn
 from .thresholds import USUAL, class_odds, outcomes, report, rescaled

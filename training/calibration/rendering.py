@@ -6,7 +6,7 @@ import numpy as np
 
 from ...audio.level import at_level
 from ...kernels.timing import RATE
-from ...models.events.rooms import at_speed, reverberate, room_tone, through_camera
+from ...models.events.learning.rooms import at_speed, reverberate, room_tone, through_camera
 from .sounds import Sounds
 
 CONDITIONS = {

@@ -13,7 +13,7 @@ from ...kernels.noise_floor import hop_levels
 from ...kernels.pitch import pitch_peaks
 from ...kernels.spectrum import power_spectrum
 from ...kernels.timing import FRAME, HOP, RATE
-from ...models.events.rooms import at_speed
+from ...models.events.learning.rooms import at_speed
 from ..sources import Clip
 from ..synthesis import MAKERS, struck, synthesise, tones
 

@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from ...kernels.timing import RATE, TICK
-from ...models.events.calibrators import Calibrator
-from ...models.events.scoring import SILENT
+from ...models.events.listening.calibrators import Calibrator
+from ...models.events.listening.scoring import SILENT
 from .rendering import MASKED
 from .trials import MACHINES, NEGATIVE, Trial
 

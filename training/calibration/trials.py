@@ -8,13 +8,13 @@ from functools import partial
 import numpy as np
 
 from ...kernels.timing import RATE, TICK
-from ...models.events.bank import Bank
-from ...models.events.calibrators import Calibrators
-from ...models.events.context import context
-from ...models.events.fitting import fit_event
+from ...models.events.encoding.bank import Bank
+from ...models.events.encoding.views import Views
+from ...models.events.learning.fitting import fit_event
+from ...models.events.listening.calibrators import Calibrators
+from ...models.events.listening.context import context
+from ...models.events.listening.scoring import Cascade
 from ...models.events.model import EventModel
-from ...models.events.scoring import Cascade
-from ...models.events.views import Views
 from .households import Household, Section
 from .sounds import words
 

@@ -9,7 +9,7 @@ import numpy as np
 from ...audio.decoding import read_recording
 from ...kernels.timing import FRAME, RATE
 from ...models.scenes.features import RIPPLES, features_of
-from ...store.recordings import find_recordings
+from ...store.sounds.recordings import find_recordings
 from ..sources import esc50_rows, index_rows
 
 Kind = list[np.ndarray]  # different recordings of one kind of sound

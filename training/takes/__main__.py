@@ -6,7 +6,7 @@ from pathlib import Path
 
 from rich.progress import track
 
-from ...models.events.take_mask import WEIGHTS
+from ...models.events.learning.take_mask import WEIGHTS
 from .material import load_material
 from .measuring import table
 from .simulation import Simulator

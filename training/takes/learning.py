@@ -10,7 +10,7 @@ from torch.nn.functional import binary_cross_entropy_with_logits as cross_entrop
 
 from ...kernels.bands import N_BANDS
 from ...kernels.filtering import from_db
-from ...models.events.take_mask import features, step_power
+from ...models.events.learning.take_mask import features, step_power
 from .network import MaskNetwork
 from .simulation import Take
 

@@ -13,7 +13,7 @@ from ...audio.decoding import read_recording
 from ...audio.level import at_level, frame_power
 from ...kernels.filtering import from_db
 from ...kernels.timing import FRAME, RATE
-from ...models.events.rooms import reverberate, room_tone
+from ...models.events.learning.rooms import reverberate, room_tone
 from ..sources import esc50_rows, index_rows
 from ..synthesis import MAKERS, struck, synthesise, tones
 

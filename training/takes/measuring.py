@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from ...models.events.takes import find_parts, isolate
+from ...models.events.learning.takes import find_parts, isolate
 from .simulation import Take
 
 _WHOLE = 0.9  # of the sound's energy

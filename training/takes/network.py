@@ -7,7 +7,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from ...kernels.bands import N_BANDS
-from ...models.events.take_mask import N_FEATURES
+from ...models.events.learning.take_mask import N_FEATURES
 from ..onnx_file import write_onnx
 
 _WIDTH = 80

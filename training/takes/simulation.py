@@ -8,7 +8,7 @@ from ...audio.level import at_level, frame_power
 from ...kernels.filtering import convolve, from_db, istft, stft
 from ...kernels.spectrum import WINDOW
 from ...kernels.timing import FRAME, RATE
-from ...models.events.rooms import at_speed, reverberate
+from ...models.events.learning.rooms import at_speed, reverberate
 from .material import Family, Material, add, log_uniform, pick
 
 _LONGEST_SOUND = 9 * RATE

@@ -9,14 +9,14 @@ from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import household
-import needs
 import pytest
-from loopback import free_port
-from running_daemon import EARMARK, RunningDaemon, free_endpoint, is_alive, wait_until
+from rigs import needs
+from rigs.loopback import free_port
+from rigs.running_daemon import EARMARK, RunningDaemon, free_endpoint, is_alive, wait_until
 
 from earmark.clients.actions import runner
 from earmark.clients.actions.triggers import Condition
-from earmark.store.config import load_config
+from earmark.store.config.settings import load_config
 
 needs.module("apprise", extra="actions")
 

@@ -8,10 +8,10 @@ import pytest
 from earmark.clients import Notice
 from earmark.clients.actions.state import StateFile
 from earmark.clients.actions.triggers import Triggers
-from earmark.daemon.messages import Classes, InputStatus, Stamper
 from earmark.kernels.timing import RATE
+from earmark.messages import Classes, InputStatus, Stamper
 from earmark.models.decisions import EventEnd, EventStart, SceneChange
-from earmark.store.config_actions import DEAF, Action
+from earmark.store.config.actions import DEAF, Action
 
 BELL = Action(when=("bell",), run=("ring",))
 LONG_BELL = Action(when=("bell",), for_s=10, run=("stuck",))

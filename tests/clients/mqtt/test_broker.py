@@ -2,8 +2,8 @@
 
 import pytest
 from bridged_daemon import online
-from loopback import self_signed
-from running_daemon import wait_until
+from rigs.loopback import self_signed
+from rigs.running_daemon import wait_until
 
 from earmark.errors import ConfigError
 

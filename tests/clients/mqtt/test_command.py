@@ -8,9 +8,9 @@ from contextlib import ExitStack
 
 import household
 import pytest
-from loopback import free_port
 from mosquitto import Mosquitto
-from running_daemon import EARMARK, RunningDaemon, free_endpoint, wait_until
+from rigs.loopback import free_port
+from rigs.running_daemon import EARMARK, RunningDaemon, free_endpoint, wait_until
 
 from earmark.clients import Status
 from earmark.kernels.timing import RATE

@@ -6,9 +6,9 @@ from pathlib import Path
 
 import jinja2
 from bridged_daemon import AVAILABILITY, MOMENT, RING, SCENE, SOUNDING, online, rings, rings_before_next
-from running_daemon import wait_until
+from rigs.running_daemon import wait_until
 
-from earmark.daemon.messages import Classes, InputStatus
+from earmark.messages import Classes, InputStatus
 from earmark.models.decisions import EventStart, SceneChange
 
 

@@ -4,7 +4,7 @@ import json
 import signal
 
 from bridged_daemon import AVAILABILITY, SOUNDING, online, rings, rings_before_next
-from running_daemon import wait_until
+from rigs.running_daemon import wait_until
 
 from earmark.clients.mqtt import bridge, broker, mirror
 

@@ -4,7 +4,7 @@ import numpy as np
 from earmark.clients.teaching.advice import _take_warning, warning_about
 from earmark.clients.teaching.takes import inspect_take
 from earmark.evaluation.demo_sounds import doorbell, microwave, rain, take
-from earmark.store.config import load_config
+from earmark.store.config.settings import load_config
 
 
 def test_a_new_take_is_compared_with_what_is_taught(tmp_path):

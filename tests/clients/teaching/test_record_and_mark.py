@@ -10,8 +10,8 @@ import numpy as np
 import pytest
 from click.testing import CliRunner
 from live_room import chirps, live_room, stir
-from running_daemon import EARMARK, PATIENCE_S
-from virtual_microphone import VirtualMicrophone
+from rigs.running_daemon import EARMARK, PATIENCE_S
+from rigs.virtual_microphone import VirtualMicrophone
 
 from earmark.audio.decoding import read_recording
 from earmark.cli.main import cli
@@ -21,8 +21,8 @@ from earmark.clients.teaching.takes import inspect_take
 from earmark.errors import ConfigError, EarmarkError
 from earmark.evaluation.demo_sounds import doorbell, microwave, rain
 from earmark.kernels.timing import RATE
-from earmark.store.config import load_config
-from earmark.store.sounds import RecordingList, recordings_in
+from earmark.store.config.settings import load_config
+from earmark.store.sounds.folders import RecordingList, recordings_in
 
 
 @pytest.fixture(scope="module")

@@ -1,10 +1,10 @@
 """The server alone, and the page in Chromium and in Firefox in front of the real daemon."""
 
-import needs
 import pytest
 from live_room import live_room
-from loopback import free_port
-from running_daemon import PATIENCE_S
+from rigs import needs
+from rigs.loopback import free_port
+from rigs.running_daemon import PATIENCE_S
 from web_server import client_of, served
 
 

@@ -6,12 +6,12 @@ from datetime import datetime, timedelta
 
 from page_actions import assert_usable_by_all, button, disturb, expect, open_class
 from prometheus_client.parser import text_string_to_metric_families
-from running_daemon import wait_until
+from rigs.running_daemon import wait_until
 
 from earmark.clients.web.access import secret_file
 from earmark.evaluation.demo_sounds import doorbell, microwave, rain
 from earmark.store.atomic import write_atomically
-from earmark.store.config import load_config
+from earmark.store.config.settings import load_config
 from earmark.store.history.reader import Occurrence
 from earmark.store.history.writer import HistoryWriter
 

@@ -5,19 +5,19 @@ import re
 import time
 from contextlib import ExitStack, closing
 
-import needs
 import numpy as np
 import pytest
 import yaml
-from cameras import HttpCamera
 from event_sounds import beep
-from loopback import free_port
 from page_actions import button, expect, start_teaching
-from running_daemon import RunningDaemon, free_endpoint
+from rigs import needs
+from rigs.cameras import HttpCamera
+from rigs.loopback import free_port
+from rigs.running_daemon import RunningDaemon, free_endpoint
 from web_server import served
 
 from earmark.audio.wav import wav_bytes
-from earmark.store.config import load_config
+from earmark.store.config.settings import load_config
 from earmark.store.history.reader import Occurrence
 from earmark.store.history.writer import HistoryWriter
 

@@ -7,10 +7,10 @@ from page_actions import assert_usable_by_all, button, disturb, expect, open_cla
 from earmark.audio.wav import wav_bytes
 from earmark.evaluation.demo_sounds import doorbell, rain, take
 from earmark.kernels.timing import RATE
-from earmark.store.archive import export_sounds
-from earmark.store.config import load_config
-from earmark.store.parts import read_part
-from earmark.store.sounds import RecordingList, recordings_in
+from earmark.store.config.settings import load_config
+from earmark.store.sounds.archive import export_sounds
+from earmark.store.sounds.folders import RecordingList, recordings_in
+from earmark.store.sounds.parts import read_part
 
 
 def upload(page, folder, contents):

@@ -8,9 +8,9 @@ import household
 import numpy as np
 import pytest
 import yaml
-from cameras import HttpCamera
 from click.testing import CliRunner
-from running_daemon import RunningDaemon, free_endpoint
+from rigs.cameras import HttpCamera
+from rigs.running_daemon import RunningDaemon, free_endpoint
 from web_server import client_of
 
 from earmark.audio.wav import wav_bytes
@@ -18,7 +18,7 @@ from earmark.cli.main import cli
 from earmark.clients import Event
 from earmark.clients.web.access import load_secret, secret_file
 from earmark.evaluation.demo_sounds import quiet_room
-from earmark.store.config import load_config
+from earmark.store.config.settings import load_config
 
 
 @pytest.mark.parametrize("offered", ["", "Bearer", "Bearer wrong", "Bearer é", "Basic YTpi"])

@@ -10,17 +10,17 @@ from contextlib import suppress
 from pathlib import Path
 from urllib.request import Request, urlopen
 
-import needs
 import numpy as np
 import pytest
-from loopback import listens
-from running_daemon import EARMARK, children_of, wait_until
+from rigs import needs
+from rigs.loopback import listens
+from rigs.running_daemon import EARMARK, children_of, wait_until
 from web_server import client_of
 
 from earmark.audio.wav import wav_bytes
 from earmark.clients.web.access import load_secret
 from earmark.evaluation.demo_sounds import doorbell, quiet_room, take
-from earmark.store.config import load_config
+from earmark.store.config.settings import load_config
 
 needs.module("flask", extra="web")
 

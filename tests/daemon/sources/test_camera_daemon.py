@@ -4,11 +4,11 @@ from contextlib import closing
 from pathlib import Path
 
 import household
-from cameras import HttpCamera, RtspCamera
-from running_daemon import RunningDaemon, children_of, free_endpoint
+from rigs.cameras import HttpCamera, RtspCamera
+from rigs.running_daemon import RunningDaemon, children_of, free_endpoint
 
 from earmark.clients import Event, Status
-from earmark.daemon.messages import to_json
+from earmark.messages import to_json
 
 
 def assert_keeps_the_secret(daemon):

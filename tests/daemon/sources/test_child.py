@@ -6,8 +6,8 @@ import threading
 import tracemalloc
 from types import SimpleNamespace
 
-import needs
-from running_daemon import children_of, is_alive, wait_until
+from rigs import needs
+from rigs.running_daemon import children_of, is_alive, wait_until
 
 from earmark.daemon.listener import Listener
 from earmark.daemon.sources import child
@@ -29,7 +29,7 @@ class Flapping(child.ChildSource):
 
 
 def test_a_thousand_disconnects_leave_nothing_behind_and_do_not_flood_the_log(monkeypatch, caplog):
-    monkeypatch.setattr(child, "child_command", lambda module: [needs.program("bash"), "-c", FLAPPING])
+    monkeypatch.setattr(child, "module_command", lambda module: [needs.program("bash"), "-c", FLAPPING])
     caplog.set_level(logging.INFO)
 
     def footprint_after(connections):
@@ -63,7 +63,7 @@ def test_an_input_that_opens_and_sends_nothing_is_given_up_within_five_seconds_a
     monkeypatch,
 ):
     mute = """echo '{"name": "mute", "rate": 48000, "channels": 2}'; read; read"""
-    monkeypatch.setattr(child, "child_command", lambda module: [needs.program("bash"), "-c", mute])
+    monkeypatch.setattr(child, "module_command", lambda module: [needs.program("bash"), "-c", mute])
     clock = SimpleNamespace(now=0.0, monotonic=lambda: clock.now)
     monkeypatch.setattr(child, "time", clock)
 

@@ -9,14 +9,14 @@ from contextlib import ExitStack, closing
 import av
 import numpy as np
 import pytest
-from cameras import PASSWORD, HttpCamera, RtspCamera
-from loopback import free_port, self_signed
-from running_daemon import children_of
+from rigs.cameras import PASSWORD, HttpCamera, RtspCamera
+from rigs.loopback import free_port, self_signed
+from rigs.running_daemon import children_of
 
 from earmark.audio.wav import wav_bytes
 from earmark.daemon.sources.url import UrlSource
 from earmark.kernels.timing import RATE
-from earmark.store.recordings import write_wav
+from earmark.store.sounds.recordings import write_wav
 
 TONE = (0.25 * np.sin(2 * np.pi * 1000 / RATE * np.arange(60 * RATE))).astype(np.float32)
 

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from field_cases import CASES, PLAYS, Field, add, beeps, chime, tone
-from soundscape import at_level
+from helpers.soundscape import at_level
 
 import earmark
 from earmark.kernels.timing import RATE

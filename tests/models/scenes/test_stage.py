@@ -9,8 +9,8 @@ from numpy.testing import assert_array_equal
 from earmark.evaluation.demo_sounds import doorbell, fan, quiet_room, rain
 from earmark.kernels.spectrum import power_spectrum
 from earmark.kernels.timing import HOP, HOP_FRAMES, RATE
+from earmark.models.scenes.estimation import fit_scene, scene_features
 from earmark.models.scenes.features import features_of
-from earmark.models.scenes.fitting import fit_scene, scene_features
 from earmark.models.scenes.stage import SceneStage
 
 

@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-import needs
 import numpy as np
 import pytest
+from rigs import needs
 
 torch = needs.torch()
 

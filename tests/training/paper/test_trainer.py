@@ -3,17 +3,17 @@
 import shutil
 from dataclasses import replace
 
-import needs
 import numpy as np
 import pytest
 from household import earmark
 from labelled_clips import write_classes
+from rigs import needs
 
 torch = needs.torch()
 
 from earmark.audio.decoding import read_recording  # noqa: E402
 from earmark.errors import ConfigError, EarmarkError, RecordingError  # noqa: E402
-from earmark.models.events.runtime import open_model  # noqa: E402
+from earmark.models.events.encoding.runtime import open_model  # noqa: E402
 from earmark.training.dataset import read_dataset, split_for_training  # noqa: E402
 from earmark.training.paper import loop  # noqa: E402
 from earmark.training.paper.clip_cache import ClipCache  # noqa: E402

@@ -1,0 +1,1 @@
+"""From audio to views: the front end, the encoders, their runtimes and their banks."""

@@ -1,0 +1,1 @@
+"""From a class's recordings to its model."""

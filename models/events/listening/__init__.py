@@ -1,0 +1,1 @@
+"""From views to the starts and ends of events."""

@@ -1,0 +1,1 @@
+"""config.yaml: reading it into frozen settings, and editing it in place."""

@@ -1,0 +1,1 @@
+"""The recordings that a config lists: saving, renaming, removing and exporting them."""
