@@ -7,7 +7,7 @@ import socket
 import subprocess
 from contextlib import suppress
 from pathlib import Path
-from urllib.parse import urlsplit
+from urllib.parse import urlencode, urlsplit
 
 from ...errors import EarmarkError
 from ...store.atomic import write_atomically
@@ -16,6 +16,7 @@ from ...store.paths import secrets_folder
 
 # Home routers add one of these to a machine's name. Nobody on the internet can own a name under them.
 _HOME_SUFFIXES = ("", ".local", ".lan", ".home", ".home.arpa", ".internal", ".localdomain")
+_EVERY_ADDRESS = ("0.0.0.0", "::")
 _SHORTEST_SECRET = 16
 
 
@@ -67,10 +68,15 @@ def _is_own_address(text: str) -> bool:
 
 def addresses(listen: Web) -> list[str]:
     """The page's URLs, without the secret."""
-    hosts = [listen.host]
-    if listen.host in ("0.0.0.0", "::"):
-        hosts = [f"{socket.gethostname().partition('.')[0]}.local", *_network_addresses()]
-    return [f"http://{f'[{host}]' if ':' in host else host}:{listen.port}/" for host in hosts]
+    others = _network_addresses() if listen.host in _EVERY_ADDRESS else []
+    return [detection_link(listen), *(f"http://{address}:{listen.port}/" for address in others)]
+
+
+def detection_link(listen: Web, detection_id: str | None = None) -> str:
+    """The page's first URL, which opens this detection. It has no secret: a browser remembers that for the address."""
+    host = f"{socket.gethostname().partition('.')[0]}.local" if listen.host in _EVERY_ADDRESS else listen.host
+    query = f"?{urlencode({'detection': detection_id})}" if detection_id else ""
+    return f"http://{f'[{host}]' if ':' in host else host}:{listen.port}/{query}"
 
 
 def is_loopback(listen: Web) -> bool:
