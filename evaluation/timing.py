@@ -56,7 +56,8 @@ def time_listening(
         pipeline.skip(0)
     cpu_s: defaultdict[str, float] = defaultdict(float)
     input_cpu_s: defaultdict[str, float] = defaultdict(float)
-    if views := next((one.views for one in inputs.values() if one.views and one.yamnet), None):
+    all_views = (one.scene_encoder.views if one.scene_encoder else one.views for one in inputs.values() if one.yamnet)
+    if views := next(filter(None, all_views), None):
         views.second_stage(np.ones((1, WINDOW), np.float32))  # opens the model
         _time_method(views, "second_stage", cpu_s, "yamnet")
     memory_mib = _resident_mib()  # before PyAV is loaded, as it never is in the listener
@@ -72,7 +73,6 @@ def time_listening(
         decisions = [decision for hear in hearers for decision in hear(block)]
         decision_s.append(time.monotonic() - captured_at)
         delays += [(d.decided_sample - d.at_sample) / RATE for d in decisions if isinstance(d, EventStart)]
-    cpu_s["events"] -= cpu_s["yamnet"]
     cpu_s["total"] = sum(input_cpu_s.values())
     percent = 100 * RATE / (len(blocks) * TICK)
     return Timing(
@@ -121,10 +121,12 @@ def _examples_in_turn(config: Config, n_samples: int) -> np.ndarray:
 
 
 def _timed(function: Callable[..., Any], cpu_s: defaultdict[str, float], name: str) -> Callable[..., Any]:
+    """The time that a nested call adds to `cpu_s` is not counted twice."""
+
     def timed(*arguments: Any) -> Any:
-        began = time.thread_time()
+        began = time.thread_time() - sum(cpu_s.values())
         result = function(*arguments)
-        cpu_s[name] += time.thread_time() - began
+        cpu_s[name] += time.thread_time() - sum(cpu_s.values()) - began
         return result
 
     return timed

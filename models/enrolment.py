@@ -6,9 +6,12 @@ import os
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from .spec import EnrolmentSpec, EventSpec
+
+if TYPE_CHECKING:
+    from .events.encoding.views import Views
 
 Kind = Literal["event", "scene"]
 Role = Literal["take", "counter_example", "background"]
@@ -25,19 +28,12 @@ class Extractor:
 
 
 class EventLearner:
-    def __init__(self, encoders: Sequence[str | Path] | None, yamnet: Path | None) -> None:
-        from .events.encoding.views import Views
+    def __init__(self, views: "Views") -> None:
         from .events.model import EventModel
 
         self.model_type: type[Any] = EventModel
-        self.yamnet_note = _why_no_yamnet(encoders, yamnet)
-        self.views = Views(encoders or ["builtin"], None if self.yamnet_note else yamnet)
-        self.fingerprint = _code_version("events") + self.views.fingerprint
-
-    def share_views(self, other: "EventLearner") -> None:
-        """If they are the same, so that one copy stays in memory."""
-        if other.fingerprint == self.fingerprint:
-            self.views = other.views
+        self.views = views
+        self.fingerprint = _code_version("events") + views.fingerprint
 
     def extractor(self, role: Role) -> Extractor:
         from .events.learning.examples import (
@@ -79,16 +75,18 @@ class EventLearner:
 
 
 class SceneLearner:
-    def __init__(self) -> None:
+    def __init__(self, views: "Views") -> None:
+        from .scenes.embeddings import SceneEncoder
         from .scenes.estimation import SceneModel, fingerprint
 
         self.model_type: type[Any] = SceneModel
-        self.fingerprint = _code_version("scenes") + fingerprint()
+        self.encoder = SceneEncoder(views)
+        self.fingerprint = _code_version("scenes", "events/encoding") + fingerprint() + views.fingerprint
 
     def extractor(self, role: Role) -> Extractor:
         from .scenes.estimation import SceneFeatures, scene_features
 
-        return Extractor(SceneFeatures, scene_features)
+        return Extractor(SceneFeatures, functools.partial(scene_features, encoder=self.encoder))
 
     def fit(
         self, takes: Sequence[Any], counters: Iterable[Any], background: Iterable[Any], labels: Sequence[str]
@@ -99,7 +97,7 @@ class SceneLearner:
 
 
 class Learners:
-    """Each is made on first use."""
+    """Each is made on first use. They share one `views`, so that each model is opened once."""
 
     def __init__(self, spec: EnrolmentSpec) -> None:
         self.spec = EnrolmentSpec(encoders=spec.encoders, yamnet=spec.yamnet)
@@ -108,12 +106,28 @@ class Learners:
         return self.events if kind == "event" else self.scenes
 
     @functools.cached_property
+    def yamnet_note(self) -> str | None:
+        """Why YAMNet is not used, with the remedy."""
+        return _why_no_yamnet(self.spec.encoders, self.spec.yamnet)
+
+    @functools.cached_property
+    def views(self) -> "Views":
+        from .events.encoding.views import Views
+
+        return Views(self.spec.encoders or ["builtin"], None if self.yamnet_note else self.spec.yamnet)
+
+    def share_views(self, other: "Learners") -> None:
+        """If they are the same, so that one copy stays in memory. Call it before either learner is used."""
+        if other.views.fingerprint == self.views.fingerprint:
+            self.views = other.views
+
+    @functools.cached_property
     def events(self) -> EventLearner:
-        return EventLearner(self.spec.encoders, self.spec.yamnet)
+        return EventLearner(self.views)
 
     @functools.cached_property
     def scenes(self) -> SceneLearner:
-        return SceneLearner()
+        return SceneLearner(self.views)
 
 
 def _why_no_yamnet(encoders: Sequence[str | Path] | None, path: Path | None) -> str | None:
@@ -129,11 +143,11 @@ def _why_no_yamnet(encoders: Sequence[str | Path] | None, path: Path | None) -> 
 
 
 @functools.cache
-def _code_version(package: str) -> str:
+def _code_version(*packages: str) -> str:
     """A hash of the code that does the learning, so that no upgrade meets an older release's cache."""
     root = Path(__file__).parents[1]
     digest = hashlib.sha256()
-    for pattern in ("kernels/*.py", "audio/*.py", "models/*.py", f"models/{package}/**/*.py"):
+    for pattern in ("kernels/*.py", "audio/*.py", "models/*.py", *(f"models/{name}/**/*.py" for name in packages)):
         for source in sorted(root.glob(pattern)):
             digest.update(source.read_bytes())
     return digest.hexdigest()

@@ -9,6 +9,7 @@ from ..errors import RecordingError
 if TYPE_CHECKING:
     from .events.encoding.views import Views
     from .events.model import ClassSettings
+    from .scenes.embeddings import SceneEncoder
     from .scenes.estimation import SceneModel
 
 Progress = Callable[[int, int, str], None]  # steps done, steps in all, what is being worked on
@@ -23,11 +24,12 @@ class ModelSet:
     events: Mapping[str, "ClassSettings"] = field(default_factory=dict)
     views: "Views | None" = None  # None if no event is taught
     scenes: Mapping[str, "SceneModel"] = field(default_factory=dict)
+    scene_encoder: "SceneEncoder | None" = None  # None if no scene is taught
     problems: tuple[str, ...] = ()  # recordings and classes that were left out, each with its remedy
     stale: tuple[str, ...] = ()  # classes that could not be learnt again, and keep their last good model
     warnings: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # by class: what teaching did not achieve
-    yamnet: bool = False  # whether the events use it
-    yamnet_note: str | None = None  # why not, with the remedy; None if it is used or no event is taught
+    yamnet: bool = False  # whether the classes use it
+    yamnet_note: str | None = None  # why not, with the remedy; None if it is used or nothing is taught
     yamnet_problems: tuple[str, ...] = ()  # those of `problems` that are labelled classes with no YAMNet
     versions: Mapping[str, str] = field(default_factory=dict)  # by class; each changes when its model does
 
@@ -35,7 +37,8 @@ class ModelSet:
         """These classes alone, on the same views."""
         events = {name: settings for name, settings in self.events.items() if name in names}
         scenes = {name: model for name, model in self.scenes.items() if name in names}
-        return replace(self, events=events, scenes=scenes, views=self.views if events else None)
+        views, scene_encoder = self.views if events else None, self.scene_encoder if scenes else None
+        return replace(self, events=events, views=views, scenes=scenes, scene_encoder=scene_encoder)
 
     def complete(self) -> "ModelSet":
         """Itself; raises RecordingError if anything was left out. Lacking YAMNet counts only if no class is left."""

@@ -115,14 +115,15 @@ class Pipeline:
         return ends
 
     def _retrain_scenes(self, model_set: ModelSet, now: int) -> list[Decision]:
-        if not model_set.scenes:
+        old, new = self.model_set.scene_encoder, model_set.scene_encoder
+        if not new:
             self.scenes = None
-        elif self.scenes:
+        elif self.scenes and old and old.views.fingerprint == new.views.fingerprint:
             self.scenes.set_classes(model_set.scenes)
         else:
             from .scenes.stage import SceneStage
 
-            self.scenes, self._scenes_origin = SceneStage(model_set.scenes), now
+            self.scenes, self._scenes_origin = SceneStage(model_set.scenes, new), now
         if self.scene and self.scene.name not in model_set.scenes:
             return self._changes([SceneChange(name=UNKNOWN_SCENE, confidence=1.0, at_sample=now, decided_sample=now)])
         return []
@@ -137,7 +138,7 @@ class Pipeline:
             decisions += _shifted(self.events.push(audio, power), self._events_origin)
             confidences[:, :n_events] = self.events.confidences
         if self.scenes:
-            decisions += self._changes(_shifted(self.scenes.push(power), self._scenes_origin))
+            decisions += self._changes(_shifted(self.scenes.push(audio, power), self._scenes_origin))
             confidences[:, n_events:] = self.scenes.confidences
         return sorted(decisions, key=attrgetter("decided_sample"))
 

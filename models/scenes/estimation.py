@@ -9,11 +9,12 @@ import numpy as np
 
 from ...errors import RecordingError
 from ...kernels.timing import HOP, RATE
+from .embeddings import SceneEncoder
 from .features import features_of
 from .model import SceneModel, learn_scene, sample_stretches, spread_indices
 from .priors import SHIPPED, shipped_priors
 
-__all__ = ["SceneFeatures", "SceneModel", "fingerprint", "fit_scene", "scene_features"]
+__all__ = ["SceneFeatures", "SceneModel", "fingerprint", "fit_scene", "scene_features", "usable_features"]
 
 SHORTEST_S = 3
 
@@ -29,14 +30,18 @@ def fingerprint() -> str:
     return hashlib.sha256(SHIPPED.read_bytes()).hexdigest()
 
 
-def scene_features(samples: np.ndarray) -> SceneFeatures:
-    """One example, 16 kHz mono. Digital silence is no part of the scene."""
+def usable_features(samples: np.ndarray) -> np.ndarray:
+    """Of one example, 16 kHz mono, without its digital silence. Raises RecordingError if it teaches nothing."""
     features = features_of(samples)
     if len(samples) >= HOP and not len(features):
         raise RecordingError("It is silent. Check that the microphone is not muted, and record it again.")
     if len(features) < SHORTEST_S * RATE // HOP:
         raise RecordingError(f"It holds under {SHORTEST_S} s of sound, too short for a scene. Record 10 s or more.")
-    return SceneFeatures(features)
+    return features
+
+
+def scene_features(samples: np.ndarray, encoder: SceneEncoder) -> SceneFeatures:
+    return SceneFeatures(usable_features(samples))
 
 
 def fit_scene(examples: Sequence[SceneFeatures]) -> SceneModel:

@@ -11,9 +11,10 @@ import numpy as np
 from ...kernels.change_points import ChangePoints, window_means
 from ...kernels.timing import HOP, HOP_FRAMES
 from ..decisions import UNKNOWN_SCENE, SceneChange
+from .embeddings import SceneEncoder
 from .features import MFCC, FeatureStream
 from .model import SceneModel
-from .priors import ScenePriors, shipped_priors
+from .priors import shipped_priors
 from .scorer import SceneScorer, log_probabilities
 from .tracker import MEMORY_HOPS, SHORTEST_HOPS, SceneTracker
 from .views import VIEWS
@@ -30,8 +31,8 @@ class SceneStage:
     first scene that is decided is announced, even if it is "unknown".
     """
 
-    def __init__(self, models: Mapping[str, SceneModel], priors: ScenePriors | None = None) -> None:
-        self._priors = priors or shipped_priors()
+    def __init__(self, models: Mapping[str, SceneModel], encoder: SceneEncoder) -> None:
+        self._encoder, self._priors = encoder, shipped_priors()
         self._forget()
         self.set_classes(models)
 
@@ -65,7 +66,7 @@ class SceneStage:
             self._tracker = SceneTracker(self._n_hops + sum(map(len, self._waiting)) // HOP_FRAMES)
         self._rescore()
 
-    def push(self, power: np.ndarray) -> list[SceneChange]:
+    def push(self, samples: np.ndarray, power: np.ndarray) -> list[SceneChange]:
         """Whole hops of spectra, (n_hops * HOP_FRAMES, BINS)."""
         n_waiting, n_new = sum(map(len, self._waiting)) // HOP_FRAMES, len(power) // HOP_FRAMES
         self._waiting.append(power)

@@ -62,15 +62,15 @@ class Enrolment:
     ) -> None:
         self.spec, self.cache = spec, cache
         self.learners: Learners = Learners(spec)
-        if previous and previous.spec.events and spec.events:
-            self.learners.events.share_views(previous.learners.events)
+        if previous and previous._classes and (spec.events or spec.scenes):
+            self.learners.share_views(previous.learners)
         self._models: ModelStore = ModelStore(self.learners, cache, previous._models if previous else None)
         self._catalogue = Catalogue(self.learners, cache, arrays)
         self._extracted: set[str] = set()
         self._yamnet_listing = listing(spec.yamnet) if spec.yamnet else {}
         listed: list[tuple[Kind, str, tuple[str, ...]]] = [("event", n, one.labels) for n, one in spec.events.items()]
         listed += [("scene", name, ()) for name in spec.scenes]
-        self._classes = [
+        self._classes: list[_Class] = [
             _Class(kind, name, labels, self._models.last_good(kind, name)) for kind, name, labels in listed
         ]
         self.crashed: set[str] = set()  # the classes that a worker failed on
@@ -136,17 +136,18 @@ class Enrolment:
                 events[one.name] = settings = self.learners.events.settings(one.learnt.model, spec)
                 if told := tuple(warnings_of(one.name, spec, settings.threshold, self._job(one), one.learnt.trials)):
                     warnings[one.name] = told
-        note = self.learners.events.yamnet_note if self.spec.events else None
+        note = self.learners.yamnet_note if self._classes else None
         left_out = sorted({problem.message for one in self._classes for problem in self._problems(one)})
         return ModelSet(
             events=events,
-            views=self.learners.events.views if events else None,
+            views=self.learners.views if events else None,
             scenes=scenes,
+            scene_encoder=self.learners.scenes.encoder if scenes else None,
             problems=(*left_out, *filter(None, map(_state, self._classes))),
             stale=tuple(one.name for one in self._classes if one.failure and one.learnt),
             warnings=warnings,
             versions={one.name: one.learnt.key for one in self._classes if one.learnt},
-            yamnet=bool(events) and not note,
+            yamnet=bool(events or scenes) and not note,
             yamnet_note=note,
             yamnet_problems=tuple(filter(None, (_state(one) for one in self._classes if one.labels and note))),
         )
@@ -188,7 +189,7 @@ class Enrolment:
             return
         job = self._job(one)
         is_missing_files = any(problem.is_transient for problem in self._problems(one))
-        if one.labels and (note := self.learners.events.yamnet_note):
+        if one.labels and (note := self.learners.yamnet_note):
             one.learnt, one.failure = None, f"Its `label` needs YAMNet. {note}"
         elif not job.takes and not one.labels:
             one.failure = "It has no usable example. Bring its files back, or record one."

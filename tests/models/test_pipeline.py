@@ -89,7 +89,7 @@ def test_classes_come_and_go_while_it_listens(house):
     assert start.at_sample / RATE == pytest.approx(house.events[0].start_s, abs=0.7)
     peaks = dict(zip(pipeline.names, pipeline.confidences.max(axis=0), strict=True))
     assert peaks["doorbell"] >= pipeline.thresholds["doorbell"] > peaks["microwave"]
-    (end,) = pipeline.retrain(ModelSet(scenes=household.model_set().scenes))
+    (end,) = pipeline.retrain(household.model_set().only(household.model_set().scenes))
     assert (end.name, end.reason) == ("doorbell", "reload")
     later = pipeline.push(house.samples[RINGING:])
     assert (names(later, EventStart), names(later, SceneChange)[-1]) == ([], "fan")

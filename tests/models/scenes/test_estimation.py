@@ -3,17 +3,14 @@ from collections.abc import Sequence
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
+from scene_sounds import example
 
 from earmark.errors import RecordingError
 from earmark.evaluation.demo_sounds import fan, quiet_room, rain
 from earmark.kernels.timing import HOP, RATE
-from earmark.models.scenes.estimation import SceneFeatures, fit_scene, scene_features
+from earmark.models.scenes.estimation import SceneFeatures, fit_scene, usable_features
 from earmark.models.scenes.priors import SHIPPED, shipped_priors
 from earmark.models.scenes.scorer import SceneScorer, log_probabilities
-
-
-def example(place, seconds=10, seed=0):
-    return scene_features(place(np.random.default_rng(seed), seconds))
 
 
 def rate_scene(models, heard):
@@ -70,7 +67,7 @@ def test_a_scene_may_sound_several_ways():
 
 def test_digital_silence_at_the_ends_is_not_learnt():
     samples = rain(np.random.default_rng(0), 6)
-    assert len(scene_features(np.pad(samples, 20 * HOP)).features) == pytest.approx(len(samples) / HOP, abs=1)
+    assert len(usable_features(np.pad(samples, 20 * HOP))) == pytest.approx(len(samples) / HOP, abs=1)
 
 
 @pytest.mark.parametrize(
@@ -79,7 +76,7 @@ def test_digital_silence_at_the_ends_is_not_learnt():
 )
 def test_a_useless_example_is_refused_with_its_cause(samples, cause):
     with pytest.raises(RecordingError, match=cause):
-        scene_features(samples.astype(np.float32))
+        usable_features(samples.astype(np.float32))
 
 
 def test_the_shipped_priors_are_small():

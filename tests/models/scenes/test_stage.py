@@ -5,17 +5,26 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
+from scene_sounds import encoder, example
 
 from earmark.evaluation.demo_sounds import doorbell, fan, quiet_room, rain
 from earmark.kernels.spectrum import power_spectrum
 from earmark.kernels.timing import HOP, HOP_FRAMES, RATE
-from earmark.models.scenes.estimation import fit_scene, scene_features
+from earmark.models.scenes.estimation import fit_scene
 from earmark.models.scenes.features import features_of
 from earmark.models.scenes.stage import SceneStage
 
 
+class Stage(SceneStage):
+    def __init__(self, models):
+        super().__init__(models, encoder())
+
+    def push(self, power):
+        return super().push(None, power)
+
+
 def taught(place, seconds=10):
-    return fit_scene([scene_features(place(np.random.default_rng(0), seconds))])
+    return fit_scene([example(place, seconds)])
 
 
 @pytest.fixture(scope="module")
@@ -62,7 +71,7 @@ def vacuum_cleaner(rng, seconds):
 
 
 def test_a_change_is_dated_and_takes_five_seconds_or_to_unknown_fifteen(models, tour):
-    changes = SceneStage(models).push(tour)
+    changes = Stage(models).push(tour)
     assert names(changes) == ["rain", "fan", "unknown", "rain"]
     for change, start_s in zip(changes, (0, 20, 40, 60), strict=True):
         assert change.at_sample / RATE == pytest.approx(start_s, abs=0.5)
@@ -71,7 +80,7 @@ def test_a_change_is_dated_and_takes_five_seconds_or_to_unknown_fifteen(models, 
 
 
 def test_one_taught_scene_does_not_claim_every_place(models, tour):
-    assert names(SceneStage({"fan": models["fan"]}).push(tour)) == ["unknown", "fan", "unknown"]
+    assert names(Stage({"fan": models["fan"]}).push(tour)) == ["unknown", "fan", "unknown"]
 
 
 @pytest.mark.parametrize("sound", [slam, sentence, doorbell])
@@ -81,13 +90,13 @@ def test_a_passing_sound_changes_nothing(models, name, place, sound):
     for start_s in (8, 35):
         passing = sound(rng)
         samples[start_s * RATE :][: len(passing)] += passing
-    assert names(SceneStage(models).push(spectra(samples))) == [name]
+    assert names(Stage(models).push(spectra(samples))) == [name]
 
 
 @pytest.mark.parametrize(("name", "place"), [("rain", rain), ("fan", fan)])
 def test_a_change_of_gain_changes_nothing(models, name, place):
     samples = visit((place, 80)) * np.float32([1, 10, 1, 0.1]).repeat(20 * RATE)
-    assert names(SceneStage(models).push(spectra(samples))) == [name]
+    assert names(Stage(models).push(spectra(samples))) == [name]
 
 
 @pytest.mark.parametrize("sound", [vacuum_cleaner, sentence, silence])
@@ -97,7 +106,7 @@ def test_a_scene_survives_an_interruption_of_ten_seconds(models, name, place, so
     for start_s in (15, 40.3, 65.6, 90.8):  # at every phase of the judgements
         during = samples[round(start_s * RATE) :][: 10 * RATE]
         during[:] = during * (sound is not silence) + sound(rng, 10)
-    assert names(SceneStage(models).push(spectra(samples))) == [name]
+    assert names(Stage(models).push(spectra(samples))) == [name]
 
 
 @pytest.mark.parametrize("gap_s", [0.05, 0.2, 1])
@@ -105,29 +114,29 @@ def test_dropouts_of_zeros_change_nothing_in_a_stream_or_an_example(models, gap_
     def with_dropouts(rng, seconds):
         return rain(rng, seconds) * (np.arange(seconds * RATE) / RATE % (3.1 * gap_s + 0.3) > gap_s)
 
-    assert names(SceneStage(models).push(spectra(visit((with_dropouts, 40))))) == ["rain"]
-    assert names(SceneStage(models | {"rain": taught(with_dropouts)}).push(spectra(visit((rain, 20))))) == ["rain"]
+    assert names(Stage(models).push(spectra(visit((with_dropouts, 40))))) == ["rain"]
+    assert names(Stage(models | {"rain": taught(with_dropouts)}).push(spectra(visit((rain, 20))))) == ["rain"]
 
 
 def test_a_noise_gate_that_opens_now_and_then_keeps_no_scene(models):
-    changes = SceneStage(models).push(spectra(visit((fan, 12), *[(silence, 6), (rain, 1)] * 5)))
+    changes = Stage(models).push(spectra(visit((fan, 12), *[(silence, 6), (rain, 1)] * 5)))
     assert names(changes) == ["fan", "unknown"]
     assert changes[1].decided_sample / RATE <= 12 + 15
 
 
 def test_talk_that_goes_on_does_change_the_scene(models):
     samples = visit((fan, 50)) + np.pad(sentence(None, 30), (20 * RATE, 0))
-    assert names(SceneStage(models).push(spectra(samples))) == ["fan", "unknown"]
+    assert names(Stage(models).push(spectra(samples))) == ["fan", "unknown"]
 
 
 def test_a_muted_microphone_is_no_scene(models):
-    changes = SceneStage(models).push(spectra(visit((fan, 12), (silence, 15), (rain, 12))))
+    changes = Stage(models).push(spectra(visit((fan, 12), (silence, 15), (rain, 12))))
     assert names(changes) == ["fan", "unknown", "rain"]
     assert [change.at_sample / RATE for change in changes] == pytest.approx([0, 12, 27], abs=0.5)
 
 
 def test_a_stream_recovers_from_senseless_spectra(models, tour):
-    stage = SceneStage(models)
+    stage = Stage(models)
     for value in (np.nan, np.inf):
         stage.push(np.full((30 * HOP_FRAMES, tour.shape[1]), value, np.float32))
         assert np.isfinite(stage.confidences).all()
@@ -135,8 +144,8 @@ def test_a_stream_recovers_from_senseless_spectra(models, tour):
 
 
 def test_two_scenes_that_sound_alike_share_the_confidence_and_do_not_flap(models):
-    twin = fit_scene([scene_features(rain(np.random.default_rng(5), 10))])
-    changes = SceneStage(models | {"shower": twin}).push(spectra(visit((rain, 120))))
+    twin = fit_scene([example(rain, seed=5)])
+    changes = Stage(models | {"shower": twin}).push(spectra(visit((rain, 120))))
     assert len(changes) == 1
     assert 0.3 < changes[0].confidence < 0.8
 
@@ -144,7 +153,7 @@ def test_two_scenes_that_sound_alike_share_the_confidence_and_do_not_flap(models
 @settings(max_examples=10)
 @given(cuts=st.lists(st.integers(0, 333), max_size=30))
 def test_cutting_the_stream_changes_nothing(models, tour, cuts):
-    whole, stage, tour = SceneStage(models), SceneStage(models), tour.copy()
+    whole, stage, tour = Stage(models), Stage(models), tour.copy()
     tour[300:305] = tour[700:790] = tour[2500:3300] = 0
     changes, confidences = [], []
     for piece in np.split(tour, sorted(HOP_FRAMES * cut for cut in cuts)):
@@ -155,14 +164,14 @@ def test_cutting_the_stream_changes_nothing(models, tour, cuts):
 
 
 def test_a_new_scene_is_announced_soon_after_it_is_taught(models):
-    stage, power = SceneStage({"rain": models["rain"]}), spectra(visit((fan, 30)))
+    stage, power = Stage({"rain": models["rain"]}), spectra(visit((fan, 30)))
     assert names(stage.push(power[: -4 * HOP_FRAMES])) == ["unknown"]
     stage.set_classes(models)
     assert names(stage.push(power[-4 * HOP_FRAMES :])) == ["fan"]
 
 
 def test_a_reload_keeps_the_scene_through_an_interruption_unless_it_is_gone(models):
-    stage, power = SceneStage(models), spectra(visit((fan, 24), (vacuum_cleaner, 9), (fan, 15)))
+    stage, power = Stage(models), spectra(visit((fan, 24), (vacuum_cleaner, 9), (fan, 15)))
     before, after = np.split(power, [125 * HOP_FRAMES])
     assert names(stage.push(before)) == ["fan"]
     stage.set_classes(dict(reversed(models.items())))
@@ -172,7 +181,7 @@ def test_a_reload_keeps_the_scene_through_an_interruption_unless_it_is_gone(mode
 
 
 def test_hours_of_listening_neither_drift_nor_grow(models):
-    stage, features = SceneStage(models), features_of(visit((rain, 24), (fan, 24)))
+    stage, features = Stage(models), features_of(visit((rain, 24), (fan, 24)))
     heard = np.ones(len(features), bool)
     for _ in range(2):
         stage.push_features(features, heard)
