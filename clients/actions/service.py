@@ -1,16 +1,14 @@
 """The loop of `earmark actions`: it follows the daemon and the config, and reports failures to the daemon."""
 
-import hashlib
 import logging
-import socket
 import threading
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from pathlib import Path
 
 from ...errors import ConfigError, EarmarkError
 from ...messages import Status
+from ...store.config.action_lock import only_instance
 from ...store.config.settings import Config, load_config
 from ..control import Control
 from ..subscriber import Subscription, subscribe
@@ -39,7 +37,7 @@ class ActionService:
         self._stopping = True
 
     def run(self) -> None:
-        with _only_instance(self._config.path):
+        with only_instance(self._config.path):
             self._apply(self._config)
             threading.Thread(target=self._report, daemon=True).start()
             while not self._stopping:
@@ -116,17 +114,3 @@ def _stamp(path: Path) -> tuple[int, ...]:
     except OSError:
         return ()
     return found.st_ino, found.st_size, found.st_ctime_ns
-
-
-@contextmanager
-def _only_instance(config_path: Path) -> Iterator[None]:
-    """An abstract socket is the lock, since the service and its owner have no folder that both may write."""
-    with socket.socket(socket.AF_UNIX) as lock:
-        try:
-            lock.bind(f"\0earmark-actions-{hashlib.sha256(bytes(config_path.resolve())).hexdigest()}")
-        except OSError:
-            raise EarmarkError(
-                "`earmark actions` already runs for this config, and a second would do everything twice. "
-                "To try an action: earmark actions --try NAME"
-            ) from None
-        yield
