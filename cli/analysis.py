@@ -1,6 +1,5 @@
 """What `analyze` and `evaluate` share."""
 
-import gc
 from collections.abc import Iterable
 from itertools import pairwise
 from typing import TYPE_CHECKING
@@ -18,7 +17,6 @@ if TYPE_CHECKING:
 def load_detector(config: Config) -> "Detector":
     from ..detector import Detector  # loads Numba, which a usage error should not wait for
 
-    gc.freeze()  # or every full collection, and the exit, would walk Numba's objects
     with progress_bar("Learning") as progress:
         detector = Detector.from_config(config, progress)
     for problem in detector.problems:

@@ -1,7 +1,6 @@
 import gc
 import logging
 import os
-import sys
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -50,7 +49,6 @@ def command(config_path: Path | None, source: str | None, daemonize: bool, pid_f
 
 
 def _serve(config: Config, source: str | None, on_ready: Callable[[], None]) -> None:
-    sys.modules.setdefault("scipy", None)  # type: ignore[arg-type]  # Numba loads it if it can, to no purpose here
     gc.set_threshold(50_000)  # importing Numba makes many objects and hardly any garbage
     from ..daemon.service import Service
 

@@ -1,6 +1,5 @@
 """Fitting in a child process, which can be killed, gives its memory back, and never slows the listener."""
 
-import gc
 import os
 import pickle
 import select
@@ -159,8 +158,6 @@ def _serve() -> None:
     os.nice(10)
     with suppress(OSError):
         Path("/proc/self/oom_score_adj").write_text("1000")  # if memory runs out, the kernel spares the listener
-    gc.set_threshold(50_000)  # importing Numba makes many objects and hardly any garbage
-    sys.modules.setdefault("scipy", None)  # type: ignore[arg-type]  # Numba would load it for nothing
     from numba.core.event import install_recorder
 
     replies = os.fdopen(os.dup(1), "wb")

@@ -1,73 +1,74 @@
 """`@kernel` is `@njit(cache=True)` with a cache that can never stop the program.
 
-Numba's own cache raises when a power cut has emptied one of its files, when the card is full, and when no folder
-is writable. Here each of those costs a compilation and nothing more. Numba has no public hook for this, so
-pyproject.toml bounds its version.
+Numba's own cache fails when a power cut has damaged one of its files, when the card is full, and when no folder
+is writable. It also misses a change in a kernel that is called from another file. Here each costs one compilation.
 """
 
 import contextlib
 import functools
-import pickle
-import zlib
+import hashlib
+import inspect
+import sys
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
-from llvmlite.binding import parse_bitcode
-from numba import njit
-from numba.core import caching, serialize
-from numba.core.runtime import rtsys
-
-
-class _CheckedFiles(caching.IndexDataCacheFile):
-    """Numba writes the index first and syncs nothing, so an entry may be damaged or may be an older function's."""
-
-    def save(self, key: Any, data: Any) -> None:
-        code = serialize.dumps(data)
-        super().save(key, (key, self._source_stamp, zlib.crc32(code), code))
-
-    def load(self, key: Any) -> Any:
-        try:
-            *label, code = super().load(key)
-        except Exception:  # absent, or damaged: unpickling can raise anything
-            return None
-        return pickle.loads(code) if label == [key, self._source_stamp, zlib.crc32(code)] else None
-
-    def _load_index(self) -> dict:
-        try:
-            return super()._load_index()
-        except Exception:
-            return {}
-
-
-class _FaultTolerantCache(caching.FunctionCache):
-    def __init__(self, function: Callable) -> None:
-        super().__init__(function)
-        # Machine code holds the kernels that it calls, so a change in their files outdates it too.
-        called = (getattr(function.__globals__.get(name), "_cache", None) for name in function.__code__.co_names)
-        others = [cache.stamp for cache in called if isinstance(cache, _FaultTolerantCache)]
-        self.stamp: tuple = self._impl.locator.get_source_stamp(), *others
-        self._cache_file = _CheckedFiles(self.cache_path, self._impl.filename_base, self.stamp)
-
-    def load_overload(self, sig: Any, target_context: Any) -> Any:
-        # Numba would first import its whole compiler, and SciPy. Machine code needs only the allocator.
-        rtsys.initialize(target_context)
-        if loaded := self._load_overload(sig, target_context):
-            # Parsed LLVM code takes 200 kB a kernel, and is needed only to compile another kernel that calls this one.
-            library = loaded.library
-            library._get_module_for_linking = functools.partial(parse_bitcode, library._shared_module.as_bitcode())
-            library._shared_module = None
-        return loaded
-
-    def save_overload(self, sig: Any, data: Any) -> None:
-        with contextlib.suppress(OSError):
-            super().save_overload(sig, data)
+import numba
+from numba.extending import is_jitted
 
 
 def kernel(function: Callable | None = None, **options: Any) -> Any:
     """Use as `@kernel`, or with njit's options as `@kernel(fastmath=True)`."""
     if function is None:
         return functools.partial(kernel, **options)
-    compiled = njit(**options)(function)
-    with contextlib.suppress(RuntimeError):  # no folder is writable
-        compiled._cache = _FaultTolerantCache(function)
-    return compiled
+    try:
+        dispatcher = numba.njit(cache=True, **options)(function)
+    except RuntimeError:  # no folder is writable
+        return numba.njit(**options)(function)
+    cache = _CheckedCache(function, Path(dispatcher.stats.cache_path))
+    dispatcher.compile = functools.partial(cache.compile, dispatcher.compile)
+    return dispatcher
+
+
+class _CheckedCache:
+    """Keeps a checksum of one kernel's cache files and of their sources, and deletes the files if it does not match."""
+
+    def __init__(self, function: Callable, folder: Path) -> None:
+        name, python = f"{Path(inspect.getfile(function)).stem}.{function.__name__}", "py{}{}".format(*sys.version_info)
+        self._folder, self._pattern = folder, f"{name}-*.{python}*.nb[ic]"
+        self._checksum_file = folder / f"{name}.{python}.sha256"
+        self._sources = numba.__version__.encode() + b"".join(map(_digest_at_import, sorted(_source_files(function))))
+
+    def compile(self, load_or_compile: Callable, signature: Any) -> Any:
+        checksum = None
+        with contextlib.suppress(OSError):
+            checksum = self._checksum_file.read_bytes()
+        with contextlib.suppress(OSError):
+            if checksum != self._checksum():
+                for file in self._files():
+                    file.unlink(missing_ok=True)
+        try:
+            compiled = load_or_compile(signature)
+        except OSError:  # it was compiled, and only saving it failed
+            return load_or_compile(signature)
+        with contextlib.suppress(OSError):
+            if checksum != (checksum := self._checksum()):
+                self._checksum_file.write_bytes(checksum)
+        return compiled
+
+    def _files(self) -> list[Path]:
+        return sorted(self._folder.glob(self._pattern))
+
+    def _checksum(self) -> bytes:
+        return hashlib.sha256(b"".join([self._sources, *(file.read_bytes() for file in self._files())])).digest()
+
+
+def _source_files(function: Callable) -> set[str]:
+    """Machine code holds the kernels that it calls, so their files are its sources too."""
+    named: list[Any] = [function.__globals__.get(name) for name in function.__code__.co_names]
+    return {inspect.getfile(function)}.union(*(_source_files(one.py_func) for one in named if is_jitted(one)))
+
+
+@functools.cache
+def _digest_at_import(source_file: str) -> bytes:
+    return hashlib.sha256(Path(source_file).read_bytes()).digest()
