@@ -41,3 +41,10 @@ def test_the_sandbox_leaves_what_listening_needs():
     assert (settings["DeviceAllow"], settings["SupplementaryGroups"]) == ("char-alsa rw", "audio")
     assert "AF_NETLINK" in settings["RestrictAddressFamilies"]
     assert not {"PrivateDevices", "PrivateNetwork", "ProcSubset", "MemoryDenyWriteExecute"} & set(settings)
+
+
+@pytest.mark.parametrize("name", SYSTEM_UNITS)
+def test_each_service_can_write_beside_the_config_and_dumps_no_audio(name):
+    lines = set((FOLDER / name).read_text().splitlines())
+    assert lines & {"StateDirectory=earmark", f"ReadWritePaths={paths.SYSTEM_CONFIG.parent}"}
+    assert "LimitCORE=0" in lines
