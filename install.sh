@@ -25,6 +25,8 @@ and the choices below are kept.
 
   --mqtt[=BROKER]  run the bridge to Home Assistant; BROKER goes into the config
   --web            run the web page
+  --web=lan        also open it to the home network, and show its link as a QR code
+  --web=local      also close it to other machines, as it is at first
   --no-mqtt        stop running the bridge
   --no-web         stop running the page
   --yamnet[=FILE]  fetch YAMNet from Google, or copy it from FILE (the default with 1 GB or more)
@@ -58,13 +60,15 @@ as_listener() {
 }
 
 read_options() {
-    mqtt='' web='' yamnet='' yamnet_file='' desktop='' broker='' action=install_earmark owner=${SUDO_USER:-root}
+    mqtt='' web='' web_host='' yamnet='' yamnet_file='' desktop='' broker='' action=install_earmark owner=${SUDO_USER:-root}
     for option; do
         case $option in
             --mqtt) mqtt=true ;;
             --mqtt=?*) mqtt=true broker=${option#*=} ;;
             --no-mqtt) mqtt=false ;;
             --web) web=true ;;
+            --web=lan) web=true web_host=0.0.0.0 ;;
+            --web=local) web=true web_host=127.0.0.1 ;;
             --no-web) web=false ;;
             --yamnet) yamnet=true ;;
             --yamnet=?*) yamnet=true yamnet_file=${option#*=} ;;
@@ -202,6 +206,7 @@ configure() {
         set_in_config microphone || true # it has said why, and `earmark doctor` will again
     fi
     [[ -z $broker ]] || set_in_config broker "$broker"
+    [[ -z $web_host ]] || set_in_config page "$web_host"
 }
 
 switch_to_release() {
@@ -304,6 +309,10 @@ print_next_steps() {
     echo "  earmark listen                   prints what it hears"
     if $web; then echo "  earmark web --link               prints the link to the page"; fi
     if $mqtt; then echo "  journalctl -u earmark-mqtt       says whether the broker was reached"; fi
+    if [[ $web_host == 0.0.0.0 ]]; then
+        say "Open the page on a phone. Whoever has this link can hear the microphone."
+        as_service "$COMMAND" web --qr
+    fi
 }
 
 install_earmark() {

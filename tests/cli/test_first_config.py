@@ -3,9 +3,9 @@ from pathlib import Path
 
 import pytest
 
-from earmark.cli.first_config import name_broker, name_microphone
+from earmark.cli.first_config import name_broker, name_microphone, serve_page_on
 from earmark.daemon.sources.devices import Device, pick_device
-from earmark.store.config.settings import load_config
+from earmark.store.config.settings import Web, load_config
 from earmark.store.paths import SHIPPED_CONFIG
 
 
@@ -36,3 +36,11 @@ def test_a_new_broker_keeps_the_other_settings(config):
     name_broker(config, "broker.local:1884")
     mqtt = load_config(config).mqtt
     assert (mqtt.host, mqtt.port, mqtt.credentials_file.name) == ("broker.local", 1884, "login")
+
+
+def test_opening_and_closing_the_page_keeps_its_port(config):
+    serve_page_on(config, "0.0.0.0")
+    assert load_config(config).web == Web(host="0.0.0.0", port=8559)
+    config.write_text("web: {listen: '0.0.0.0:9000'}\n")
+    serve_page_on(config, "127.0.0.1")
+    assert load_config(config).web == Web(host="127.0.0.1", port=9000)

@@ -31,6 +31,7 @@ def installer(script, *arguments):
         ("getconf() { echo 32; }", [], 1, "Install Raspberry Pi OS (64-bit)"),
         ("apt-get() { :; }; python3() { false; }", [], 1, "Bookworm or later"),
         (":", ["--mqqt"], 2, "--help lists the options"),
+        (":", ["--web=internet"], 2, "--help lists the options"),
         (":", ["--mqtt=mqtt://me:pw@broker"], 2, "--mqtt=homeassistant.local"),
         (":", ["--yamnet=nowhere.tflite"], 2, "the full path of yamnet.tflite"),
         (":", ["--user=no such user"], 2, "--user=NAME"),
@@ -90,6 +91,15 @@ def test_an_upgrade_keeps_the_choices_that_are_not_given(arguments, choices):
     installed = "USER_UNIT=/; enabled() { [[ $1 == earmark-mqtt.service ]]; }"
     script = f'{installed}; read_options "$@"; settle_choices; echo $mqtt $web $desktop'
     assert installer(script, "--user=nobody", *arguments).stdout.strip() == choices
+
+
+@pytest.mark.parametrize(("option", "host"), [("--web=lan", "0.0.0.0"), ("--web=local", "127.0.0.1"), ("--web", "")])
+def test_the_page_opens_to_the_network_only_when_asked(option, host):
+    system = 'DATA=$0; set_in_config() { echo "$@"; }; as_service() { echo "${@:2}"; }; running=true joined=false'
+    script = f'{system}; read_options "$@"; configure; print_next_steps'
+    lines = installer(script, "--user=nobody", "--desktop", "--no-mqtt", option).stdout.splitlines()
+    assert lines[0] == (host and f"page {host}")
+    assert (lines[-1] == "web --qr") == (option == "--web=lan")
 
 
 def as_account(name, action):
