@@ -1,8 +1,9 @@
 ARG BASE=debian:13-slim
 
 FROM $BASE AS system
+# libnss-mdns resolves .local names through the host's Avahi, whose socket compose.yaml mounts.
 RUN apt-get update \
-    && apt-get install --yes --no-install-recommends ca-certificates libportaudio2 python3 tzdata \
+    && apt-get install --yes --no-install-recommends ca-certificates libnss-mdns libportaudio2 python3 tzdata \
     && rm -rf /var/lib/apt/lists/*
 
 FROM system AS build

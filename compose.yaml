@@ -2,7 +2,9 @@
 x-earmark: &earmark
   build: .
   user: "1000:1000" # the owner of ./data
-  volumes: [./data:/data]
+  volumes:
+    - ./data:/data
+    - /run/avahi-daemon:/run/avahi-daemon:ro # resolves .local names
   environment: {TZ: "${TZ:-UTC}"}
   network_mode: host # the clients reach the daemon on loopback
   restart: unless-stopped
