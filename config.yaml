@@ -19,6 +19,7 @@ events:
   #   counter_examples: [sounds/not-doorbell]  # sounds that it was mistaken for
   #   sensitivity: 0.5               # 0 to 1: higher misses less, and gives more false alarms
   #   cooldown_s: 0                  # seconds in which it does not fire again
+  #   enabled: true                  # false keeps the class, and does not listen for it
   # dog:
   #   label: Dog                     # with no takes: see `earmark labels`
 
@@ -46,6 +47,7 @@ scenes:
 # mqtt:                              # for `earmark mqtt`
 #   host: broker.local
 #   credentials_file: secrets/mqtt
+#   controls: true                   # false takes no commands from the broker
 
 # web:                               # for `earmark web`
 #   listen: 127.0.0.1:8559           # 0.0.0.0:8559 opens the page to the home network

@@ -2,7 +2,7 @@
 
 import click
 
-from ..messages import Event, Message, Scene, Status
+from ..messages import Event, InputStatus, Message, Scene, Status
 from .text import printable
 
 _STATE_COLOURS = {"listening": "green", "no_input": "red", "no_signal": "red"}
@@ -26,8 +26,12 @@ def describe(message: Message) -> str:
 def overall_state(status: Status) -> str:
     if status.state == "listening" and status.unheard:
         return click.style(printable(f"cannot hear {', '.join(status.unheard)}"), fg="red")
-    return coloured_state(status.state)
+    paused = [name for name, one in status.inputs.items() if one.state == "paused" != status.state]
+    return coloured_state(status) + (printable(f" (paused: {', '.join(paused)})") if paused else "")
 
 
-def coloured_state(state: str) -> str:
-    return click.style(printable(state), fg=_STATE_COLOURS.get(state, "yellow"))
+def coloured_state(one: Status | InputStatus) -> str:
+    text = one.state
+    if text == "paused":
+        text += f" until {one.paused_until.astimezone():%F %T}" if one.paused_until else " until `earmark resume`"
+    return click.style(printable(text), fg=_STATE_COLOURS.get(one.state, "yellow"))

@@ -12,16 +12,15 @@ import click
 import msgspec
 
 from ..clients.control import Control
-from ..errors import ConfigError, EarmarkError
+from ..errors import ConfigError
 from ..store.config.settings import find_config
 from ..store.config.values import find_name
 from ..store.history.reader import Filter, History, Kind, Occurrence
-from ..store.history.words import describe_duration, describe_outage
+from ..store.history.words import describe_duration, describe_outage, parse_duration
 from .options import config_option, json_option
 
 _LISTED = 50
 _PAGE = 2000
-_UNITS_S = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 7 * 86400}
 _NOT_TEXT = re.compile(r"true|false|(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*[ -]?\d+", re.IGNORECASE)
 _OCCURRENCE_COLUMNS = ("time", "kind", "name", "input", "duration_s", "confidence", "id")
 _DAY_COLUMNS: tuple[str, ...] = ("day", "kind", "name", "input", "count", "duration_s")
@@ -33,8 +32,8 @@ def _moment(context: click.Context, parameter: click.Parameter, text: str | None
     word = text.strip().lower().removesuffix(" ago")
     if word in ("today", "yesterday"):
         return _midnight(date.today() - timedelta(days=word == "yesterday"))
-    if found := re.fullmatch(r"(\d{1,9}(?:\.\d+)?) ?(s|m|min|h|d|w|(?:second|minute|hour|day|week)s?)", word):
-        return time.time() - float(found[1]) * _UNITS_S[found[2][0]]
+    if (ago_s := parse_duration(word)) is not None:
+        return time.time() - ago_s
     if re.fullmatch(r"\d\d?:\d\d(:\d\d)?", word):
         text = f"{date.today()} {'0' * (word[1] == ':')}{word}"
     try:
@@ -86,7 +85,11 @@ def command(
     )
     start, stop = -math.inf if since is None else since, math.inf if until is None else until
     if by_day:
-        rows, columns, line = _days(history, start, stop, only, _is_running(config_path)), _DAY_COLUMNS, _day_line
+        rows, columns, line = (
+            _days(history, start, stop, only, Control(config_path).is_running()),
+            _DAY_COLUMNS,
+            _day_line,
+        )
     else:
         latest = for_people and since is None
         found = _latest(history, stop, only) if latest else _all(history, start, stop, only)
@@ -108,14 +111,6 @@ def _known(name: str, known: set[str]) -> str:
     if not (found := find_name(name, known)) and known:
         click.echo(f"The history holds no {name!r}, only: {', '.join(sorted(known))}.", err=True)
     return found or name
-
-
-def _is_running(config_path: Path) -> bool:
-    try:
-        Control(config_path, timeout_s=1).status()
-    except EarmarkError:
-        return False
-    return True
 
 
 def _latest(history: History, stop: float, only: Filter) -> Iterator[Occurrence]:

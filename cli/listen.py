@@ -7,7 +7,7 @@ from ..clients.subscriber import Notice, Subscription, subscribe
 from ..errors import ConfigError, EarmarkError
 from ..messages import Event, Status, to_json
 from ..store.atomic import write_atomically
-from .display import describe
+from .display import describe, overall_state
 from .options import config_option, json_option
 from .text import warn
 
@@ -40,7 +40,7 @@ def command(
                 click.echo(to_json(item))
             elif not isinstance(item, Status):
                 click.echo(describe(item))
-            elif states.get(item.host) != (state := (item.run, item.state, item.unheard, item.problems)):
+            elif states.get(item.host) != (state := (item.run, overall_state(item), item.problems)):
                 states[item.host] = state
                 click.echo(describe(item))
             if cursor_path and isinstance(item, Event | Status):

@@ -24,6 +24,8 @@ COMMANDS = {
     "analyze": "Find the taught sounds in audio files",
     "evaluate": "Score the config on a labelled recording",
     "status": "Show the running daemon's health",
+    "pause": "Stop listening, for a time or until resumed",
+    "resume": "End a pause",
     "reload": "Apply the config to the running daemon",
     "devices": "List the audio inputs",
     "doctor": "Find what is wrong and say how to mend it",

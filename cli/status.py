@@ -18,10 +18,10 @@ from .text import printable
 @config_option
 @json_option
 def command(config_path: Path | None, as_json: bool) -> None:
-    """Show the running daemon's health. Exits with 1 unless it can hear every input and every class."""
+    """Show the running daemon's health. Exits with 1 if it cannot hear an input or a class. A pause is no fault."""
     health = Control(find_config(config_path)).status()
     click.echo(msgspec.json.encode(health) if as_json else _summary(health))
-    sys.exit(0 if health.can_hear else 1)
+    sys.exit(0 if health.status.is_healthy else 1)
 
 
 def _summary(health: Health) -> str:
@@ -42,7 +42,7 @@ def _summary(health: Health) -> str:
         }
     )
     for name, one in status.inputs.items():
-        lines.append(f"Input {printable(name)}: {coloured_state(one.state)}")
+        lines.append(f"Input {printable(name)}: {coloured_state(one)}")
         lines += _lines(_input_rows(health.inputs[name].source, one))
     return "\n".join(lines)
 

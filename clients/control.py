@@ -16,7 +16,7 @@ from ..store import paths
 if TYPE_CHECKING:
     import numpy as np
 
-_ANSWER_S = 15.0
+_ANSWER_S, _PROMPT_S = 15.0, 3.0
 _MAX_FAILURES, _MAX_FAILURE_LENGTH = 20, 500
 
 
@@ -37,6 +37,21 @@ class Control:
     def status(self) -> Health:
         return self._ask(Request("status"), Health)
 
+    def is_running(self) -> bool:
+        """A frozen daemon does not count."""
+        try:
+            self._ask(Request("status"), Health, _PROMPT_S)
+        except EarmarkError:
+            return False
+        return True
+
+    def pause(self, duration_s: float = math.inf, input: str | None = None) -> Health:
+        """Here None is every input. Returns once they are closed."""
+        return self._ask(Request("pause", duration_s=duration_s, input=input), Health)
+
+    def resume(self, input: str | None = None) -> Health:
+        return self.pause(0, input)
+
     def reload(self, timeout_s: float = math.inf) -> Health:
         """Returns once the config and the recordings are in effect. Raises the config's error."""
         return self._ask(Request("reload"), Health, timeout_s)
@@ -50,7 +65,7 @@ class Control:
 
         Raises EarmarkError if the daemon no longer holds it.
         """
-        return self._samples(Request("audio", start_s, end_s, input))
+        return self._samples(Request("audio", start_s, end_s, input=input))
 
     def clip(self, event_id: str) -> "np.ndarray":
         """A detection's audio, as far as it has been heard. Raises EarmarkError if it is not kept.

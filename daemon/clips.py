@@ -1,6 +1,7 @@
 """The audio of detections: cutting it from an input's recent audio, and holding each class's latest in memory."""
 
 from collections import deque
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -83,6 +84,6 @@ class HeldClips:
         if clip := self.by_id.get(end.id):
             self.by_id[end.id] = Clip((*clip.events, end), clip.samples)
 
-    def clear(self) -> None:
-        self.by_id.clear()
-        self._ids.clear()
+    def drop(self, chosen: Callable[[Event], bool] = lambda start: True) -> None:
+        self.by_id = {id_: clip for id_, clip in self.by_id.items() if not chosen(clip.events[0])}
+        self._ids = {name: deque(id_ for id_ in ids if id_ in self.by_id) for name, ids in self._ids.items()}

@@ -106,8 +106,21 @@ class Listener:
     def change_source(self) -> None:
         self.interrupt("reload")
         self._signal = SignalWatch()
-        if not self.problem:
+        if not self.problem and self.state != "paused":
             self._enter("starting", None)
+
+    def set_paused(self, is_paused: bool) -> None:
+        """A pause drops all of this input's audio that is in memory."""
+        if is_paused == (self.state == "paused"):
+            return
+        if is_paused:
+            self.interrupt("stopped")
+            self.pipeline.skip(0)
+            self.pipeline.scene = None
+            self.audio.clear()
+            self._outputs.clips.drop(lambda start: start.input == self.name)
+        log.info(about(self.name, "Paused." if is_paused else "Resumed."))
+        self._enter("paused" if is_paused else "starting", None)
 
     def retrain(self, model_set: ModelSet) -> None:
         self.catch_up()

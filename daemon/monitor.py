@@ -20,7 +20,7 @@ from .reports import Health, InputHealth, about
 
 HEARTBEAT_S = 3.0
 _HEARTBEAT_SLACK_S = 0.55  # more than a tick, so that a heartbeat needs no wake-up of its own
-_STATES = ("no_input", "no_signal", "starting", "listening")  # worst first
+_STATES = ("no_input", "no_signal", "starting", "listening", "paused")  # the first that an input has stands for all
 _ACTIONS_SILENT_S = 90.0  # three of its reports
 _NO_ACTIONS = "`earmark actions` is not running, so no action is carried out. Start it, or its service."
 
@@ -115,7 +115,7 @@ class Monitor:
     def _input_status(self, name: str | None) -> InputStatus:
         listener = self._inputs.listeners.get(name)
         scene = listener.pipeline.scene if listener else None
-        state = listener.state if listener else "starting"
+        state = self._inputs.state_of(name)
         return InputStatus(
             state="starting" if state == "listening" and self._reloader.is_starting else state,
             scene=scene.name if scene else None,
@@ -124,15 +124,19 @@ class Monitor:
             level_dbfs=listener.level_dbfs if listener else SILENCE_DBFS,
             dropped_s=listener.dropped / RATE if listener else 0.0,
             problem=listener.problem if listener else None,
+            paused_until=self._inputs.pauses.until(name),
         )
 
     def _input_health(self, name: str | None) -> InputHealth:
-        source, place = self._inputs.source_of(name)
+        counts = dict(self._outputs.event_counts[name])
+        if not (found := self._inputs.source_of(name)):
+            return InputHealth(source="none while paused", faults=(), event_counts=counts)
+        source, place = found
         return InputHealth(
             source=source.name,
             faults=tuple(source.faults(place)),
             notes=tuple(source.notes(place)),
-            event_counts=dict(self._outputs.event_counts[name]),
+            event_counts=counts,
         )
 
     def _record(self, inputs: dict[str | None, InputStatus]) -> None:
@@ -150,13 +154,14 @@ def _classes(model_set: ModelSet) -> Classes:
 def _combined(inputs: dict[str | None, InputStatus]) -> dict[str, Any]:
     """The status's fields that stand for all inputs."""
     every = list(inputs.values())
-    states = {one.state for one in every}
+    states, pauses_end = {one.state for one in every}, [one.paused_until for one in every if one.paused_until]
     return {
         "state": next((state for state in _STATES if state in states), "stopped"),
         "scene": every[0].scene if len(every) == 1 else None,
         "level_dbfs": max(one.level_dbfs for one in every),
         "dropped_s": sum(one.dropped_s for one in every),
         "inputs": {name: one for name, one in inputs.items() if name},
+        "paused_until": min(pauses_end) if pauses_end and states == {"paused"} else None,
     }
 
 

@@ -36,7 +36,7 @@ class Outputs:
         self._config, self.stamper.host = config, config.host
         self.recorder.writer.configure(config.keep.days, config.keep.clips)
         if not config.history_s:
-            self.clips.clear()
+            self.clips.drop()
 
     def announce(self, input_name: str | None, decision: Decision, origin: float) -> Event | Scene:
         """`origin` is the Unix time of the input's sample 0."""

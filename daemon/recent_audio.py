@@ -28,6 +28,9 @@ class RecentAudio:
             self.position = self._first = self.position - len(held)
             self._write(held)
 
+    def clear(self) -> None:
+        self._ring, self._first = np.zeros(len(self._ring), "<i2"), self.position
+
     def append(self, samples: np.ndarray) -> None:
         self._write(to_pcm16(samples))
 

@@ -18,7 +18,8 @@ class Request(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_defa
     command: str
     start_s: float = 0.0
     end_s: float = 0.0
-    input: str | None = None  # None is the first
+    duration_s: float = 0.0
+    input: str | None = None  # None is the first; for a pause, all
     event_id: str = ""
     failures: tuple[str, ...] = ()
 

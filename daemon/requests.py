@@ -33,6 +33,9 @@ class Requests:
         match request.command:
             case "status":
                 return self._monitor.health()
+            case "pause":
+                self._inputs.pause(self._inputs.find(request.input) if request.input else None, request.duration_s)
+                return self._monitor.health()
             case "live":
                 return self._live(self._inputs.find(request.input), request.start_s)
             case "audio":
@@ -51,7 +54,7 @@ class Requests:
     def _live(self, name: str | None, since_s: float) -> Live:
         run = self._outputs.stamper.run
         if not (listener := self._inputs.listeners.get(name)):
-            return Live(run=run, state="starting", input=name)
+            return Live(run=run, state=self._inputs.state_of(name), input=name)
         scene = listener.pipeline.scene
         return Live(
             run=run,

@@ -13,12 +13,14 @@ class EventSpec:
     sensitivity: float = 0.5
     cooldown_s: float = 0.0
     inputs: tuple[str, ...] = ()  # empty means all
+    enabled: bool = True  # if not, it is learnt but not listened for
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class SceneSpec:
     examples: tuple[Path, ...]
     inputs: tuple[str, ...] = ()  # empty means all
+    enabled: bool = True
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -28,3 +30,7 @@ class EnrolmentSpec:
     background: tuple[Path, ...] = ()
     encoders: tuple[str | Path, ...] | None = None  # None means the built-in one, and YAMNet if its file is intact
     yamnet: Path | None = None  # where its file would be
+
+    @property
+    def classes(self) -> dict[str, EventSpec | SceneSpec]:
+        return {**self.events, **self.scenes}

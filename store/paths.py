@@ -40,6 +40,12 @@ def secrets_folder(config_path: Path) -> Path:
     return beside(config_path, "secrets")
 
 
+def own_file(config_path: Path, stem: str, suffix: str) -> Path:
+    """A file beside the config. Configs that share a folder have one each."""
+    config = config_path.resolve()
+    return config.with_name(f"{stem}{suffix}" if config.name == "config.yaml" else f"{stem}-{config.name}{suffix}")
+
+
 def default_state_dir(config_path: Path) -> Path:
     """One folder for each config, so that pruning one's cache spares the others'."""
     cache = os.environ.get("CACHE_DIRECTORY") or base_folder("XDG_CACHE_HOME", "~/.cache") / "earmark"

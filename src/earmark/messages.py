@@ -64,12 +64,16 @@ class InputStatus(msgspec.Struct, frozen=True, kw_only=True):
     level_dbfs: float
     dropped_s: float
     problem: str | None  # why it cannot hear
+    paused_until: datetime | None = None  # if it is paused for a set time
 
 
 class Status(_Header, frozen=True, kw_only=True, tag="status"):
-    """With several inputs: the worst state, no scene, every open event, the highest level and the sum of the drops."""
+    """With several inputs: the worst state, no scene, every open event, the highest level and the sum of the drops.
 
-    state: str  # "starting", "listening", "no_input", "no_signal" or "stopped"
+    The state is "paused" only if every input is, so that it never hides an open microphone.
+    """
+
+    state: str  # "starting", "listening", "no_input", "no_signal", "paused" or "stopped"
     scene: str | None  # None until one is decided
     open_events: tuple[str, ...]  # names
     classes: Classes
@@ -79,11 +83,18 @@ class Status(_Header, frozen=True, kw_only=True, tag="status"):
     event_seq: int  # of the run's last event message, or 0: shows a subscriber that it missed some
     unheard: tuple[str, ...] = ()  # classes of the config that have no model
     inputs: dict[str, InputStatus] = {}  # where the config has `inputs:`
+    paused_until: datetime | None = None  # when the first input opens again, if all are paused
+    questions: int = 0  # that wait for `earmark review`
 
     @property
     def can_hear(self) -> bool:
-        """Every input is listening, and every class of the config can be heard."""
+        """Every input that is not paused is listening, there is such an input, and every class can be heard."""
         return self.state == "listening" and not self.unheard
+
+    @property
+    def is_healthy(self) -> bool:
+        """It can hear, or was told not to."""
+        return self.can_hear or self.state == "paused"
 
     @property
     def by_input(self) -> dict[str | None, InputStatus]:

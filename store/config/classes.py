@@ -60,7 +60,7 @@ def _labels(items: list[Setting]) -> tuple[str, ...]:
 
 
 def _event(setting: Setting, inputs: Collection[str]) -> EventSpec:
-    keys = setting.section("examples", "label", "counter_examples", "sensitivity", "cooldown_s", "inputs")
+    keys = setting.section("examples", "label", "counter_examples", "sensitivity", "cooldown_s", "inputs", "enabled")
     default = EventSpec(examples=())
     labels = _labels(keys["label"].items())
     return EventSpec(
@@ -70,9 +70,14 @@ def _event(setting: Setting, inputs: Collection[str]) -> EventSpec:
         sensitivity=keys["sensitivity"].number(default.sensitivity, 0, 1),
         cooldown_s=keys["cooldown_s"].number(default.cooldown_s, 0, MAX_COOLDOWN_S),
         inputs=chosen_inputs(keys["inputs"], inputs),
+        enabled=keys["enabled"].flag(default=True),
     )
 
 
 def _scene(setting: Setting, inputs: Collection[str]) -> SceneSpec:
-    keys = setting.section("examples", "inputs")
-    return SceneSpec(examples=_examples(keys["examples"]), inputs=chosen_inputs(keys["inputs"], inputs))
+    keys = setting.section("examples", "inputs", "enabled")
+    return SceneSpec(
+        examples=_examples(keys["examples"]),
+        inputs=chosen_inputs(keys["inputs"], inputs),
+        enabled=keys["enabled"].flag(default=True),
+    )

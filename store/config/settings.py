@@ -57,6 +57,7 @@ class Mqtt:
     tls: bool
     ca_file: Path | None
     discovery_prefix: str
+    controls: bool  # whether commands are taken from the broker
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -85,6 +86,12 @@ class Config(EnrolmentSpec):
     @property
     def class_names(self) -> tuple[str, ...]:
         return *self.events, *self.scenes
+
+    def classes_on(self, input_name: str | None) -> list[str]:
+        """Those that are not restricted to other inputs, enabled or not. An input with no name has them all."""
+        return [
+            name for name, spec in self.classes.items() if not input_name or input_name in (spec.inputs or [input_name])
+        ]
 
     def require_classes(self) -> None:
         if not self.class_names:
@@ -222,7 +229,7 @@ def _remote(setting: Setting) -> Remote:
 
 
 def _mqtt(setting: Setting) -> Mqtt:
-    keys = setting.section("host", "port", "credentials_file", "tls", "ca_file", "discovery_prefix")
+    keys = setting.section("host", "port", "credentials_file", "tls", "ca_file", "discovery_prefix", "controls")
     tls = keys["tls"].flag(default=bool(keys["ca_file"]))
     return Mqtt(
         host=keys["host"].parsed(values.broker_host, "localhost", may_be_url=True),
@@ -231,4 +238,5 @@ def _mqtt(setting: Setting) -> Mqtt:
         tls=tls,
         ca_file=keys["ca_file"].path() if keys["ca_file"] else None,
         discovery_prefix=keys["discovery_prefix"].parsed(values.topic_prefix, "homeassistant"),
+        controls=keys["controls"].flag(default=True),
     )

@@ -123,12 +123,12 @@ class Enrolment:
 
     def jobs(self) -> dict[str, Job]:
         """Of the classes that are learnt from their recordings as they are now."""
-        return {one.name: self._job(one) for one in self._classes if not one.is_pending and not one.failure}
+        return {one.name: self._job(one) for one in self._enabled() if not one.is_pending and not one.failure}
 
     def model_set(self) -> ModelSet:
         """The result so far."""
-        events, scenes, warnings = {}, {}, {}
-        for one in self._classes:
+        events, scenes, warnings, enabled = {}, {}, {}, self._enabled()
+        for one in enabled:
             if one.learnt and one.kind == "scene":
                 scenes[one.name] = one.learnt.model
             elif one.learnt:
@@ -137,19 +137,19 @@ class Enrolment:
                 if told := tuple(warnings_of(one.name, spec, settings.threshold, self._job(one), one.learnt.trials)):
                     warnings[one.name] = told
         note = self.learners.yamnet_note if self._classes else None
-        left_out = sorted({problem.message for one in self._classes for problem in self._problems(one)})
+        left_out = sorted({problem.message for one in enabled for problem in self._problems(one)})
         return ModelSet(
             events=events,
             views=self.learners.views if events else None,
             scenes=scenes,
             scene_encoder=self.learners.scenes.encoder if scenes else None,
-            problems=(*left_out, *filter(None, map(_state, self._classes))),
-            stale=tuple(one.name for one in self._classes if one.failure and one.learnt),
+            problems=(*left_out, *filter(None, map(_state, enabled))),
+            stale=tuple(one.name for one in enabled if one.failure and one.learnt),
             warnings=warnings,
             versions={one.name: one.learnt.key for one in self._classes if one.learnt},
             yamnet=bool(events or scenes) and not note,
             yamnet_note=note,
-            yamnet_problems=tuple(filter(None, (_state(one) for one in self._classes if one.labels and note))),
+            yamnet_problems=tuple(filter(None, (_state(one) for one in enabled if one.labels and note))),
         )
 
     def problem_files(self) -> dict[Path, Listing]:
@@ -172,6 +172,11 @@ class Enrolment:
         """Whether trying again may end a problem although no file changes."""
         refusals = (self._catalogue.usable(Found(found.recordings)) for one in self._classes for found in one.found)
         return bool(self.crashed) or any(problem.is_transient for found in refusals for problem in found.problems)
+
+    def _enabled(self) -> list[_Class]:
+        """The others are learnt too, so that switching one on takes no time."""
+        specs = self.spec.classes
+        return [one for one in self._classes if specs[one.name].enabled]
 
     def _job(self, one: _Class) -> Job:
         takes, counters, background = (self._catalogue.usable(found).recordings for found in one.found)

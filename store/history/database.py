@@ -8,6 +8,7 @@ from pathlib import Path
 
 from ...errors import EarmarkError
 from ..atomic import write_atomically
+from ..paths import own_file
 
 FORMAT_VERSION = 1
 HOUR_S = 3600
@@ -48,9 +49,7 @@ COMMIT;
 
 
 def history_file(config_path: Path) -> Path:
-    """Configs that share a folder have a history each."""
-    config = config_path.resolve()
-    return config.with_name("history.db" if config.name == "config.yaml" else f"history-{config.name}.db")
+    return own_file(config_path, "history", ".db")
 
 
 def open_existing(path: Path) -> sqlite3.Connection:
