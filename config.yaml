@@ -32,7 +32,7 @@ scenes:
 # background: [sounds/background]
 
 # actions:                           # for `earmark actions`
-#   - {when: doorbell, notify: "ntfy://my-secret-topic"}
+#   - {when: doorbell, notify_file: secrets/phone}
 
 # keep:
 #   days: 90                         # of history; 0 keeps none
@@ -51,3 +51,4 @@ scenes:
 
 # web:                               # for `earmark web`
 #   listen: 127.0.0.1:8559           # 0.0.0.0:8559 opens the page to the home network
+#   ntfy_server: https://ntfy.sh     # for the page's "Notify my phone"

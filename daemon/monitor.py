@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from ..kernels.timing import RATE
 from ..messages import SILENCE_DBFS, Classes, InputStatus, Status
 from ..models.model_set import ModelSet
+from ..store.config.action_lock import action_problems
 from ..store.config.settings import Config
 from .inputs import Inputs, classes_for
 from .notifier import Notifier
@@ -21,8 +22,6 @@ from .reports import Health, InputHealth, about
 HEARTBEAT_S = 3.0
 _HEARTBEAT_SLACK_S = 0.55  # more than a tick, so that a heartbeat needs no wake-up of its own
 _STATES = ("no_input", "no_signal", "starting", "listening", "paused")  # the first that an input has stands for all
-_ACTIONS_SILENT_S = 90.0  # three of its reports
-_NO_ACTIONS = "`earmark actions` is not running, so no action is carried out. Start it, or its service."
 
 
 class Monitor:
@@ -33,7 +32,7 @@ class Monitor:
         self._inputs, self._outputs, self._reloader, self._notifier = inputs, outputs, reloader, notifier
         self._config, self._model_set = config, ModelSet()
         self._unheard: tuple[str, ...] = ()
-        self._started = self.heartbeat_due = self._actions_heard = time.monotonic()
+        self._started = self.heartbeat_due = time.monotonic()
         self._action_failures: tuple[str, ...] = ()
         self._load, self._load_since = 0.0, (self._started, time.process_time())
         self._status: Status | None = None
@@ -41,14 +40,12 @@ class Monitor:
         self._headline = ""
 
     def configure(self, config: Config, model_set: ModelSet) -> None:
-        if config.actions and not self._config.actions:
-            self._actions_heard = time.monotonic()
         self._config, self._model_set = config, model_set
         heard = {*model_set.events, *model_set.scenes}
         self._unheard = tuple(name for name in classes_for(config, None) if name not in heard)
 
     def note_actions(self, failures: Sequence[str]) -> None:
-        self._action_failures, self._actions_heard = tuple(failures), time.monotonic()
+        self._action_failures = tuple(failures)
 
     def beat(self) -> None:
         """Publish the heartbeat, if it is due."""
@@ -92,7 +89,6 @@ class Monitor:
     def health(self) -> Health:
         inputs = {name: self._input_health(name) for name in self._inputs.names}
         now, model_set = time.monotonic(), self._model_set
-        actions = (_NO_ACTIONS,) if now > self._actions_heard + _ACTIONS_SILENT_S else self._action_failures
         return Health(
             status=self.publish(),
             pid=os.getpid(),
@@ -109,7 +105,7 @@ class Monitor:
             warnings=dict(model_set.warnings),
             yamnet=model_set.yamnet,
             yamnet_note=model_set.yamnet_note,
-            action_failures=actions if self._config.actions else (),
+            action_failures=action_problems(self._config, self._action_failures),
         )
 
     def _input_status(self, name: str | None) -> InputStatus:

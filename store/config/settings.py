@@ -10,7 +10,7 @@ from ...models.spec import EnrolmentSpec
 from .. import paths
 from ..yamnet_file import yamnet_path
 from . import values
-from .actions import Action, read_actions
+from .actions import PUBLIC_NTFY, Action, ntfy_server, read_actions
 from .address import checked_url
 from .classes import read_classes
 from .yaml_reader import MAX_BYTES, Setting, read_settings
@@ -62,10 +62,9 @@ class Mqtt:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Web:
-    """The two halves of `web.listen`."""
-
-    host: str
+    host: str  # with the port, `web.listen`
     port: int
+    ntfy_server: str = PUBLIC_NTFY
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -158,8 +157,6 @@ def parse_config(text: str | bytes, path: Path) -> Config:
     inputs = _inputs(top["input"], top["inputs"])
     input_names = [name for name in inputs if name]
     events, scenes = read_classes(top["events"], top["scenes"], input_names)
-    listen = top["web"].section("listen")["listen"]
-    web_host, web_port = listen.parsed(values.listen_address, ("127.0.0.1", values.DEFAULT_WEB_PORT))
     return Config(
         path=path,
         events=events,
@@ -175,8 +172,14 @@ def parse_config(text: str | bytes, path: Path) -> Config:
         keep=_keep(top["keep"]),
         actions=read_actions(top["actions"], [*events, *scenes], input_names),
         mqtt=_mqtt(top["mqtt"]),
-        web=Web(host=web_host, port=web_port),
+        web=_web(top["web"]),
     )
+
+
+def _web(setting: Setting) -> Web:
+    keys = setting.section("listen", "ntfy_server")
+    host, port = keys["listen"].parsed(values.listen_address, ("127.0.0.1", values.DEFAULT_WEB_PORT))
+    return Web(host=host, port=port, ntfy_server=keys["ntfy_server"].parsed(ntfy_server, PUBLIC_NTFY, may_be_url=True))
 
 
 def _encoders(setting: Setting) -> tuple[str | Path, ...] | None:

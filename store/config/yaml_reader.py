@@ -1,9 +1,10 @@
 """Reading YAML settings so that every mistake is reported with its file, its line and a remedy.
 
 Values stay text until a setting asks for a number or a flag, so `on`, `no` and `1` are names like any other.
-No error quotes from a line that holds a URL, and a URL is refused wherever none belongs: it may hold a password.
+No error quotes a URL or the rest of its line, and a URL is refused wherever none belongs: it may hold a password.
 """
 
+import math
 import re
 from collections.abc import Callable, Collection
 from pathlib import Path
@@ -83,9 +84,11 @@ def _explain(error: yaml.MarkedYAMLError) -> str:
     return f"line {mark.line + 1}: not valid YAML: {problem}. {remedy}"
 
 
-def _may_hold_secret(mark: Any) -> bool:
+def _may_hold_secret(mark: Any, before: float = math.inf) -> bool:
+    """Whether a URL or a login begins on the mark's line, before this place in the text."""
     start, end = mark.buffer.rfind("\n", 0, mark.pointer) + 1, mark.buffer.find("\n", mark.pointer)
-    return bool(_URL_OR_LOGIN.search(mark.buffer[start : end if end >= 0 else None]))
+    found = _URL_OR_LOGIN.search(mark.buffer, start, end if end >= 0 else len(mark.buffer))
+    return found is not None and found.start() < before
 
 
 class Setting:
@@ -105,8 +108,9 @@ class Setting:
         return isinstance(self._node, yaml.SequenceNode)
 
     def fail(self, problem: str) -> NoReturn:
-        if isinstance(self._node, yaml.ScalarNode) and _may_hold_secret(self._node.start_mark):
-            problem = problem.replace(repr(self._node.value.strip()), "(not shown)")
+        node: Any = self._node
+        if isinstance(node, yaml.ScalarNode) and _may_hold_secret(node.start_mark, node.end_mark.pointer):
+            problem = problem.replace(repr(node.value.strip()), "(not shown)")
         raise ConfigError(f"{self.file}, line {self.line}: {self.name + ': ' if self.name else ''}{problem}")
 
     def entries(self, example: str) -> dict[str, "Setting"]:

@@ -305,3 +305,9 @@ def test_config_and_messages_import_nothing_heavy():
     code = "import sys, earmark.store.config.settings, earmark.messages; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
     assert not {"numpy", "numba", "onnxruntime", "av", "rich"} & set(loaded)
+
+
+def test_a_misspelt_key_before_a_url_is_shown_and_the_url_is_not(tmp_path):
+    with pytest.raises(ConfigError, match="unknown key 'uri'") as caught:
+        parse_config("input: {uri: rtsp://me:hunter2@camera}", tmp_path / "config.yaml")
+    assert "hunter2" not in str(caught.value)
