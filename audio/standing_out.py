@@ -15,6 +15,7 @@ _LONGEST_SOUND = 30 * RATE
 _PIECE = 10 * RATE
 _AROUND = 40 * RATE
 _CLEAR_MARGIN = 5.5  # on the median power; most gusts, passing cars and ticks are not detected above that
+_ROOM_QUANTILE, _ROOM_MARGIN = 0.2, 2.0  # steady noise is not detected above that
 _BUSY_QUANTILE, _BUSY_MARGIN = 0.85, 2.0  # what a restless background does all the time lies below that
 
 
@@ -29,6 +30,13 @@ def clear_sounds(samples: np.ndarray, sounds: list[Span]) -> list[Span]:
         return sounds
     background = _CLEAR_MARGIN * np.median(power[is_background], 0)
     return [sound for sound, span in zip(sounds, frames, strict=True) if detect(power[span], background)]
+
+
+def rises_above_room(samples: np.ndarray, span: Span) -> bool:
+    """Whether this stretch holds any sound, however faint, that the recording's quietest moments lack."""
+    power, inside = _sustained_power(samples), slice(span[0] // FRAME, span[1] // FRAME + 1)
+    bands = mel_spectrogram(samples)[inside]
+    return bool(len(bands) and detect(bands, _ROOM_MARGIN * np.quantile(power, _ROOM_QUANTILE, 0)))
 
 
 def distinct_sounds(samples: np.ndarray) -> Iterator[tuple[int, int, bool]]:

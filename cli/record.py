@@ -14,10 +14,11 @@ from rich.live import Live
 from ..audio.decoding import MAX_EXAMPLE_S
 from ..clients.teaching.advice import warning_about, warnings_without_daemon
 from ..clients.teaching.capture import hear, recent_takes, record_take, warm_up
+from ..clients.teaching.managing import keep_take
 from ..clients.teaching.takes import Take, TakeKind
 from ..errors import EarmarkError, RecordingError
 from ..store.config.settings import Config, find_config, load_config
-from ..store.sounds.folders import check_writable, find_list, save_recording
+from ..store.sounds.folders import check_writable, find_list
 from . import terminal
 from .options import config_option
 
@@ -73,18 +74,19 @@ def command(
         console.print(f"Adding to {listed.name}, which is taught already.")
     session = _Session(console, config, kind, listed.name, input_name, seconds)
     takes = session.from_memory(pick) if last else session.from_input(n_takes or (3 if kind == "event" else 1))
-    n_saved = 0
+    n_saved = n_known = 0
     try:
         for take in takes:
-            console.print(f"Saved {save_recording(config.path, kind, listed.name, take.recording)}\n")
-            n_saved += 1
+            file, is_new = keep_take(config.path, listed.name, take)
+            console.print(f"Saved {file}\n" if is_new else f"It is saved already, as {file}\n")
+            n_saved, n_known = n_saved + is_new, n_known + (not is_new)
     finally:  # also after Ctrl-C: what was kept so far counts
         if n_saved:
             console.print(f"Taught {listed.name} from {n_saved} new take{'s' * (n_saved > 1)}.")
             terminal.apply_and_report(console, config.path, listed.name)
             for warning in warnings_without_daemon(config, listed.name):
                 console.print(warning, style="yellow")
-    if not n_saved:
+    if not n_saved + n_known:
         raise EarmarkError("Nothing was saved.")
 
 

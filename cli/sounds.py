@@ -1,5 +1,6 @@
-"""`earmark sounds`: list, play, change, export and import what was taught."""
+"""`earmark sounds`: add, list, play, change, export and import what was taught."""
 
+import shlex
 from pathlib import Path
 
 import click
@@ -8,22 +9,29 @@ from ..clients.teaching.advice import warnings_without_daemon
 from ..clients.teaching.managing import (
     SavedRecording,
     inspect_saved,
+    keep_take,
     rename_class,
     rename_in_history,
     saved_recordings,
     set_part,
 )
+from ..clients.teaching.pcm import read_pcm
 from ..clients.teaching.playback import play_pcm
+from ..clients.teaching.takes import MAX_SECONDS, TakeKind, inspect_take
 from ..errors import ConfigError, EarmarkError, RecordingError
 from ..kernels.timing import RATE
 from ..store.atomic import write_atomically
 from ..store.config.settings import Config, find_config, load_config
+from ..store.config.values import find_name
 from ..store.sounds import removal
 from ..store.sounds.archive import export_sounds, import_sounds
-from ..store.sounds.class_edits import save_label
-from ..store.sounds.folders import all_lists, recordings_in, unused_folders
+from ..store.sounds.class_edits import remove_label, save_label
+from ..store.sounds.folders import all_lists, find_list, recordings_in, unused_folders
+from ..store.sounds.parts import read_part
+from ..store.sounds.recordings import find_recordings
+from ..store.sounds.undo import undo_removal
 from . import terminal
-from .options import config_option
+from .options import PathType, config_option
 from .text import printable
 
 _NOUNS = {"event": "take", "scene": "take", "counter_example": "counter-example", "background": "recording"}
@@ -33,7 +41,7 @@ _NOUNS = {"event": "take", "scene": "take", "counter_example": "counter-example"
 @config_option
 @click.pass_context
 def command(context: click.Context, config_path: Path | None) -> None:
-    """List, play, change, export and import what was taught.
+    """Add, list, play, change, export and import what was taught.
 
     NAME is a class or `background`. WHICH is a number from `earmark sounds list NAME`, or a file's name.
     """
@@ -62,6 +70,36 @@ def list_(config_path: Path | None, name: tuple[str, ...]) -> None:
         _say(f"{number:3}  {recording.noun:15}  {recording.file.name}  {summary}")
     if not recordings:
         _say("It has no recordings.")
+
+
+@command.command()
+@config_option
+@click.argument("name")
+@click.argument("files", nargs=-1, required=True, type=PathType(), metavar="FILE...")
+@click.option("--scene", is_flag=True, help="The class is new, and a scene. Without this, a new class is an event.")
+def add(config_path: Path | None, name: str, files: tuple[Path, ...], scene: bool) -> None:
+    """Teach a class, which may be new, from audio files or folders of them."""
+    config = _load(config_path)
+    kind: TakeKind = "scene" if scene or find_name(name.strip(), config.scenes) else "event"
+    kind = "background" if name.strip().casefold() == "background" else kind
+    listed = find_list(config, kind, name)
+    if missing := next((file for file in files if not file.exists()), None):
+        raise RecordingError(f"Nothing is at {missing}. Check the path.")
+    known, refused, n_new = recordings_in(config, listed), [], 0
+    for file in find_recordings(files):
+        try:
+            take = inspect_take(kind, read_pcm(file, MAX_SECONDS[kind]), part=read_part(file), is_file=True)
+            saved, is_new = (file, False) if file.resolve() in known else keep_take(config.path, name, take, file.name)
+            _say(f"Saved {saved}: {take.description}." if is_new else f"{listed.name} has {file} already.")
+            n_new += is_new
+        except RecordingError as error:
+            refused.append(str(error) if str(file) in str(error) else f"{file}: {error}")
+    if n_new:
+        _apply(config, listed.name)
+        for warning in warnings_without_daemon(config, listed.name):
+            _say(warning)
+    if refused:
+        raise RecordingError("\n".join(refused))
 
 
 @command.command()
@@ -97,10 +135,11 @@ def part(config_path: Path | None, name: str, which: str, seconds: tuple[float, 
 @config_option
 @click.argument("name")
 @click.argument("label", nargs=-1, required=True)
-def label(config_path: Path | None, name: str, label: tuple[str, ...]) -> None:
+@click.option("--remove", is_flag=True, help="Take the label away.")
+def label(config_path: Path | None, name: str, label: tuple[str, ...], remove: bool) -> None:
     """Give a sound, which may be new, one of `earmark labels`."""
     config = _load(config_path)
-    save_label(config.path, name, " ".join(label))
+    (remove_label if remove else save_label)(config.path, name, " ".join(label))
     _apply(config, name)
     for warning in warnings_without_daemon(config, name):
         _say(warning)
@@ -111,7 +150,7 @@ def label(config_path: Path | None, name: str, label: tuple[str, ...]) -> None:
 @click.argument("name")
 @click.argument("new_name")
 def rename(config_path: Path | None, name: str, new_name: str) -> None:
-    """Rename a class, in the history too."""
+    """Rename a class, in its actions and the history too."""
     config = _load(config_path)
     old, new = rename_class(config.path, name, new_name)
     _say(f"Renamed {old} to {new}. Messages and Home Assistant's entities now use that name.")
@@ -126,7 +165,7 @@ def rename(config_path: Path | None, name: str, new_name: str) -> None:
 @click.argument("name")
 @click.argument("which", nargs=-1)
 def remove(config_path: Path | None, name: str, which: tuple[str, ...]) -> None:
-    """Remove these recordings, or with none given the whole class."""
+    """Remove these recordings, or with none given the whole class and its actions."""
     config = _load(config_path)
     if not which and name.casefold() == "background":
         raise click.UsageError("Say which recordings, by their numbers in: earmark sounds list background")
@@ -150,7 +189,7 @@ def remove(config_path: Path | None, name: str, which: tuple[str, ...]) -> None:
 def undo(config_path: Path | None, number: int | None) -> None:
     """Bring back what was removed last, or by its number in `removed`."""
     config = _load(config_path)
-    _say(f"Brought back {removal.undo_removal(config.path, number).description}.")
+    _say(f"Brought back {undo_removal(config.path, number).description}.")
     _apply(config)
 
 
@@ -223,4 +262,4 @@ def _find(config: Config, name: str, which: str) -> SavedRecording:
     for number, recording in enumerate(saved_recordings(config, name), 1):
         if which in (str(number), recording.file.name) or Path(which).resolve() == recording.file:
             return recording
-    raise ConfigError(f"{name} has no recording {which!r}. List them: earmark sounds list {name!r}")
+    raise ConfigError(f"{name} has no recording {which!r}. List them: earmark sounds list {shlex.quote(name)}")

@@ -7,22 +7,18 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Literal
 
+import numpy as np
+
 from ...audio.decoding import read_recording
 from ...audio.wav import wav_bytes
 from ...errors import EarmarkError, RecordingError
 from ...store.config.editing import editing
-from ...store.config.settings import Config
+from ...store.config.settings import Config, load_config
 from ...store.history.reader import Filter, History, Occurrence
-from ...store.sounds.folders import (
-    Kind,
-    NewRecording,
-    RecordingList,
-    add_recordings,
-    delete_recording,
-    find_list,
-    recordings_in,
-    timed_name,
-)
+from ...store.sounds.folders import Kind, RecordingList, find_list, recordings_in
+from ...store.sounds.parts import read_part
+from ...store.sounds.removal import Removal, discard, held_file, removed_recordings, set_aside
+from ...store.sounds.saving import NewRecording, Saving, timed_name
 from ..control import Control
 from .takes import inspect_take
 
@@ -69,26 +65,49 @@ def known_detections(control: Control) -> list[Occurrence]:
 
 def marks_of(config: Config, name: str) -> Marks:
     return {
-        file.stem.rpartition("_")[2]: (verdict, file)
+        _id_in(file.name): (verdict, file)
         for verdict, kind in _LISTS.items()
         for file in recordings_in(config, RecordingList(kind, name))
     }
 
 
 def mark_detection(control: Control, detection: Occurrence, verdict: Verdict | None) -> Path | None:
-    """Save its audio under this verdict in place of any earlier one; None only takes that back. Returns the file."""
+    """Save its audio under this verdict in place of any earlier one. Returns the file.
+
+    None takes the mark back. Its recording then waits among the removals, since it may be the only copy of the audio.
+    """
     with editing(control.config_path) as config:
         name = find_list(config, "counter_example", detection.name).name  # refuses an event that was removed
-        old_verdict, old_file = marks_of(config, name).get(detection.id, (None, None))
+        old_verdict, file = marks_of(config, name).get(detection.id, (None, None))
         if verdict == old_verdict:
-            return old_file
-        file = None
-        if verdict:
-            samples = read_recording(old_file) if old_file else control.clip(detection.id)
-            if verdict == "right" and (problem := inspect_take("event", samples).problem):
-                raise RecordingError(f"This detection would make a poor example, so it is not saved. {problem}")
-            recording = NewRecording(wav_bytes(samples), name=timed_name(detection.id))
-            (file,) = add_recordings(config, RecordingList(_LISTS[verdict], name), [recording])
-        if old_verdict and old_file:
-            delete_recording(config, RecordingList(_LISTS[old_verdict], name), old_file)
+            return file
+        samples = _audio(control, config, name, detection.id, file) if verdict else np.empty(0)
+        if verdict == "right" and (problem := inspect_take("event", samples).problem):
+            raise RecordingError(f"This detection would make a poor example, so it is not saved. {problem}")
+        if old_verdict and file:
+            set_aside(config, RecordingList(_LISTS[old_verdict], name), file)
+        if not verdict:
+            return None
+        saving, listed = Saving(load_config(config.path)), RecordingList(_LISTS[verdict], name)
+        removals = _removed_marks(config, name, detection.id)
+        part = next((read_part(held) for removal, held in removals if removal.kind == listed.kind), None)
+        file = saving.add(listed, NewRecording(lambda: [wav_bytes(samples)], part, timed_name(detection.id)))
+        saving.commit(listed.keys)
+        for removal, _ in removals:
+            discard(config, removal)
         return file
+
+
+def _audio(control: Control, config: Config, name: str, id_: str, file: Path | None) -> np.ndarray:
+    """From its mark, or from one that was taken back, since the daemon may have forgotten it."""
+    file = file or next((held for _, held in _removed_marks(config, name, id_)), None)
+    return read_recording(file) if file else control.clip(id_)
+
+
+def _removed_marks(config: Config, name: str, id_: str) -> list[tuple[Removal, Path]]:
+    removals = (one for one in removed_recordings(config, name) if one.files and _id_in(one.files[0]) == id_)
+    return [(removal, held_file(config, removal, removal.files[0])) for removal in removals]
+
+
+def _id_in(file_name: str) -> str:
+    return Path(file_name).stem.rpartition("_")[2]

@@ -7,14 +7,14 @@ import numpy as np
 
 from ...audio.decoding import MAX_EXAMPLE_S
 from ...audio.level import clipped_share, level_dbfs
-from ...audio.standing_out import clear_sounds
+from ...audio.standing_out import clear_sounds, rises_above_room
 from ...audio.wav import to_pcm16
 from ...errors import RecordingError
 from ...kernels.timing import HOP, RATE
 from ...models.events.learning.takes import describe, find_parts
 from ...store.enrolment.features import MAX_BACKGROUND_S
-from ...store.sounds.folders import NewRecording
 from ...store.sounds.parts import Part
+from ...store.sounds.saving import NewRecording
 from .pcm import Pcm, sliceable_floats, to_float, wav_blocks
 
 TakeKind = Literal["event", "scene", "background"]
@@ -26,6 +26,7 @@ _CLIPPED_SHARE = 0.005  # of the learnt samples; a knock may touch full scale un
 _STEADY_DB = 6.0
 _EXCERPT_S = 120
 _COMPARED_S = 60
+_EMPTY_PART = "No sound stands out from the room in that part. Set it on the sound, or use another take."
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -36,6 +37,7 @@ class Take:
     description: str
     problem: str | None  # why it must not be kept, with the remedy
     part: Part | None = None  # as the user set it
+    is_file: bool = False
     is_faint: bool = False  # so it may be the room's own noise, and not the sound that was meant
     ago_s: float | None = None  # how long ago it began, if it comes from the daemon's memory
     heard_as: tuple[str, ...] = ()  # what the daemon detected in it
@@ -53,7 +55,7 @@ class Take:
 
     @property
     def recording(self) -> NewRecording:
-        return NewRecording(wav_blocks(self.pcm), self.part)
+        return NewRecording(lambda: wav_blocks(self.pcm), self.part)
 
     def excerpt(self) -> np.ndarray:
         """As floats: the user's part or the whole take, or of a long one as much as is quick to compare."""
@@ -85,7 +87,10 @@ def inspect_take(
     else:
         start, stop = part or (0, len(pcm))
         heard, is_faint = _excerpt(pcm, [(start, stop)]), False
-        learnt = [(start, min(stop, len(pcm)))] * (level_dbfs(heard) > _SILENT_DBFS)
+        has_sound = level_dbfs(heard) > _SILENT_DBFS
+        if kind == "event" and has_sound:
+            has_sound = _holds_sound(sliceable_floats(pcm), (start, stop), is_file)
+        learnt = [(start, min(stop, len(pcm)))] * has_sound
         length = f"{(min(stop, len(pcm)) - start) / RATE:.1f} s"
         description = (
             describe(sliceable_floats(pcm), part) if kind == "event" else f"{length}, {level_dbfs(heard):.0f} dB"
@@ -95,8 +100,9 @@ def inspect_take(
         pcm=pcm,
         learnt=learnt,
         description=description if learnt else f"{len(pcm) / RATE:.1f} s of nothing",
-        problem=_problem(kind, heard, bool(learnt), is_file),
+        problem=_EMPTY_PART if part and not learnt else _problem(kind, heard, bool(learnt), is_file),
         part=part,
+        is_file=is_file,
         is_faint=is_faint,
         ago_s=ago_s,
         heard_as=heard_as,
@@ -110,6 +116,15 @@ def _find_event(samples: np.ndarray, is_file: bool) -> tuple[list[Part], str, bo
     if not learnt or (is_whole and not is_file and _is_steady(samples[:])):
         return [], "", False
     return learnt, describe(samples), _is_clear(samples, learnt)
+
+
+def _holds_sound(samples: np.ndarray, part: Part, is_file: bool) -> bool:
+    """Whether the user's part rises above the room, or is some of a sound that fills the audio around it."""
+    first = max(0, part[0] - _COMPARED_S * RATE // 4)
+    nearby, (start, stop) = samples[first : first + _COMPARED_S * RATE], (part[0] - first, part[1] - first)
+    if rises_above_room(nearby, (start, stop)):
+        return True
+    return any(a <= (start + min(stop, len(nearby))) / 2 < b for a, b in _find_event(nearby, is_file)[0])
 
 
 def _is_clear(samples: np.ndarray, parts: list[Part]) -> bool:

@@ -12,6 +12,7 @@ from ...store.sounds import removal
 from ...store.sounds.archive import export_sounds, import_sounds
 from ...store.sounds.class_edits import find_class
 from ...store.sounds.parts import read_part
+from ...store.sounds.undo import undo_removal
 from ..teaching.managing import (
     SavedRecording,
     inspect_saved,
@@ -105,7 +106,7 @@ def managing_routes(site: Site) -> Blueprint:
 
     @routes.post("/removals/<int:number>/undo")
     def undo(number: int) -> Json:
-        return site.changed(f"Brought back {removal.undo_removal(site.path, number).description}.")
+        return site.changed(f"Brought back {undo_removal(site.path, number).description}.")
 
     @routes.delete("/removals")
     def purge() -> Json:

@@ -13,11 +13,11 @@ from ...kernels.timing import RATE
 from ...models.events.audioset import HOUSEHOLD, LABELS, resolve_label
 from ...models.events.encoding.yamnet import is_intact
 from ...store.sounds.class_edits import save_label
-from ...store.sounds.folders import find_list, save_recording
+from ...store.sounds.folders import find_list
 from ..control import Control
 from ..teaching.advice import warning_about
 from ..teaching.capture import DEFAULT_SECONDS, hear_through, recent_takes, record_take
-from ..teaching.managing import with_part
+from ..teaching.managing import keep_take, with_part
 from ..teaching.pcm import Pcm, read_pcm
 from ..teaching.takes import MAX_SECONDS, Take, TakeKind, inspect_take
 from .drafts import Draft, Drafts, Recorder
@@ -114,7 +114,7 @@ def teaching_routes(site: Site, drafts: Drafts) -> Blueprint:
         draft = drafts.get(token)
         with draft.lock, site.decoding:
             take = draft.unkept_take()
-            draft.take, draft.warned_of = with_part(take.kind, take.pcm, body(PartBody).part_s), None
+            draft.take, draft.warned_of = with_part(take, body(PartBody).part_s), None
             return take_json(draft.take)
 
     @routes.delete("/takes/<token>")
@@ -135,8 +135,9 @@ def teaching_routes(site: Site, drafts: Drafts) -> Blueprint:
             if draft.warned_of != name and (warning := warning_about(config, name, take)):
                 draft.warned_of = name
                 return {"warning": warning}
-            save_recording(site.path, take.kind, name, take.recording)
-            draft.take, draft.kept = None, site.changed(f"Saved as {name}.", name)
+            _, is_new = keep_take(site.path, name, take, draft.origin.partition("file:")[2])
+            text = f"Saved as {name}." if is_new else f"{name} has that take already."
+            draft.take, draft.kept = None, site.changed(text, name)
             return draft.kept
 
     @routes.get("/labels")

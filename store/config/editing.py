@@ -41,15 +41,8 @@ def editing(config_path: Path) -> Iterator[Config]:
         raise EarmarkError(f"Cannot write in {where}: {error.strerror}. {remedy}, and try again.") from None
 
 
-def read_text(config_path: Path) -> str:
-    return _decoded(config_path.read_bytes())[0]
-
-
-def edit_text(config_path: Path, keys: Sequence[str], edit: Callable[[str], str]) -> tuple[str, str]:
-    """Replace the config's text by `edit(text)`, which changes what is under `keys`. Call it inside `editing`.
-
-    Returns the text before and after.
-    """
+def edit_text(config_path: Path, keys: Sequence[str], edit: Callable[[str], str], with_actions: bool = False) -> None:
+    """Replace the config's text by `edit(text)`, which changes what is under `keys`. Call it inside `editing`."""
     while True:
         old = config_path.read_bytes()
         actions = parse_config(old, config_path).actions
@@ -62,40 +55,27 @@ def edit_text(config_path: Path, keys: Sequence[str], edit: Callable[[str], str]
                 "Change it in an editor."
             ) from None
         # An action runs a program, so whoever can only teach must not be able to change one.
-        if parse_config(edited.encode(encoding), config_path).actions != actions:
+        if parse_config(edited.encode(encoding), config_path).actions != actions and not with_actions:
             raise ConfigError(f"{config_path}: that would change an action. Change it in an editor.")
         try:
             if edited != text:
                 write_atomically(config_path, edited.encode(encoding), replacing=old)
-            return text, edited
+            return
         except FileExistsError:
             continue  # an editor, which takes no lock, has just saved
 
 
-def change_setting(config_path: Path, keys: Sequence[str], change: Callable[[Any], Value]) -> tuple[str, str]:
+def change_setting(config_path: Path, keys: Sequence[str], change: Callable[[Any], Value]) -> None:
     """Replace the value under these nested keys by `change(old value)`, as `edit_text` does."""
 
     def edit(text: str) -> str:
         old = value_at(text, keys)
         return text if (value := change(old)) == old else with_value(text, keys, value)
 
-    return edit_text(config_path, keys, edit)
+    edit_text(config_path, keys, edit)
 
 
-def change_list(
-    config_path: Path, keys: Sequence[str], add: Sequence[str] = (), remove: Sequence[str] = ()
-) -> tuple[str, str]:
-    """Change the list under these nested keys, making it if need be, as `edit_text` does."""
-
-    def change(old: Any) -> Any:
-        entries = as_list(old)
-        changed = [entry for entry in entries if entry not in remove] + [entry for entry in add if entry not in entries]
-        return old if changed == entries else changed
-
-    return change_setting(config_path, keys, change)
-
-
-def as_list(entries: Any) -> list[str]:
+def as_list(entries: Any) -> list[Any]:
     """The config takes a bare value for a list of one."""
     return [entry for entry in (entries if isinstance(entries, list) else [entries]) if entry]
 
@@ -105,6 +85,15 @@ def set_sensitivity(config_path: Path, name: str, sensitivity: float) -> None:
         if name not in config.events:
             raise ConfigError(f"There is no event named {name!r} in {config_path}. Teach it first.")
         change_setting(config_path, ("events", name, "sensitivity"), lambda _: round(sensitivity, 2))
+
+
+def set_enabled(config_path: Path, name: str, enabled: bool) -> None:
+    with editing(config_path) as config:
+        if name not in config.class_names:
+            raise ConfigError(f"There is no event or scene named {name!r} in {config_path}. Teach it first.")
+        change_setting(
+            config_path, ("events" if name in config.events else "scenes", name, "enabled"), lambda _: enabled
+        )
 
 
 def _decoded(content: bytes) -> tuple[str, str]:

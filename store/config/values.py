@@ -13,6 +13,7 @@ from .address import looks_like_url
 MAX_NAME_LENGTH = 64
 RESERVED_NAMES = ("unknown", "background")
 DEFAULT_WEB_PORT = 8559
+_NAME_PUNCTUATION = "_-'’"  # a phone's keyboard types the curly apostrophe
 _MAX_SOCKET_PATH = 107  # sockaddr_un on Linux
 
 
@@ -32,20 +33,24 @@ def _plain_name(text: str, punctuation: str) -> str:
 
 
 def class_name(text: str) -> str:
-    name = _plain_name(text, "_-")
+    name = _plain_name(text, _NAME_PUNCTUATION)
     if name.casefold() in RESERVED_NAMES:
         raise ValueError(f"the name {name!r} is reserved. Choose another; `background:` belongs at the top level.")
     return name
 
 
 def input_name(text: str) -> str:
-    return _plain_name(text, "_-")
+    return _plain_name(text, _NAME_PUNCTUATION)
 
 
 def find_name(text: str, names: Iterable[str]) -> str | None:
-    """The name that the text means, ignoring case and how its accents are encoded."""
-    wanted = unicodedata.normalize("NFC", text).casefold()
-    return next((name for name in names if name.casefold() == wanted), None)
+    """The name that the text means, ignoring case, how its accents are encoded, and which apostrophe it has."""
+    wanted = _folded(unicodedata.normalize("NFC", text))
+    return min((name for name in names if _folded(name) == wanted), key=lambda name: name != text, default=None)
+
+
+def _folded(name: str) -> str:
+    return name.casefold().replace("’", "'")
 
 
 def device_name(text: str) -> str:

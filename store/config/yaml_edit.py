@@ -6,13 +6,15 @@ Loading and dumping would lose comments and layout, so the parser only says wher
 import copy
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
+from functools import reduce
 from typing import Any
 
 import yaml
 
 Value = str | float | list[Any] | dict[str, Any]
+Keys = Sequence[Any]  # from the top down: the keys of mappings, and the indices of lists
 
 _NULLS = ("", "~", "null")
 _REST_OF_LINE = re.compile(r"[^\r\n]*")
@@ -24,25 +26,41 @@ class UneditableError(Exception):
     """The value cannot be changed alone, as when an alias repeats it elsewhere."""
 
 
-def value_at(text: str, keys: Sequence[str]) -> Any:
+def value_at(text: str, keys: Keys) -> Any:
     """What the document holds under these nested keys, with every scalar as text; None if nothing."""
-    value = _data(_compose(text))
-    for key in keys:
-        value = (value or {}).get(key)
-    return value
+    return values_at(text, [keys])[0]
 
 
-def with_value(text: str, keys: Sequence[str], value: Value) -> str:
+def values_at(text: str, places: Iterable[Keys]) -> list[Any]:
+    data = _data(_compose(text))
+    return [reduce(_child, keys, data) for keys in places]
+
+
+def with_value(text: str, keys: Keys, value: Value) -> str:
     """The document with `value` under these nested keys, which are added where they are missing."""
-    root = _compose(text)
-    wanted = _replaced(_data(root), keys, _data(_compose(_inline(value))))
-    old = value_at(text, keys)
+    data = value_at(text, [])
+    wanted, old = _replaced(data, keys, _data(_compose(_inline(value)))), reduce(_child, keys, data)
     if isinstance(old, list) and isinstance(value, list):
         # Items are added and then removed, so that those that stay keep their place and their comments.
         added = [item for item in value if item not in old]
         if added and len(old) + len(added) > len(value):
             text = with_value(text, keys, old + added)
+    if old and isinstance(old, dict) and isinstance(value, dict) and old.keys() <= value.keys():
+        for key in (key for key in old if value[key] != old[key]):
+            text = with_value(text, [*keys, key], value[key])
+        new = {key: value[key] for key in value if key not in old}
+        return _verified(_Splicer(text).set(keys, new, is_addition=True) if new else text, wanted)
     return _verified(_Splicer(text).set(keys, value), wanted)
+
+
+def with_values(text: str, values: Mapping[tuple[str, ...], Value]) -> str:
+    """As `with_value` for each, but all the new keys of one mapping take a single splice."""
+    data = value_at(text, [])
+    for keys, value in values.items():
+        data = _replaced(data, keys, value)
+    for section in dict.fromkeys(keys[0] for keys in values):
+        text = with_value(text, [section], data[section])
+    return text
 
 
 def without_key(text: str, keys: Sequence[str]) -> str:
@@ -104,11 +122,16 @@ def _data(node: yaml.Node | None) -> Any:
     return node.value if isinstance(node, yaml.ScalarNode) and (node.style or node.value not in _NULLS) else None
 
 
-def _replaced(data: Any, keys: Sequence[str], value: Any) -> Any:
+def _child(data: Any, key: Any) -> Any:
+    return data[key] if isinstance(data, list) else (data or {}).get(key)
+
+
+def _replaced(data: Any, keys: Keys, value: Any) -> Any:
     if not keys:
         return value
-    data = data or {}
-    return data | {keys[0]: _replaced(data.get(keys[0]), keys[1:], value)}
+    replaced = copy.copy(data or {})
+    replaced[keys[0]] = _replaced(_child(data, keys[0]), keys[1:], value)
+    return replaced
 
 
 def _inline(value: Value) -> str:
@@ -136,19 +159,27 @@ class _Splicer:
         indents = [_column(section) for section in sections if _is_block(section) and section.id == "mapping"]
         self._step = max(indents[0] - _column(root), 1) if root and indents else 2
 
-    def set(self, keys: Sequence[str], value: Value) -> str:
+    def set(self, keys: Keys, value: Any, is_addition: bool = False) -> str:
+        """An addition's value is entries to add to the mapping that is there."""
         if not isinstance(self._root, yaml.MappingNode):
             return self._append_section(_replaced(None, keys, value), 0)
-        mapping = self._root
-        while True:
-            found = next(((key, node) for key, node in mapping.value if _key(key) == keys[0]), None)
-            if found is None:
-                return self._add_key(mapping, _replaced(None, keys, value))
-            key, node = found
+        parent: Any = self._root
+        while keys:
+            if isinstance(parent, yaml.SequenceNode):
+                key = node = parent.value[keys[0]]
+            elif found := next((pair for pair in parent.value if _key(pair[0]) == keys[0]), None):
+                key, node = found
+            else:
+                break
             keys = keys[1:]
-            if not (keys and isinstance(node, yaml.MappingNode) and node.value and node.tag != "alias"):
-                return self._change(mapping, key, node, _replaced(_data(node), keys, value))
-            mapping = node
+            if not (
+                (keys or is_addition) and isinstance(node, yaml.CollectionNode) and node.value and node.tag != "alias"
+            ):
+                data = _data(node)
+                whole = reduce(_child, keys, data) | value if is_addition else value
+                return self._change(parent, key, node, _replaced(data, keys, whole))
+            parent = node
+        return self._add_key(parent, _replaced(None, keys, value))
 
     def remove_entry(self, mapping: yaml.Node, key: yaml.Node, node: yaml.Node) -> str:
         if _is_block(mapping):
@@ -164,7 +195,7 @@ class _Splicer:
             return self._append_section(entry, _column(mapping))
         return self._add_lines(_end(mapping), self._lines(entry, _column(mapping)))
 
-    def _change(self, parent: yaml.MappingNode, key: yaml.Node, node: yaml.Node, value: Value) -> str:
+    def _change(self, parent: yaml.Node, key: yaml.Node, node: yaml.Node, value: Value) -> str:
         if isinstance(node, yaml.SequenceNode) and node.tag != "alias" and isinstance(value, list):
             items = _data(node)
             if value[: len(items)] == items and (added := value[len(items) :]):

@@ -1,11 +1,11 @@
 """Taught sounds as a zip file, for another Pi: the classes and their recordings, and nothing else of the config."""
 
-import hashlib
 import io
-import re
+import unicodedata
 import zipfile
 import zlib
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from shutil import disk_usage
@@ -18,20 +18,22 @@ from ...errors import ConfigError, RecordingError
 from ...kernels.timing import RATE
 from ...models.events.audioset import resolve_label
 from ..config.classes import MAX_CLASSES, MAX_COOLDOWN_S
-from ..config.editing import change_setting, editing
-from ..config.settings import Config, load_config
+from ..config.editing import editing
+from ..config.settings import Config
+from ..config.yaml_edit import Value
 from ..paths import home_folder
-from .class_edits import add_labels, find_class
-from .folders import NewRecording, RecordingList, add_recordings, find_list, recordings_in
+from .class_edits import find_class
+from .folders import RecordingList, find_list, recordings_in
 from .parts import checked_part, read_part
 from .recordings import MAX_RECORDINGS
+from .saving import NewRecording, Saving, blocks_of, safe_name
 
 VERSION = 1
 MAX_UNPACKED_BYTES = 4 * 2**30
 
 _MANIFEST = "earmark-sounds.json"
 _MAX_MANIFEST_BYTES = 2**22
-_BLOCK_BYTES = 2**18
+_UTF8_FLAG = 0x800  # of a member
 _DAMAGE = (zipfile.BadZipFile, zlib.error, KeyError, EOFError, NotImplementedError, RuntimeError, OSError, ValueError)
 
 
@@ -88,7 +90,7 @@ def export_sounds(config: Config, names: Collection[str] = ()) -> Iterator[bytes
     def files_of(listed: RecordingList) -> tuple[_File, ...]:
         files: list[_File] = []
         for file in sorted(recordings_in(config, listed)) if listed.name in chosen else ():
-            member = f"{listed.name}/{listed.kind}-{len(files) + 1}/{_safe_name(file.name)}"
+            member = f"{listed.name}/{listed.kind}-{len(files) + 1}/{safe_name(file.name)}"
             sources[member], part = file, read_part(file)
             files.append(_File(member, (part[0] / RATE, part[1] / RATE) if part else None))
         return tuple(files)
@@ -114,23 +116,24 @@ def export_sounds(config: Config, names: Collection[str] = ()) -> Iterator[bytes
 def import_sounds(config_path: Path, file: Path | IO[bytes]) -> Imported:
     """Add an archive's classes and recordings. A class that is here already gains takes, and keeps its settings."""
     with _opened(file) as archive, editing(config_path) as config:
-        manifest, digests = _checked(archive, config)
-        known = {*config.class_names}
-        n_added = n_known = 0
-        for name, event in manifest.events.items():
-            if event.labels and find_list(config, "event", name).name not in known:
-                add_labels(load_config(config_path), name, event.labels)
-        for wanted, files in manifest.lists():
-            config = load_config(config_path)
-            listed = find_list(config, wanted.kind, wanted.name)
-            have = {_digest(_blocks(path.open("rb"))) for path in recordings_in(config, listed)} if files else set()
-            new = {digests[file.member]: file for file in files if digests[file.member] not in have}
-            add_recordings(config, listed, [_unpacked(archive, file) for file in new.values()])
-            n_added, n_known = n_added + len(new), n_known + len(files) - len(new)
-        for name, event in manifest.events.items():
-            if (name := find_list(config, "event", name).name) not in known:
-                _copy_settings(config_path, name, event)
-        return Imported([name for name in config.class_names if name not in known], n_added, n_known)
+        manifest, recordings = _checked(archive, config)
+        saving, n_added, n_known = Saving(config), 0, 0
+        for listed, files in manifest.lists():
+            for recording in (recordings[file] for file in files):
+                if saving.find(listed, recording):
+                    n_known += 1
+                else:
+                    saving.add(listed, recording)
+                    n_added += 1
+        settings: dict[tuple[str, ...], Value] = {
+            ("events", name, "label" if key == "labels" else key): list(value) if key == "labels" else value
+            for name, event in manifest.events.items()
+            for key in ("labels", "sensitivity", "cooldown_s")
+            if name not in config.events and (value := getattr(event, key)) != getattr(_Event(), key)
+        }
+        saving.commit(("events",), settings)
+        known = set(config.class_names)
+        return Imported([name for name in (*manifest.events, *manifest.scenes) if name not in known], n_added, n_known)
 
 
 class _Outbox(io.BytesIO):
@@ -155,7 +158,7 @@ def _zipped(manifest: bytes, sources: dict[str, Path]) -> Iterator[bytes]:
         archive.writestr(_MANIFEST, manifest)
         for member, path in sources.items():
             with archive.open(zipfile.ZipInfo.from_file(path, member, strict_timestamps=False), "w") as entry:
-                for block in _blocks(path.open("rb")):
+                for block in blocks_of(path.open("rb")):
                     entry.write(block)
                     yield outbox.drain()
     yield outbox.drain()
@@ -170,34 +173,53 @@ def _opened(file: Path | IO[bytes]) -> zipfile.ZipFile:
         raise _damaged() from None
 
 
-def _checked(archive: zipfile.ZipFile, config: Config) -> tuple[_Manifest, dict[str, bytes]]:
-    """The manifest and each member's digest. Whatever could fail is tried here, before anything is written."""
+def _checked(archive: zipfile.ZipFile, config: Config) -> tuple[_Manifest, dict[_File, NewRecording]]:
+    """The manifest, with names as the config spells them. Whatever could fail is tried before anything is written."""
     try:
-        with archive.open(_MANIFEST) as file:
+        members = _members(archive)
+        with archive.open(members[_MANIFEST]) as file:
             manifest = msgspec.json.decode(file.read(_MAX_MANIFEST_BYTES), type=_Manifest)
         if manifest.version != VERSION:
             raise ConfigError("That archive is from a later release of earmark. Upgrade this one.")
-        names = [find_list(config, "event", name).name for name in manifest.events]
-        names += [find_list(config, "scene", name).name for name in manifest.scenes]
-        if len({*names, *config.class_names}) > MAX_CLASSES:
+        n_classes = len(manifest.events) + len(manifest.scenes)
+        events = {find_list(config, "event", name).name: event for name, event in manifest.events.items()}
+        scenes = {find_list(config, "scene", name).name: files for name, files in manifest.scenes.items()}
+        manifest = msgspec.structs.replace(manifest, events=events, scenes=scenes)
+        if len({*events, *scenes, *config.class_names}) > MAX_CLASSES:
             raise ConfigError(f"That archive would make more classes than the limit of {MAX_CLASSES}. Export fewer.")
         files = [file for _, listed in manifest.lists() for file in listed]
         is_audio = all(PurePosixPath(file.member).suffix.lower() in AUDIO_SUFFIXES for file in files)
-        if not is_audio or _without_examples(manifest) or len({name.casefold() for name in names}) < len(names):
+        if (
+            not is_audio
+            or _without_examples(manifest)
+            or len({one.casefold() for one in (*events, *scenes)}) < n_classes
+        ):
             raise _damaged()
-        n_bytes = sum(archive.getinfo(file.member).file_size for file in files)
+        infos = {file: members[unicodedata.normalize("NFC", file.member)] for file in files}
+        n_bytes = sum(infos[file].file_size for file in files)
         if n_bytes > min(MAX_UNPACKED_BYTES, disk_usage(home_folder(config.path)).free):
             raise ConfigError(
                 f"That archive unpacks to {n_bytes // 2**20} MiB, over the card's free space or the limit of "
                 f"{MAX_UNPACKED_BYTES // 2**30} GiB. Export fewer classes."
             )
-        for label in (label for event in manifest.events.values() for label in event.labels):
+        for label in (label for event in events.values() for label in event.labels):
             resolve_label(label)
-        for one in files:
-            _unpacked(archive, one)
-        return manifest, {one.member: _digest(_member_blocks(archive, one.member)) for one in files}
+        return manifest, {file: _unpacked(archive, info, file) for file, info in infos.items()}
     except _DAMAGE:
         raise _damaged() from None
+
+
+def _members(archive: zipfile.ZipFile) -> dict[str, zipfile.ZipInfo]:
+    """By their names from the manifest's folder on, as an export has them, even if it was unzipped and zipped again."""
+    members = {}
+    for info in archive.infolist():
+        name = info.filename
+        if not info.flag_bits & _UTF8_FLAG:  # Finder and `zip` write UTF-8, and do not say so
+            with suppress(UnicodeError):
+                name = name.encode("cp437").decode()
+        members[unicodedata.normalize("NFC", name)] = info
+    top = min((name for name in members if PurePosixPath(name).name == _MANIFEST), key=len).removesuffix(_MANIFEST)
+    return {name.removeprefix(top): info for name, info in members.items() if name.startswith(top)}
 
 
 def _damaged() -> ConfigError:
@@ -209,36 +231,8 @@ def _without_examples(manifest: _Manifest) -> str | None:
     return next(events, None) or next((name for name, files in manifest.scenes.items() if not files), None)
 
 
-def _unpacked(archive: zipfile.ZipFile, file: _File) -> NewRecording:
+def _unpacked(archive: zipfile.ZipFile, info: zipfile.ZipInfo, file: _File) -> NewRecording:
     part = checked_part(*file.part_s) if file.part_s else None
-    return NewRecording(_member_blocks(archive, file.member), part, _safe_name(file.member))
-
-
-def _copy_settings(config_path: Path, name: str, event: _Event) -> None:
-    if event.sensitivity != _Event().sensitivity:
-        change_setting(config_path, ("events", name, "sensitivity"), lambda _: event.sensitivity)
-    if event.cooldown_s:
-        change_setting(config_path, ("events", name, "cooldown_s"), lambda _: event.cooldown_s)
-
-
-def _safe_name(name: str) -> str:
-    """A visible file's name with no folder, which FAT accepts too."""
-    path = PurePosixPath(name)
-    suffix = path.suffix if path.suffix.lower() in AUDIO_SUFFIXES else ".wav"  # the decoder goes by the content
-    return re.sub(r"[^\w -]", "_", path.stem)[:60] + suffix
-
-
-def _member_blocks(archive: zipfile.ZipFile, member: str) -> Iterator[bytes]:
-    yield from _blocks(archive.open(member))
-
-
-def _blocks(file: IO[bytes]) -> Iterator[bytes]:
-    with file:
-        yield from iter(lambda: file.read(_BLOCK_BYTES), b"")
-
-
-def _digest(blocks: Iterable[bytes]) -> bytes:
-    digest = hashlib.sha256()
-    for block in blocks:
-        digest.update(block)
-    return digest.digest()
+    recording = NewRecording(lambda: blocks_of(archive.open(info)), part, safe_name(file.member))
+    _ = recording.digest  # reading it checks its CRC
+    return recording

@@ -1,12 +1,13 @@
 """Finding, renaming and labelling the config's classes."""
 
 import difflib
-from collections.abc import Sequence
 from pathlib import Path
 
 from ...errors import ConfigError
 from ...models.events.audioset import resolve_label
-from ..config.editing import change_list, edit_text, editing
+from ..config.action_edits import with_class_renamed
+from ..config.editing import as_list, change_setting, edit_text, editing
+from ..config.phone import rename_switch
 from ..config.settings import Config
 from ..config.values import find_name
 from ..config.yaml_edit import with_renamed_key
@@ -22,33 +23,36 @@ def find_class(config: Config, name: str) -> RecordingList:
     raise ConfigError(f"Nothing named {name!r} is taught.{f' Did you mean {close[0]!r}?' if close else ''}")
 
 
-def check_no_action_names(config: Config, name: str) -> None:
-    if action := next((action for action in config.actions if name in action.when), None):
-        raise ConfigError(
-            f"The action on line {action.line} of {config.path} names {name}, and only an editor may change an action. "
-            "Change both there."
-        )
-
-
 def rename_in_config(config: Config, old: str, new: str) -> tuple[str, str]:
     """Returns both names as the config spells them. Its folder keeps its name. Call it inside `editing`."""
     listed, new = find_class(config, old), typed_class_name(new)
     if (taken := find_name(new, config.class_names)) not in (None, listed.name):
         raise ConfigError(f"{taken!r} is taught already. Choose another name.")
-    check_no_action_names(config, listed.name)
     keys = listed.keys[:2]
-    edit_text(config.path, keys, lambda text: with_renamed_key(text, keys, new))
+    edit_text(
+        config.path,
+        keys,
+        lambda text: with_class_renamed(with_renamed_key(text, keys, new), listed.name, new),
+        with_actions=True,
+    )
+    rename_switch(config, listed.name, new)
     return listed.name, new
 
 
-def add_labels(config: Config, name: str, labels: Sequence[str]) -> None:
-    """Give an event, which may be new, these ready-made labels. Call it inside `editing`."""
-    name = find_list(config, "event", name).name
-    known = config.events[name].labels if name in config.events else ()
-    added = [label for label in map(resolve_label, labels) if label not in known]
-    change_list(config.path, ("events", name, "label"), add=added)
-
-
 def save_label(config_path: Path, name: str, label: str) -> None:
+    """Give an event, which may be new, a ready-made label."""
     with editing(config_path) as config:
-        add_labels(config, name, [label])
+        name, label = find_list(config, "event", name).name, resolve_label(label)
+        if name not in config.events or label not in config.events[name].labels:
+            change_setting(config_path, ("events", name, "label"), lambda old: [*as_list(old), label])
+
+
+def remove_label(config_path: Path, name: str, label: str) -> None:
+    with editing(config_path) as config:
+        name, label = find_class(config, name).name, resolve_label(label)
+        if not (event := config.events.get(name)) or label not in event.labels:
+            return
+        others = [other for other in event.labels if other != label]
+        if not others and not event.examples:
+            raise ConfigError(f"That label is all that {name} has. Add a take or a label first, or remove {name}.")
+        change_setting(config_path, ("events", name, "label"), lambda _: others)

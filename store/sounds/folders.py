@@ -1,28 +1,26 @@
-"""The user's recordings: plain audio files under sounds/, each listed in the config.
+"""The user's recordings: plain audio files under sounds/, which the configs of its folder list.
 
-A recording is on the card before the config names it, and leaves the config before it leaves its folder,
-so a power cut at any moment leaves a config that loads.
+Three rules keep each recording in the lists that it was given to. A file is put only where no other list takes it in
+(`saving`). A list gets only entries that name its own files (`entries_for`). A file leaves its place only if no other
+list has it (`removal`).
 """
 
 import os
-from collections.abc import Iterable, Sequence
+import re
+from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from datetime import datetime
-from itertools import count
+from itertools import chain, groupby
 from pathlib import Path
 from typing import Literal
 
 from ...audio.decoding import AUDIO_SUFFIXES
-from ...errors import ConfigError, EarmarkError, RecordingError
-from ..atomic import PARTIAL_SUFFIX, write_atomically
-from ..config.editing import as_list, change_list, editing, read_text
-from ..config.settings import Config
+from ...errors import ConfigError, EarmarkError
+from ..config.settings import Config, load_config
 from ..config.values import RESERVED_NAMES, class_name, find_name
-from ..config.yaml_edit import value_at
+from ..config.yaml_reader import MAX_BYTES
 from ..paths import beside, home_folder, sounds_folder
-from .parts import Part, write_part
-from .recordings import MAX_RECORDINGS, find_recordings, would_find
+from .recordings import found_files, would_find
 
 Kind = Literal["event", "counter_example", "scene", "background"]
 
@@ -42,13 +40,6 @@ class RecordingList:
             "scene": ("scenes", self.name, "examples"),
             "background": ("background",),
         }[self.kind]
-
-
-@dataclass(frozen=True, slots=True)
-class NewRecording:
-    content: bytes | Iterable[bytes]
-    part: Part | None = None
-    name: str = ""  # of the file; a WAV named after the time if empty
 
 
 def typed_class_name(text: str) -> str:
@@ -84,18 +75,34 @@ def all_lists(config: Config) -> dict[RecordingList, tuple[Path, ...]]:
     return lists | {RecordingList("background"): config.background}
 
 
+def other_configs(config: Config) -> dict[Path, list[Path]]:
+    """The files, folders and globs that each other config of this folder lists."""
+    others = {}
+    for file in home_folder(config.path).glob("*"):
+        is_yaml = file.suffix.lower() in (".yaml", ".yml", config.path.suffix)
+        if is_yaml and file.is_file() and file.resolve() != config.path.resolve():
+            try:
+                others[file] = list(chain(*all_lists(load_config(file)).values()))
+            except ConfigError:  # a mistake must not cost it its recordings, so whatever looks like an entry counts
+                with suppress(OSError), file.open(errors="replace") as text:
+                    entries = re.findall(r"sounds/[^\]},#\n]*", text.read(MAX_BYTES))
+                    others[file] = [beside(file, entry.strip(" '\"")) for entry in entries]
+    return others
+
+
 def recordings_in(config: Config, listed: RecordingList) -> set[Path]:
     """With links resolved."""
-    return _files(all_lists(config).get(listed, ()))
+    return found_files(all_lists(config).get(listed, ()))
 
 
-def recordings_outside(config: Config, lists: Sequence[RecordingList]) -> set[Path]:
-    """Those of every other list."""
-    return _files(path for other, paths in all_lists(config).items() if other not in lists for path in paths)
+def recordings_outside(config: Config, lists: Collection[RecordingList]) -> set[Path]:
+    """Those of every other list, in this config and in the others of its folder."""
+    own = (patterns for other, patterns in all_lists(config).items() if other not in lists)
+    return found_files(chain(*own, *other_configs(config).values()))
 
 
 def unused_folders(config: Config) -> list[Path]:
-    """The folders in sounds/ that hold audio of which the config lists none."""
+    """The folders in sounds/ that hold audio of which no config lists any."""
     used, unused = recordings_outside(config, []), []
     for folder, subfolders, names in os.walk(sounds_folder(config.path)):
         subfolders[:] = sorted(name for name in subfolders if not name.startswith("."))
@@ -113,99 +120,29 @@ def check_writable(config: Config) -> None:
             raise EarmarkError(f"You may not write in {folder}. Join the group that owns it, then log in again.")
 
 
-def timed_name(tag: str = "") -> str:
-    return f"{datetime.now():%Y-%m-%d_%H-%M-%S}_{tag}".rstrip("_") + ".wav"
+def entries_for(config: Config, entries: Sequence[str], files: set[Path], gone: Iterable[Path] = ()) -> list[str]:
+    """A list's entries, changed as little as makes them name exactly these files, once those in `gone` are away.
 
-
-def save_recording(config_path: Path, kind: Kind, name: str, recording: NewRecording) -> Path:
-    """Save it as a new file, and see that the config lists it. A running daemon is not told."""
-    with editing(config_path) as config:
-        return add_recordings(config, find_list(config, kind, name), [recording])[0]
-
-
-def add_recordings(config: Config, listed: RecordingList, recordings: Sequence[NewRecording]) -> list[Path]:
-    """No file is overwritten. Call it inside `editing`."""
-    if len(recordings_in(config, listed)) + len(recordings) > MAX_RECORDINGS:
-        raise RecordingError(f"That takes {listed.name} over the limit of {MAX_RECORDINGS} recordings. Remove some.")
-    remove_partial_files(config)
-    files: list[Path] = []
-    for recording in recordings:
-        name = recording.name or timed_name()
-        file = _free_name(files[0].parent if files else _own_folder(config, listed, name), name)
-        write_part(file, recording.part)
-        write_atomically(file, recording.content, overwrite=False)
-        files.append(file)
-    try:
-        list_recordings(config, listed, files)
-    except ConfigError as error:
-        raise ConfigError(f"{error} The recording is kept in {files[0].parent}, but is not taught yet.") from None
-    return files
-
-
-def list_recordings(config: Config, listed: RecordingList, files: Sequence[Path]) -> None:
-    """See that the list takes in these files of one folder. Call it inside `editing`."""
-    taught = recordings_in(config, listed)
-    if missing := [file for file in files if file.resolve() not in taught]:
-        # Listing the folder must not bring back recordings that the user left out.
-        is_whole_folder = _files([missing[0].parent]) <= taught | {file.resolve() for file in missing}
-        paths = [missing[0].parent] if is_whole_folder else missing
-        change_list(config.path, listed.keys, add=[_entry(config, path) for path in paths])
-
-
-def entries_without(config: Config, listed: RecordingList, file: Path, stays: bool) -> tuple[list[str], list[str]]:
-    """The entries to add to the list and to remove from it, to leave out a file that either stays or is deleted."""
-    add, remove = [], []
-    for entry in as_list(value_at(read_text(config.path), listed.keys)):
+    Links in both must be resolved.
+    """
+    kept, missing, gone = [], set(files), set(gone)
+    for entry in entries:
         pattern = beside(config.path, entry)
-        if file in (files := _files([pattern])) and (stays or files == {file}):
-            remove.append(entry)
-            add += [_entry(config, other) for other in find_recordings([pattern]) if other.resolve() != file]
-    return add, remove
-
-
-def delete_recording(config: Config, listed: RecordingList, file: Path) -> None:
-    """Delete the file, and any entry of its list that would then name nothing. Call it inside `editing`."""
-    change_list(config.path, listed.keys, *entries_without(config, listed, file.resolve(), stays=False))
-    write_part(file, None)
-    file.unlink(missing_ok=True)
-
-
-def remove_partial_files(config: Config) -> None:
-    """A kill leaves one only where files cannot be written without a name. Call it inside `editing`."""
-    for file in sounds_folder(config.path).rglob(f".{'[0-9a-f]' * 16}{PARTIAL_SUFFIX}"):
-        with suppress(OSError):
-            file.unlink()
+        found = found_files([pattern]) - gone
+        if found <= files and (found or not any(would_find(pattern, file) for file in gone)):
+            kept.append(entry)
+            missing -= found
+    sounds = sounds_folder(config.path).resolve()
+    for folder, group in groupby(sorted(missing), lambda file: file.parent):
+        inside = list(group)
+        is_whole_folder = sounds in folder.parents and set(inside) <= found_files([folder]) - gone <= files
+        kept += [_entry(config, path) for path in ([folder] if is_whole_folder else inside)]
+    return list(dict.fromkeys(kept))
 
 
 def _entry(config: Config, path: Path) -> str:
     home = home_folder(config.path)
-    return str(path.relative_to(home) if path.is_relative_to(home) else path)
-
-
-def _files(patterns: Iterable[Path]) -> set[Path]:
-    files: set[Path] = set()
-    for pattern in patterns:
-        with suppress(RecordingError):  # an entry that names nothing is for the daemon and `check` to report
-            files.update(file.resolve() for file in find_recordings([pattern]))
-    return files
-
-
-def _own_folder(config: Config, listed: RecordingList, name: str) -> Path:
-    """One in which no other list's folder or glob takes the file in, which would teach it as something else."""
-    sounds = sounds_folder(config.path)
-    others = {other: patterns for other, patterns in all_lists(config).items() if other != listed}
-    for base in (sounds, sounds / "taught"):
-        file = _free_name(base / listed.name / ("counter-examples" if listed.kind == "counter_example" else ""), name)
-        rivals = [other for other, patterns in others.items() if any(would_find(one, file) for one in patterns)]
-        if not rivals:
-            return file.parent
-    raise ConfigError(
-        f"{config.path}: {'.'.join(rivals[0].keys)} takes in every recording under {sounds}, "
-        f"so nothing can be saved there for {listed.name} alone. List narrower folders."
-    )
-
-
-def _free_name(folder: Path, name: str) -> Path:
-    file = folder / name
-    names = (file.with_stem(f"{file.stem}_{n}") if n > 1 else file for n in count(1))
-    return next(name for name in names if not os.path.lexists(name))
+    for base in (sounds_folder(config.path), home):
+        if path.is_relative_to(base.resolve()):
+            return str(base.relative_to(home) / path.relative_to(base.resolve()))
+    return str(path)

@@ -3,6 +3,7 @@
 import fnmatch
 import unicodedata
 from collections.abc import Iterable
+from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 
@@ -28,6 +29,15 @@ def find_recordings(patterns: Iterable[Path]) -> list[Path]:
         if len(found) > MAX_RECORDINGS:
             raise RecordingError(f"{pattern} makes more recordings than the limit of {MAX_RECORDINGS}. Remove some.")
     return list(found.values())
+
+
+def found_files(patterns: Iterable[Path]) -> set[Path]:
+    """With links resolved. A pattern that names nothing is left for the daemon and `check` to report."""
+    files: set[Path] = set()
+    for pattern in patterns:
+        with suppress(RecordingError):
+            files.update(file.resolve() for file in find_recordings([pattern]))
+    return files
 
 
 def would_find(pattern: Path, file: Path) -> bool:
@@ -70,15 +80,15 @@ def _children_like(folder: Path, part: str) -> list[Path]:
 
 
 def _is_like(name: str, part: str) -> bool:
-    """Ignoring case and Unicode form, since recorders write .WAV and a Mac decomposes accents."""
-    return fnmatch.fnmatchcase(_folded(name), _folded(part))
+    return fnmatch.fnmatchcase(folded(name), folded(part))
 
 
 def _visible(folder: Path) -> list[Path]:
     return sorted(child for child in folder.iterdir() if not child.name.startswith("."))
 
 
-def _folded(name: str) -> str:
+def folded(name: str) -> str:
+    """Without case and Unicode form, since recorders write .WAV and a Mac decomposes accents."""
     return unicodedata.normalize("NFC", name).lower()
 
 

@@ -106,6 +106,7 @@ def test_classes_recordings_and_unused_folders_are_listed(config):
         ("background 1", {("background", "background"): ""}),
         ("BELL", {("event", "bell"): "", ("counter_example", "bell"): ""}),
         ("rain", {("scene", "rain"): ""}),
+        ("dog", {}),
     ],
 )
 def test_a_removal_takes_only_its_own_and_is_undone(config, arguments, changes, is_edited_meanwhile):
@@ -121,6 +122,7 @@ def test_a_removal_takes_only_its_own_and_is_undone(config, arguments, changes, 
     sounds(config, "undo")
     assert taught(config) == before
     assert load_config(config).events["bell"].sensitivity == 0.7
+    assert [action.when for action in load_config(config).actions] == [("dog",)]
     assert is_edited_meanwhile or contents(config.parent) == files
 
 
@@ -168,8 +170,11 @@ def test_what_was_removed_is_deleted_after_a_month_or_on_request(config, monkeyp
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        ("remove dog", "action on line 18"),
-        ("rename dog hound", "action on line 18"),
+        ("rename dog deaf", "loss of hearing"),
+        ("label dog Dog --remove", "all that dog has"),
+        ("add bell nowhere.wav", "Nothing is at"),
+        ("add bell . --scene", "already an event"),
+        ("part bell 1 0 0.3", "No sound stands out"),
         ("rename bell RAIN", "taught already"),
         ("rename bell unknown", "uses the name"),
         ("remove bel", "Did you mean 'bell'"),
