@@ -14,7 +14,9 @@ from ..daemon.reports import Health, about
 from ..errors import EarmarkError
 from ..kernels.timing import RATE
 from ..store import paths
+from ..store.config.action_lock import NOT_RUNNING, action_problems
 from ..store.config.settings import Config, Input, find_config, load_config
+from .actions.targets import flaws
 from .control import Control, DaemonNotRunning
 
 _LISTEN_S = 3.2  # enough for the channels to be judged, and for zeros to count as no signal
@@ -50,6 +52,7 @@ def diagnose(config_path: Path | None) -> Iterator[Finding]:
         yield Finding("Daemon", "warning", "It is not running. Start it: earmark run, or sudo systemctl start earmark")
         if config:  # a broken one does not say which port and device are meant
             yield from _recordings(config)
+            yield from _actions(config, action_problems(config, ()))
             yield from _ports(config)
             for name, settings in config.inputs.items():
                 yield from _named(name, _own_input(settings))
@@ -57,6 +60,7 @@ def diagnose(config_path: Path | None) -> Iterator[Finding]:
         yield Finding("Daemon", "problem", str(error))
     else:
         yield from _running_daemon(health)
+        yield from _actions(config, health.action_failures)
 
 
 def _system() -> Finding:
@@ -105,6 +109,13 @@ def _recordings(config: Config) -> Iterator[Finding]:
             yield Finding("Recordings", "problem", str(error))
 
 
+def _actions(config: Config | None, reported: Sequence[str]) -> Iterator[Finding]:
+    """What `earmark actions` reports, and what can be seen to be wrong without it."""
+    seen = [flaw for action in config.actions for flaw in flaws(config, action)] if config else []
+    for problem in dict.fromkeys([*reported, *seen]):
+        yield Finding("Actions", "warning" if problem == NOT_RUNNING else "problem", problem)
+
+
 def _ports(config: Config) -> Iterator[Finding]:
     from ..daemon.publisher import Publisher
 
@@ -150,7 +161,6 @@ def _running_daemon(health: Health) -> Iterator[Finding]:
     else:
         yield Finding("Daemon", "ok" if health.can_hear else "problem", f"Process {health.pid}: {status.state}.")
     yield from (Finding("Daemon", "problem", problem) for problem in status.problems)
-    yield from (Finding("Actions", "problem", failure) for failure in health.action_failures)
     if health.yamnet or health.yamnet_note:
         yield Finding("YAMNet", "ok", health.yamnet_note or "It is in use.")
     yield Finding("Port", "ok", f"Publishing on {' and '.join(health.endpoints)}.")

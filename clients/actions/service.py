@@ -9,26 +9,27 @@ from pathlib import Path
 from ...errors import ConfigError, EarmarkError
 from ...messages import Status
 from ...store.config.action_lock import only_instance
+from ...store.config.actions import Action
+from ...store.config.phone import phone_file
 from ...store.config.settings import Config, load_config
 from ..control import Control
 from ..subscriber import Subscription, subscribe
-from .runner import Runner
-from .state import StateFile
+from . import phone
+from .state import State
 
 REPORT_S = 30.0
-_CONFIG_CHECK_S = 1.0
+_IDLE_S, _BUSY_S = 1.0, 0.1  # between looks at the config, and at what is running
 
 log = logging.getLogger(__name__)
 
 
 class ActionService:
     def __init__(self, config_path: Path) -> None:
-        self._config_stamp = _stamp(config_path)
+        self._stamps = _stamps(config_path)
         self._config = load_config(config_path)
-        self._state = StateFile(config_path)
-        self._cursor, self._triggers = self._state.load()
+        self._actions: tuple[Action, ...] = ()
+        self._state = State(config_path)
         self._report_due = threading.Event()
-        self._runner = Runner(self._report_due.set)
         self._config_problem = self._state_problem = self._daemon = ""
         self._stopping = False
 
@@ -45,47 +46,59 @@ class ActionService:
                     endpoint = self._config.publish.endpoint
                     while not self._stopping and endpoint == self._config.publish.endpoint:
                         self._turn(subscription)
+            self._state.runner.close()
+            self._state.runner.collect(self._state.now())
             self._save(stopped=True)
-            self._runner.close()
 
     def _subscribe(self) -> Subscription:
         try:
-            return subscribe(self._config.publish.endpoint, cursor=self._cursor)
+            return subscribe(self._config.publish.endpoint, cursor=self._state.cursor)
         except ConfigError:  # the cursor is damaged
             return subscribe(self._config.publish.endpoint)
 
     def _turn(self, subscription: Subscription) -> None:
-        now = time.monotonic()
-        item = subscription.poll(min(_CONFIG_CHECK_S, self._triggers.next_due(now) - now))
+        state, triggers, runner = self._state, self._state.triggers, self._state.runner
+        now, failed = state.now(), dict(runner.failed)
+        item = subscription.poll(min(_BUSY_S if runner.is_busy else _IDLE_S, triggers.next_due(now) - now))
         self._read_config()
-        firings = self._triggers.step(item, time.monotonic(), time.time())
-        self._cursor = subscription.cursor
-        self._save(force=bool(firings))  # first, so that a kill cannot repeat them
-        for action, condition in firings:
-            self._runner.start(self._config, action, condition)
-        if isinstance(item, Status) and item.run != self._daemon:
-            self._daemon = item.run
+        time.tzset()  # the time zone may have been changed
+        now, state.cursor = state.now(), subscription.cursor
+        for action, condition in triggers.step(item, now, time.time()):
+            runner.add(action, condition, now)
+        jobs = runner.take_due(self._actions, now)
+        self._save()
+        runner.start(self._config, jobs, now)
+        daemon = item.run if isinstance(item, Status) else self._daemon
+        if daemon != self._daemon or runner.failed != failed:
+            self._daemon = daemon
             self._report_due.set()
 
     def _read_config(self) -> None:
-        if (stamp := _stamp(self._config.path)) == self._config_stamp:
+        if (stamps := _stamps(self._config.path)) == self._stamps:
             return
-        self._config_stamp = stamp
+        self._stamps = stamps
         try:
             self._apply(load_config(self._config.path))
         except ConfigError as error:
+            self._apply(self._config)  # a topic may have been retired
             self._config_problem = f"The actions are as they were before the config was changed. {error}"
         self._report_due.set()
 
     def _apply(self, config: Config) -> None:
-        if config is self._config or config.actions != self._config.actions:
-            log.info("Actions in %s: %d.", config.path, len(config.actions))
-        self._config, self._config_problem = config, ""
-        self._triggers.configure(config.actions, time.monotonic())
-
-    def _save(self, *, force: bool = False, stopped: bool = False) -> None:
+        actions, self._config_problem = config.actions, ""
         try:
-            if self._state.save(self._cursor or "{}", self._triggers, force=force, stopped=stopped):
+            actions += phone.actions(config)
+        except EarmarkError as error:
+            self._config_problem = str(error)
+        if actions != self._actions or not self._daemon:
+            log.info("Actions for %s: %d.", config.path, len(actions))
+        self._config, self._actions = config, actions
+        self._state.triggers.configure(actions)
+        self._state.runner.forget_others(actions)
+
+    def _save(self, *, stopped: bool = False) -> None:
+        try:
+            if self._state.save(stopped=stopped):
                 self._state_problem = ""
         except OSError as error:
             self._state_problem = (
@@ -98,7 +111,7 @@ class ActionService:
         while not self._stopping:
             self._report_due.clear()
             own = filter(None, (self._config_problem, self._state_problem))
-            failures = [*own, *self._runner.failures(self._config.actions)]
+            failures = [*own, *self._state.runner.failures(self._config, self._actions)]
             for failure in failures:
                 if failure not in logged:
                     log.warning("%s", failure)
@@ -108,9 +121,11 @@ class ActionService:
             self._report_due.wait(REPORT_S)
 
 
-def _stamp(path: Path) -> tuple[int, ...]:
-    try:
-        found = path.stat()
-    except OSError:
-        return ()
-    return found.st_ino, found.st_size, found.st_ctime_ns
+def _stamps(config_path: Path) -> list[tuple[int, int, int]]:
+    """They change with the config, and with the phone's switches."""
+    stamps = []
+    for path in (config_path, phone_file(config_path)):
+        with suppress(OSError):
+            found = path.stat()
+            stamps.append((found.st_ino, found.st_size, found.st_ctime_ns))
+    return stamps

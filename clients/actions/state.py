@@ -1,6 +1,5 @@
 """What `earmark actions` remembers across its restarts, so that it neither repeats an action nor misses one."""
 
-import os
 import time
 from pathlib import Path
 
@@ -8,57 +7,88 @@ import msgspec
 from msgspec.structs import replace
 
 from ...store.atomic import write_atomically
-from .triggers import MAX_PAUSE_S, Condition, Triggers
+from .conditions import MAX_PAUSE_S, Condition
+from .limits import Tally
+from .runner import Delivery, Runner
+from .targets import state_folder
+from .triggers import Gap, Triggers
+
+BOOT_ID = Path("/proc/sys/kernel/random/boot_id")
+_CLOCK_STEP_S = 5.0
 
 
 class _State(msgspec.Struct, kw_only=True):
     v: int = 1
     cursor: str
-    time: float  # Unix time. The conditions' monotonic times count from this moment
+    time: float  # this and the next two are the moment of saving: Unix time,
+    steady: float = 0.0  # the time by which all below are counted,
+    monotonic: float = 0.0  # and the machine's, which is comparable within one boot
+    boot: str = ""
     stopped: bool
     actions: list[str]
     conditions: list[Condition]
+    gaps: list[Gap] = []
+    tallies: dict[str, Tally] = {}
+    waiting: list[Delivery] = []
+    failed: dict[str, str] = {}
 
 
-class StateFile:
+class State:
+    """A missing or damaged file means starting from now."""
+
     def __init__(self, config_path: Path) -> None:
-        config = config_path.resolve()
-        name = "actions-state.json" if config.name == "config.yaml" else f"actions-state-{config.name}.json"
-        self.path = Path(os.environ.get("STATE_DIRECTORY", "").split(":")[0] or config.parent) / name
-        self._saved: object = None
-
-    def load(self) -> tuple[str | None, Triggers]:
-        """The cursor and the triggers. A missing or damaged file means starting from now."""
+        name = config_path.resolve().name
+        name = "actions-state.json" if name == "config.yaml" else f"actions-state-{name}.json"
+        self.path = state_folder(config_path) / name
+        self.cursor: str | None = None
+        self.triggers, self.runner = Triggers(), Runner()
+        self._origin = self._saved_to_wall = 0.0
+        self._saved = b""
         try:
             state = msgspec.json.decode(self.path.read_bytes(), type=_State)
         except (OSError, ValueError):
-            return None, Triggers()
-        now, away_s = time.monotonic(), max(0.0, time.time() - state.time)
-        if state.stopped and away_s > MAX_PAUSE_S:
-            return state.cursor, Triggers(known=state.actions)
-        conditions = [replace(_shifted(one, now - away_s), paused=now) for one in state.conditions]
-        return state.cursor, Triggers(conditions, state.actions)
+            return
+        away_s = max(0.0, time.monotonic() - state.monotonic if state.boot == _boot() else time.time() - state.time)
+        self._origin = time.monotonic() - state.steady - away_s
+        conditions = [replace(one, paused=self.now(), resumed=None) for one in state.conditions]
+        is_stale = state.stopped and away_s > MAX_PAUSE_S
+        self.cursor, self.runner = state.cursor, Runner(state.waiting, state.failed)
+        self.triggers = Triggers(None if is_stale else conditions, state.actions, state.gaps, state.tallies)
 
-    def save(self, cursor: str, triggers: Triggers, *, force: bool = False, stopped: bool = False) -> bool:
+    def now(self) -> float:
+        """Steady time: it goes on over a restart, and setting the clock does not move it."""
+        return time.monotonic() - self._origin
+
+    def save(self, *, stopped: bool = False) -> bool:
         """Writes only if something that an action names has changed, and returns whether it did. Raises OSError."""
+        triggers, runner, cursor = self.triggers, self.runner, self.cursor or "{}"
         if not triggers.actions:
             return False
         names = {name for action in triggers.actions.values() for name in action.when}
-        conditions = [one for one in triggers.conditions.values() if one.name in names]
-        summary = cursor == "{}", list(triggers.actions), [(one.input, one.name, one.time) for one in conditions]
-        if summary == self._saved and not (force or stopped):
+        conditions = [one for one in triggers.conditions if one.name in names]
+        under_way = [(one.key, one.time, sorted(one.done)) for one in conditions]
+        kept = triggers.tallies, len(triggers.gaps), runner.waiting, runner.failed
+        summary, to_wall = msgspec.json.encode((cursor == "{}", under_way, kept)), time.time() - self.now()
+        if summary == self._saved and abs(to_wall - self._saved_to_wall) < _CLOCK_STEP_S and not stopped:
             return False
-        self._saved = summary
+        self._saved, self._saved_to_wall = summary, to_wall
         state = _State(
             cursor=cursor,
             time=time.time(),
+            steady=self.now(),
+            monotonic=time.monotonic(),
+            boot=_boot(),
             stopped=stopped,
             actions=list(triggers.actions),
-            conditions=[_shifted(one, -time.monotonic()) for one in conditions],
+            conditions=conditions,
+            gaps=triggers.gaps,
+            tallies=triggers.tallies,
+            waiting=runner.waiting,
+            failed=runner.failed,
         )
         write_atomically(self.path, msgspec.json.encode(state))
         return True
 
 
-def _shifted(condition: Condition, seconds: float) -> Condition:
-    return replace(condition, since=condition.since + seconds, seen=condition.seen + seconds)
+def _boot() -> str:
+    return BOOT_ID.read_text().strip()

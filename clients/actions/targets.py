@@ -10,78 +10,104 @@ import time
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
-from datetime import datetime
 from functools import partial
-from queue import Empty, SimpleQueue
-from typing import TYPE_CHECKING
+from pathlib import Path
+from typing import Any, ClassVar
 
 from ...errors import EarmarkError
 from ...store.config.actions import DEAF, Action
 from ...store.config.settings import Config
-from ...store.history.words import describe_duration
-from .triggers import Condition
-
-if TYPE_CHECKING:
-    from apprise import NotifyBase
+from .conditions import MAX_AGE_S, Condition
+from .content import check_message, fields, message_text, shown_name, sound
+from .exchange import deliver
 
 _MAX_FILE_CHARACTERS = 65536
+_EXAMPLE_TOPIC = re.compile(r"ntfys?://(ntfy\.sh/)?my-(secret-)?topic/?(\?|$)")
 _apprise_lock = threading.Lock()  # it loads its plugins on first use
-
-
-class NotDelivered(EarmarkError):
-    """A notification was refused or could not be sent, so sending it again is safe."""
 
 
 @dataclass(frozen=True, slots=True)
 class Notification:
-    title: str  # for people, such as "notification 1 (ntfy)"
+    max_running: ClassVar = 2  # what Pushover allows
+    max_wait_s: ClassVar = 3600.0  # its message says when the sound was
+    number: int
     url: str = field(repr=False)
 
-    def check(self) -> None:
-        self._service()
+    @property
+    def service(self) -> str:
+        scheme = re.match(r"(\w{1,20})://", self.url)
+        return scheme[1] if scheme else "unknown"
+
+    @property
+    def title(self) -> str:
+        return f"notification {self.number} ({self.service})"
+
+    def check(self, config: Config) -> None:
+        self._plugin(config)
+
+    def find_chat(self, config: Config) -> None:
+        """Telegram names the chat of `tgram://TOKEN` only for a day after its last message. Apprise then stores it."""
+        plugin = self._plugin(config)
+        is_sought = getattr(plugin, "detect_owner", False) and not plugin.targets
+        if is_sought and not (plugin.store.get("bot_owner") or plugin.detect_bot_owner()):
+            raise EarmarkError("its chat was not found. Send the bot a message, or add the chat's id to the URL.")
 
     def perform(self, config: Config, action: Action, condition: Condition, stop: threading.Event) -> None:
-        service = self._service()
+        plugin = self._plugin(config)
         from apprise import Apprise
+        from apprise.attachment.memory import AttachMemory
 
-        service.socket_read_timeout = action.timeout_s + 1  # so that a slow answer is not taken for a refusal
-        results: SimpleQueue = SimpleQueue()
-        send = partial(Apprise(service).notify, message_text(action, condition), f"earmark {config.host}")
-        threading.Thread(target=lambda: results.put(send(body_format="text")), daemon=True).start()
-        try:
-            result = results.get(timeout=action.timeout_s)
-        except Empty:
-            raise EarmarkError(f"no answer in {action.timeout_s:g} s. Check the service, or raise timeout_s.") from None
-        if not result:
-            said = " ".join(entry.message for entry in result.logs())  # it may quote the URL
-            if status := re.search(r"error=(\d{3})\b", said):
-                raise NotDelivered(f"the service answered with HTTP status {status[1]}. Check the URL.")
-            raise NotDelivered("it could not be delivered. Check the network and the URL.")
+        plugin.socket_read_timeout = action.timeout_s + 1
+        if hasattr(plugin, "smtp_host"):  # which reads with this one
+            plugin.socket_connect_timeout = plugin.socket_read_timeout
+        attachment, why_not = None, ""
+        if action.attach and condition.name != DEAF:
+            try:
+                if not plugin.attachment_support:
+                    raise EarmarkError("This service takes no files.")
+                attachment = AttachMemory(sound(config, condition), f"{condition.name}.wav", "audio/wav")
+            except EarmarkError as error:
+                why_not = str(error)
+        text, title = message_text(config, action, condition), f"earmark {config.host}"
+        deliver(partial(Apprise(plugin).notify, text, title, body_format="text", attach=attachment), action.timeout_s)
+        if why_not:
+            raise EarmarkError(f"it was sent without the sound. {why_not}")
 
-    def _service(self) -> "NotifyBase":
+    def _plugin(self, config: Config) -> Any:
+        if _EXAMPLE_TOPIC.match(self.url):
+            raise EarmarkError(
+                "nothing is sent to the example's topic, which anyone can read. "
+                'Use a long random one, or "Notify my phone" on the page.'
+            )
         with _apprise_lock:
             try:
                 from apprise import Apprise, AppriseAsset
             except ImportError:
                 raise EarmarkError("Apprise is not installed. In earmark's folder: pip install '.[actions]'") from None
-            service = Apprise.instantiate(self.url, asset=AppriseAsset(service_timeout=0))
-        if service is None:
+            # With no time limit and no async mode, it sends in the thread that `deliver` observes.
+            storage = str(state_folder(config.path) / ".apprise")
+            asset = AppriseAsset(service_timeout=0, async_mode=False, storage_path=storage, storage_mode="flush")
+            plugin = Apprise.instantiate(self.url, asset=asset)
+        if plugin is None:
             raise EarmarkError("Apprise does not accept this URL. See its list of services for the form.")
-        return service
+        return plugin
 
 
 @dataclass(frozen=True, slots=True)
 class Program:
+    max_running: ClassVar = 4
+    max_wait_s: ClassVar = MAX_AGE_S
+    service: ClassVar = "program"
     title: str  # its name or path
 
-    def check(self) -> None:
+    def check(self, config: Config) -> None:
         if not shutil.which(self.title):
             raise EarmarkError("it is missing or not executable. Give its whole path, outside /home, and chmod +x it.")
 
     def perform(self, config: Config, action: Action, condition: Condition, stop: threading.Event) -> None:
         """Its output goes to our own. It is killed, with its children, at the time limit or when `stop` is set."""
-        self.check()
-        environment = os.environ | {f"EARMARK_{key.upper()}": value for key, value in _fields(condition).items()}
+        self.check(config)
+        environment = os.environ | {f"EARMARK_{key.upper()}": value for key, value in fields(config, condition).items()}
         try:
             process = subprocess.Popen(
                 action.run, stdin=subprocess.DEVNULL, cwd=config.path.parent, env=environment, start_new_session=True
@@ -108,14 +134,17 @@ class Program:
 class Unreadable:
     """Stands for the notifications in a file that cannot be used."""
 
+    max_running: ClassVar = 1
+    max_wait_s: ClassVar = MAX_AGE_S
+    service: ClassVar = "unknown"
     title: str
     problem: str
 
-    def check(self) -> None:
+    def check(self, config: Config) -> None:
         raise EarmarkError(self.problem)
 
     def perform(self, config: Config, action: Action, condition: Condition, stop: threading.Event) -> None:
-        self.check()
+        self.check(config)
 
 
 Target = Notification | Program | Unreadable
@@ -135,35 +164,35 @@ def targets_of(action: Action) -> Iterator[Target]:
             yield Unreadable(str(file), f"{error.strerror}. It must be readable, with one URL on each line.")
         except UnicodeError:
             yield Unreadable(str(file), "it is not UTF-8 text. Save it as UTF-8.")
-    for number, url in enumerate(urls, 1):
-        scheme = re.match(r"(\w{1,20})://", url)
-        yield Notification(f"notification {number}" + (f" ({scheme[1]})" if scheme else ""), url)
+    for number, url in enumerate(dict.fromkeys(urls), 1):
+        yield Notification(number, url)
     if action.run:
         yield Program(action.run[0])
 
 
-def message_text(action: Action, condition: Condition) -> str:
-    clock = f"{datetime.fromtimestamp(condition.time):%H:%M}"
-    fields = _fields(condition) | {"time": clock}
-    if action.message:
-        return re.sub(rf"\{{({'|'.join(fields)})\}}", lambda found: fields[found[1]], action.message)
-    where = f" ({condition.input})" if condition.input else ""
-    if condition.name == DEAF:
-        return f"Unable to hear{where} since {clock}. {condition.problem}".strip()
-    if action.for_s:
-        return f"{condition.name}{where} has lasted {describe_duration(action.for_s)}, since {clock}."
-    return f"Heard {condition.name}{where} at {clock}."
+def state_folder(config_path: Path) -> Path:
+    return Path(os.environ.get("STATE_DIRECTORY", "").split(":")[0] or config_path.resolve().parent)
 
 
-def shown_name(name: str) -> str:
-    return "deaf" if name == DEAF else name
+def describe(action: Action, part: str, outcome: str) -> str:
+    names = ", ".join(map(shown_name, action.when))
+    if not action.line:
+        return f"Notify my phone ({names}): {outcome}"
+    return f"The action on line {action.line} ({names}), {part}: {outcome}"
 
 
-def _fields(condition: Condition) -> dict[str, str]:
-    return {
-        "name": shown_name(condition.name),
-        "input": condition.input or "",
-        "confidence": "" if condition.confidence is None else f"{condition.confidence:.3f}",
-        "time": datetime.fromtimestamp(condition.time).astimezone().isoformat(timespec="seconds"),
-        "problem": condition.problem,
-    }
+def flaws(config: Config, action: Action) -> Iterator[str]:
+    """What is known not to work, with nothing sent or run."""
+    yield from message_problems(action)
+    for target in targets_of(action):
+        try:
+            target.check(config)
+        except EarmarkError as error:
+            yield describe(action, target.title, str(error))
+
+
+def message_problems(action: Action) -> Iterator[str]:
+    try:
+        check_message(action)
+    except EarmarkError as error:
+        yield describe(action, "message", str(error))

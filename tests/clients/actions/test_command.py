@@ -1,50 +1,25 @@
 """`earmark actions` with real programs, a real daemon and a web server on loopback."""
 
+import io
 import json
 import subprocess
 import sys
-import threading
-import time
+import wave
 from contextlib import contextmanager
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from urllib.request import urlopen
 
 import household
-import pytest
+import numpy as np
+from ntfy_server import NtfyServer
 from rigs import needs
 from rigs.loopback import free_port
-from rigs.running_daemon import EARMARK, RunningDaemon, free_endpoint, is_alive, wait_until
+from rigs.running_daemon import EARMARK, RunningDaemon, free_endpoint, wait_until
 
-from earmark.clients.actions import runner
-from earmark.clients.actions.triggers import Condition
+from earmark.audio.wav import to_pcm16
+from earmark.clients.actions import phone
 from earmark.store.config.settings import load_config
 
 needs.module("apprise", extra="actions")
-
-
-@pytest.fixture
-def hook():
-    """Answers `/hang` never, `/flaky` with 503 the first time, and the rest with 200. `got` holds path and body."""
-    got, release = [], threading.Event()
-
-    class Handler(BaseHTTPRequestHandler):
-        def do_POST(self):
-            got.append((self.path, json.loads(self.rfile.read(int(self.headers["Content-Length"])))))
-            if self.path == "/hang":
-                release.wait()
-                return
-            self.send_response(503 if self.path == "/flaky" and server.paths().count("/flaky") == 1 else 200)
-            self.end_headers()
-
-        def log_message(self, *arguments):
-            pass
-
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        server.got, server.url = got, f"json://me:hunter2@127.0.0.1:{server.server_port}"
-        server.paths = lambda: [path for path, _ in got]
-        threading.Thread(target=server.serve_forever, args=[0.05]).start()
-        yield server
-        release.set()
-        server.shutdown()
 
 
 def configure(folder, *actions):
@@ -75,6 +50,7 @@ def test_try_sends_and_runs_with_no_shell(tmp_path, hook):
 
 
 def test_try_names_each_failure_and_no_secret(tmp_path, hook):
+    hook.answers["/flaky"] = [503]
     urls = [f"{hook.url}/flaky", f"json://me:hunter2@127.0.0.1:{free_port()}/hunter2", "nosuch://hunter2"]
     config = configure(tmp_path, {"when": "bell", "notify": urls, "notify_file": "gone", "run": ["./gone", "hunter2"]})
     result = household.earmark("actions", "-c", config, "--try", "bell")
@@ -89,30 +65,12 @@ def test_try_names_each_failure_and_no_secret(tmp_path, hook):
     assert result.returncode == 1 and "hunter2" not in result.stdout + result.stderr
 
 
-def test_only_a_refused_notification_is_retried_and_nothing_slow_delays_the_rest(tmp_path, hook, monkeypatch):
-    monkeypatch.setattr(runner, "RETRY_WAITS_S", (0.01,) * 3)
-    sleep = ["sh", "-c", "sleep 600 & echo $! >> pids; wait"]
-    config = load_config(
-        configure(
-            tmp_path,
-            {"when": "bell", "notify": f"{hook.url}/hang", "run": sleep, "timeout_s": 3},
-            {
-                "when": "bell",
-                "notify": [f"{hook.url}/flaky", f"{hook.url}/good"],
-                "run": ["sh", "-c", "echo >> n; false"],
-            },
-        )
-    )
-    actions = runner.Runner(lambda: None)
-    for action in config.actions:
-        actions.start(config, action, Condition(name="bell", time=time.time()))
-    wait_until(lambda: len(actions.failures(config.actions)) == 3 and len(hook.paths()) == 4)
-    actions.close()
-    hang, killed, failed = actions.failures(config.actions)
-    assert "no answer in 3 s" in hang and "killed after 3 s" in killed and "exited with 1" in failed
-    assert sorted(hook.paths()) == ["/flaky", "/flaky", "/good", "/hang"]
-    assert (tmp_path / "n").read_text() == "\n"
-    wait_until(lambda: not is_alive(int((tmp_path / "pids").read_text())))
+def test_an_unknown_placeholder_is_named_and_the_message_still_goes(tmp_path, hook):
+    config = configure(tmp_path, {"when": "bell", "notify": hook.url, "message": "{nmae} {link}"})
+    tried, doctor = (household.earmark(*words, "-c", config) for words in (["actions", "--try", "bell"], ["doctor"]))
+    assert tried.returncode == 1 and "{nmae} cannot be filled in. Use {name}." in tried.stderr
+    assert "Use {name}." in doctor.stdout and "`earmark actions` is not running" in doctor.stdout
+    assert hook.got[0][1]["message"] == "{nmae} http://127.0.0.1:8559/"
 
 
 @contextmanager
@@ -145,3 +103,35 @@ def test_it_follows_a_daemon_through_restarts_and_its_failures_show_in_status(tm
         process.terminate()
         assert process.wait(60) == 0
     assert hook.paths() == ["/bell"] * 2 and "hunter2" not in state.read_text()
+
+
+def test_the_phone_gets_a_link_an_attachment_holds_the_sound_and_a_program_gets_the_id(tmp_path):
+    with NtfyServer(tmp_path) as server:
+        url = f"ntfy://127.0.0.1:{server.port}/sounds"
+        actions = [
+            {"when": "doorbell", "notify": url, "attach": True, "run": ["sh", "-c", "echo $EARMARK_ID > id"]},
+            {"when": "rain", "at": "end", "notify": url, "attach": True},
+        ]
+        web = {"ntfy_server": server.url, "listen": "0.0.0.0"}
+        home = household.make(tmp_path, publish={"endpoint": free_endpoint()}, actions=actions, web=web)
+        state = tmp_path / "actions-state.json"
+        with RunningDaemon(home.config, "--input", "-") as daemon, running_actions(home.config):
+            wait_until(lambda: state.exists() and json.loads(state.read_text())["cursor"] != "{}")
+            phone.make_topic(home.config)
+            phone.set_switch(home.config, "doorbell", on=True)
+            topic = phone.describe(load_config(home.config))["topic"]
+            daemon.feed(home.samples)
+            wait_until(lambda: server.messages(topic) and len(server.messages("sounds")) == 2)
+            (bell,) = (one for one in daemon.control.recent_events() if one.topic == "event/doorbell/start")
+            clip = daemon.control.clip(bell.id)
+        (told,) = server.messages(topic)
+        sounds = {one["attachment"]["name"]: samples_at(one["attachment"]["url"]) for one in server.messages("sounds")}
+    assert told["message"].endswith(f":8559/?detection={bell.id}") and "attachment" not in told
+    assert (tmp_path / "id").read_text() == f"{bell.id}\n"
+    assert np.array_equal(sounds["doorbell.wav"], to_pcm16(clip))
+    assert len(sounds["rain.wav"]) > 4 * 16000 and sounds["rain.wav"].tobytes() in to_pcm16(home.samples).tobytes()
+
+
+def samples_at(url):
+    with urlopen(url) as reply, wave.open(io.BytesIO(reply.read())) as wav:
+        return np.frombuffer(wav.readframes(wav.getnframes()), "<i2")

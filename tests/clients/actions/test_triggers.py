@@ -1,91 +1,12 @@
 """When actions fire, on a simulated clock."""
 
-import time
-from unittest import mock
-
 import pytest
+from simulated_house import CLASSES, House
 
 from earmark.clients import Notice
-from earmark.clients.actions.state import StateFile
-from earmark.clients.actions.triggers import Triggers
-from earmark.kernels.timing import RATE
-from earmark.messages import Classes, InputStatus, Stamper
-from earmark.models.decisions import EventEnd, EventStart, SceneChange
+from earmark.messages import InputStatus
+from earmark.models.decisions import EventStart, SceneChange
 from earmark.store.config.actions import DEAF, Action
-
-BELL = Action(when=("bell",), run=("ring",))
-LONG_BELL = Action(when=("bell",), for_s=10, run=("stuck",))
-SHOWER = Action(when=("shower",), run=("light",))
-LONG_SHOWER = Action(when=("shower",), for_s=600, run=("fan",))
-LOST = Action(when=(DEAF,), run=("warn",))
-
-
-class House:
-    """A daemon, and the actions that follow it. `fired` holds each program's name and the time."""
-
-    def __init__(self, folder):
-        self.folder, self.now, self.clock_error, self.fired = folder, 0.0, 0.0, []
-        self.actions, self.triggers, self.missed = [BELL, LONG_BELL, SHOWER, LONG_SHOWER, LOST], Triggers(), None
-        self.triggers.configure(self.actions, 0)
-        self.start_daemon()
-
-    @property
-    def wall(self):
-        return 1.8e9 + self.now + self.clock_error
-
-    def start_daemon(self):
-        self.stamper, self.began, self.scene, self.state, self.more = Stamper("hall"), self.now, None, "listening", {}
-
-    def send(self, item):
-        if self.missed is None:
-            self.fired += [(action.run[0], self.now) for action, _ in self.triggers.step(item, self.now, self.wall)]
-        elif item and item.topic.startswith("event"):
-            self.missed.append(item)
-
-    def status(self):
-        fields = {"classes": Classes(), "level_dbfs": 0, "dropped_s": 0, "problems": ()}
-        self.send(self.stamper.status(state=self.state, scene=self.scene, **fields, **self.more))
-
-    def decide(self, kind, name, input_name=None, **fields):
-        at = round((self.now - self.began) * RATE)
-        decision = kind(name=name, confidence=0.9, at_sample=at, decided_sample=at, **fields)
-        self.scene = name if kind is SceneChange else self.scene
-        self.send(self.stamper.decision(decision, self.wall - at / RATE, input_name))
-
-    def ring(self, seconds, reason="ended"):
-        self.decide(EventStart, "bell")
-        self.wait(seconds)
-        self.decide(EventEnd, "bell", duration_samples=seconds * RATE, reason=reason)
-
-    def wait(self, seconds, heartbeats=True):
-        for _ in range(seconds):
-            self.now += 1
-            self.send(None)
-            if heartbeats and self.now % 3 == 0:
-                self.status()
-
-    def stop_daemon(self, seconds):
-        self.state = "stopped"
-        self.status()
-        self.wait(seconds, heartbeats=False)
-        self.start_daemon()
-
-    def clocks(self):
-        return mock.patch.multiple(time, time=lambda: self.wall, monotonic=lambda: self.now)
-
-    def stop_actions(self, stopped=True):
-        with self.clocks():
-            StateFile(self.folder / "config.yaml").save("{}", self.triggers, stopped=stopped)
-        self.missed = []
-
-    def start_actions(self):
-        with self.clocks():
-            _, self.triggers = StateFile(self.folder / "config.yaml").load()
-        self.triggers.configure(self.actions, self.now)
-        missed, self.missed = self.missed, None
-        for item in missed:
-            self.send(item)
-        self.status()
 
 
 @pytest.fixture
@@ -96,22 +17,22 @@ def house(tmp_path):
 
 
 def test_each_occurrence_fires_once_and_for_s_only_if_it_lasts(house):
-    house.ring(2)
-    house.ring(9)
-    house.ring(30)
-    assert house.fired == [("ring", 0), ("ring", 2), ("ring", 11), ("stuck", 21)]
+    for seconds in (2, 9, 30):
+        house.ring(seconds)
+        house.wait(6)
+    assert house.fired == [("ring", 0), ("ring", 8), ("ring", 23), ("stuck", 33)]
 
 
 @pytest.mark.parametrize("jump_s", [30 * 86400, -30 * 86400])
-def test_a_scene_must_last_without_a_break_whatever_the_wall_clock_does(house, jump_s):
+def test_a_scene_must_last_without_a_long_break_whatever_the_wall_clock_does(house, jump_s):
     house.decide(SceneChange, "shower")
     house.wait(590)
     house.decide(SceneChange, "unknown")
-    house.wait(10)
+    house.wait(70)
     house.decide(SceneChange, "shower")
     house.clock_error = jump_s
     house.wait(2000)
-    assert house.fired == [("light", 0), ("light", 600), ("fan", 1200)]
+    assert house.fired == [("light", 0), ("light", 660), ("fan", 1260)]
 
 
 @pytest.mark.parametrize("stopped", [True, False])
@@ -170,7 +91,7 @@ def test_neither_a_first_start_nor_a_new_action_fires_for_a_scene_under_way(tmp_
     house.scene = "shower"
     house.status()
     house.wait(300)
-    house.triggers.configure([*house.actions, Action(when=("shower",), run=("new",))], house.now)
+    house.configure(*house.actions, Action(when=("shower",), run=("new",)))
     house.wait(400)
     assert house.fired == [("fan", 600)]
 
@@ -195,13 +116,21 @@ def test_each_loss_of_hearing_fires_but_no_ordinary_restart(house):
 
 
 def test_an_action_can_be_for_one_input(house):
-    house.triggers.configure([Action(when=("bell", DEAF), inputs=("porch",), run=("porch",))], 0)
+    house.configure(Action(when=("bell", DEAF), inputs=("porch",), run=("porch",)))
     house.decide(EventStart, "bell", "hall")
     house.decide(EventStart, "bell", "porch")
-    usual = {"scene": None, "open_events": (), "classes": Classes(), "level_dbfs": 0, "dropped_s": 0, "problem": None}
+    usual = {"scene": None, "open_events": (), "classes": CLASSES, "level_dbfs": 0, "dropped_s": 0, "problem": None}
     for dead in ("hall", "porch"):
         states = {name: "no_input" if name == dead else "listening" for name in ("hall", "porch")}
         house.more = {"inputs": {name: InputStatus(state=state, **usual) for name, state in states.items()}}
         house.status()
         house.wait(30)
     assert house.fired == [("porch", 0), ("porch", 40)]
+
+
+def test_a_pause_is_not_deaf_and_its_scene_does_not_go_on(house):
+    house.decide(SceneChange, "shower")
+    house.wait(500)
+    house.state = "paused"
+    house.wait(2000)
+    assert house.fired == [("light", 0)]
