@@ -5,6 +5,7 @@ import sys
 import time
 from collections.abc import Iterable, Iterator
 from datetime import date, datetime, timedelta
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -12,17 +13,19 @@ import click
 import msgspec
 
 from ..clients.control import Control
+from ..clients.teaching.detections import marks_of
 from ..errors import ConfigError
-from ..store.config.settings import find_config
+from ..store.config.settings import find_config, load_config
 from ..store.config.values import find_name
-from ..store.history.reader import Filter, History, Kind, Occurrence
+from ..store.history.reader import Filter, History, Kind, Occurrence, Series
 from ..store.history.words import describe_duration, describe_outage, parse_duration
 from .options import config_option, json_option
+from .text import warn
 
 _LISTED = 50
 _PAGE = 2000
 _NOT_TEXT = re.compile(r"true|false|(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*[ -]?\d+", re.IGNORECASE)
-_OCCURRENCE_COLUMNS = ("time", "kind", "name", "input", "duration_s", "confidence", "id")
+_OCCURRENCE_COLUMNS = ("time", "kind", "name", "input", "duration_s", "confidence", "id", "mark")
 _DAY_COLUMNS: tuple[str, ...] = ("day", "kind", "name", "input", "count", "duration_s")
 
 
@@ -52,7 +55,9 @@ def _moment(context: click.Context, parameter: click.Parameter, text: str | None
 @click.option(
     "--kind", "kinds", multiple=True, type=click.Choice(["event", "scene", "outage"]), help="May be repeated."
 )
-@click.option("--by-day", is_flag=True, help="Count each class, and add up its time, for each day.")
+@click.option(
+    "--by-day", is_flag=True, help="Count each class, and add up its time, for each day, without what is marked wrong."
+)
 @click.option("--csv", "as_csv", is_flag=True, help="Print CSV.")
 @json_option
 def command(
@@ -84,16 +89,17 @@ def command(
         input=input_name and _known(input_name, {one.input for one in series if one.input}),
     )
     start, stop = -math.inf if since is None else since, math.inf if until is None else until
+    marks, is_running = _marks(config_path), Control(config_path).is_running()
     if by_day:
-        rows, columns, line = (
-            _days(history, start, stop, only, Control(config_path).is_running()),
-            _DAY_COLUMNS,
-            _day_line,
-        )
+        wrong = {id_ for id_, verdict in marks.items() if verdict == "wrong"}
+        rows, columns, line = _days(history, start, stop, only, wrong, is_running), _DAY_COLUMNS, _day_line
     else:
-        latest = for_people and since is None
-        found = _latest(history, stop, only) if latest else _all(history, start, stop, only)
-        rows, columns, line = map(_row, found), _OCCURRENCE_COLUMNS, _occurrence_line
+        found = _latest(history, stop, only) if for_people and since is None else _all(history, start, stop, only)
+        if for_people:
+            found = _with_lasting_outages(found, history, since, stop, only, is_running)
+        rows, columns, line = (_row(one, marks) for one in found), _OCCURRENCE_COLUMNS, _occurrence_line
+    if for_people and since is not None and since < (first_time := history.recorded_since()) < math.inf:
+        click.echo(f"Nothing is recorded before {datetime.fromtimestamp(first_time):%F %T}.", err=True)
     if as_json:
         sys.stdout.writelines(msgspec.json.encode(row).decode() + "\n" for row in rows)
     elif as_csv:
@@ -127,24 +133,44 @@ def _all(history: History, start: float, stop: float, only: Filter) -> Iterator[
         last = page[-1]
 
 
-def _row(found: Occurrence) -> dict[str, Any]:
+def _with_lasting_outages(
+    found: Iterator[Occurrence], history: History, since: float | None, stop: float, only: Filter, is_running: bool
+) -> Iterator[Occurrence]:
+    """Adds those that began before the period, and a kill that no start has written yet."""
+    outages = history.outages(min(time.time(), stop) if since is None else since, stop, only.input, is_running)
+    outages = [one for one in outages if only.admits(Series(one.kind, one.name, one.input))]
+    earlier = [one for one in outages if since is not None and one.time < since]
+    unwritten = [one for one in outages if one.name == "killed" and one.duration_s is None and one not in earlier]
+    return chain(earlier, found, unwritten)
+
+
+def _marks(config_path: Path) -> dict[str, str]:
+    """Each verdict, by the detection's id. The history can be read without a valid config, but then has no marks."""
+    try:
+        config = load_config(config_path)
+    except ConfigError as error:
+        warn(f"Marks are not shown. {error}")
+        return {}
+    return {id_: verdict for name in config.events for id_, (verdict, _) in marks_of(config, name).items()}
+
+
+def _row(found: Occurrence, marks: dict[str, str]) -> dict[str, Any]:
     when = datetime.fromtimestamp(found.time).astimezone().isoformat(timespec="milliseconds")
     duration_s = found.duration_s and round(found.duration_s, 3)
-    return msgspec.structs.asdict(found) | {"time": when, "duration_s": duration_s}
+    return msgspec.structs.asdict(found) | {"time": when, "duration_s": duration_s, "mark": marks.get(found.id)}
 
 
-def _days(history: History, start: float, stop: float, only: Filter, is_running: bool) -> Iterator[dict[str, Any]]:
-    if not (oldest := history.occurrences(limit=1, oldest_first=True)):
-        return
-    (newest,) = history.occurrences(limit=1)
-    start, stop = max(start, oldest[0].time), min(stop, max(time.time(), newest.time + 1))
+def _days(
+    history: History, start: float, stop: float, only: Filter, wrong: set[str], is_running: bool
+) -> Iterator[dict[str, Any]]:
+    newest = history.occurrences(limit=1)
+    start, stop = max(start, history.recorded_since()), min(stop, max([time.time(), *(one.time + 1 for one in newest)]))
     if start >= stop:
         return
     first, last = date.fromtimestamp(start), date.fromtimestamp(stop)
     days = [first + timedelta(days=n) for n in range((last - first).days + 1)]
-    # What a killed daemon left unfinished did not go on after its newest row.
-    now = None if is_running or newest.name == "stopped" else newest.time
-    for day, totals in zip(days, history.totals([start, *map(_midnight, days[1:]), stop], only, now), strict=True):
+    edges = [start, *map(_midnight, days[1:]), stop]
+    for day, totals in zip(days, history.totals(edges, only, wrong, is_running), strict=True):
         for series, total in sorted(totals.items(), key=lambda item: (item[0].kind, item[0].name, item[0].input or "")):
             sums = {"count": total.count, "duration_s": round(total.duration_s, 1)}
             yield {"day": day.isoformat(), **msgspec.structs.asdict(series), **sums}
@@ -157,7 +183,8 @@ def _midnight(day: date) -> float:
 def _occurrence_line(row: dict[str, Any]) -> str:
     lasted = "not ended" if row["duration_s"] is None else describe_duration(row["duration_s"])
     confidence = "" if row["confidence"] is None else f"{row['confidence']:.0%}"
-    return f"{row['time'][:10]} {row['time'][11:19]}  {lasted:>11}  {confidence:>4}  {_title(row)}"
+    mark = f"  (marked {row['mark']})" if row["mark"] else ""
+    return f"{row['time'][:10]} {row['time'][11:19]}  {lasted:>11}  {confidence:>4}  {_title(row)}{mark}"
 
 
 def _day_line(row: dict[str, Any]) -> str:

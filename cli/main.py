@@ -1,6 +1,5 @@
 """The entry point. A subcommand's module is imported only when it runs, which keeps start-up short."""
 
-import gc
 import importlib
 import io
 import os
@@ -46,12 +45,7 @@ class LazyGroup(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in COMMANDS:
             return None
-        gc.disable()  # importing makes many objects and hardly any garbage
-        try:
-            return importlib.import_module(f".{cmd_name}", __package__).command
-        finally:
-            gc.freeze()
-            gc.enable()
+        return importlib.import_module(f".{cmd_name}", __package__).command
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         with formatter.section("Commands"):

@@ -84,7 +84,7 @@ class Control:
         return self._ask(Request("held_clips"), list[str])
 
     def report_actions(self, failures: Sequence[str]) -> None:
-        """Replaces the last report. `earmark actions` repeats it every 30 s, which shows that it runs."""
+        """Replaces the last report."""
         shortened = tuple(failure[:_MAX_FAILURE_LENGTH] for failure in failures[:_MAX_FAILURES])
         self._ask(Request("report_actions", failures=shortened), None)
 

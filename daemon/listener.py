@@ -14,6 +14,7 @@ from ..messages import SILENCE_DBFS, Event
 from ..models.decisions import Decision, EndReason
 from ..models.model_set import ModelSet
 from .clips import ClipCutter
+from .flow_watch import FlowWatch
 from .logs import RepeatLimit
 from .recent_audio import RecentAudio
 from .reports import about
@@ -44,6 +45,7 @@ class Listener:
         self.dropped = 0  # samples
         self._outputs, self._on_change = outputs, on_change
         self._signal, self._batcher = SignalWatch(), Batcher()
+        self.flow = FlowWatch(time.monotonic())
         self._heard_at: float | None = None  # by the monotonic clock
         self._interrupted = False
         self._confidences: deque[tuple[int, np.ndarray]] = deque(maxlen=_PUSHES_KEPT)
@@ -53,7 +55,8 @@ class Listener:
         return SILENCE_DBFS if self._interrupted else self._signal.level_dbfs
 
     def hear(self, block: Block, source: Source) -> None:
-        now, gap = time.monotonic(), block.dropped
+        now, gap, position = time.monotonic(), block.dropped, self.pipeline.position
+        flowing_since = None if self._interrupted else self._heard_at
         if self._interrupted and self._heard_at:
             gap = max(0, round((now - self._heard_at) * RATE) - len(block.samples))
         if gap:
@@ -61,6 +64,11 @@ class Listener:
             self.pipeline.skip(gap)
             self.audio.skip(gap)
         self._heard_at, self._interrupted = now, False
+        if flowing_since:
+            self._watch_flow(flowing_since, now, len(block.samples) / RATE, position, source.stall_s)
+        else:
+            self.flow = FlowWatch(now)
+            self._signal.note_opening()
         if self._signal.push(block.samples):
             source.reopen()
         if block.dropped:
@@ -91,7 +99,10 @@ class Listener:
             self._confidences.append((self.pipeline.position, self.pipeline.confidences))
 
     def lose(self, problem: str) -> None:
+        flowing_since = None if self._interrupted else self._heard_at
         self.interrupt("input_lost")
+        if flowing_since:
+            self._outputs.recorder.backdate(self.name, flowing_since)
         self._enter("no_input", problem)
 
     def interrupt(self, reason: EndReason) -> None:
@@ -138,6 +149,14 @@ class Listener:
         names = self.pipeline.names
         highest = np.concatenate([np.zeros((1, len(names))), *pushes]).max(axis=0)
         return dict(zip(names, highest.tolist(), strict=True))
+
+    def _watch_flow(self, then: float, now: float, heard_s: float, position: int, stall_s: float) -> None:
+        """By the clock, since a source cannot report what it lost while it was frozen too."""
+        if (missing_s := now - then - heard_s) > stall_s:
+            self._outputs.recorder.miss(self.name, then, missing_s, position / RATE)
+        elif changed_at := self.flow.push(now, now - then, heard_s, limit_s=stall_s + 1):
+            self._outputs.recorder.backdate(self.name, changed_at)
+            self._on_change()
 
     def _enter(self, state: str, problem: str | None) -> bool:
         """Returns whether that is a change."""

@@ -13,6 +13,7 @@ from ..messages import SILENCE_DBFS, Classes, InputStatus, Status
 from ..models.model_set import ModelSet
 from ..store.config.action_lock import action_problems
 from ..store.config.settings import Config
+from .flow_watch import too_little
 from .inputs import Inputs, classes_for
 from .notifier import Notifier
 from .outputs import Outputs
@@ -127,10 +128,11 @@ class Monitor:
         counts = dict(self._outputs.event_counts[name])
         if not (found := self._inputs.source_of(name)):
             return InputHealth(source="none while paused", faults=(), event_counts=counts)
-        source, place = found
+        (source, place), listener = found, self._inputs.listeners.get(name)
+        is_short = listener and listener.state == "listening" and listener.flow.is_short
         return InputHealth(
             source=source.name,
-            faults=tuple(source.faults(place)),
+            faults=(*source.faults(place), *([too_little(source.name)] if is_short else [])),
             notes=tuple(source.notes(place)),
             event_counts=counts,
         )
@@ -139,7 +141,9 @@ class Monitor:
         for name, listener in self._inputs.listeners.items():
             one = inputs[name]
             has_no_model = self._unheard and one.classes == Classes() and classes_for(self._config, name)
-            state = "no_model" if has_no_model and one.state == "listening" else one.state
+            state = one.state
+            if state == "listening":
+                state = "no_model" if has_no_model else "partial" if listener.flow.is_short else state
             self._outputs.recorder.update(name, state, one.scene, listener.pipeline.position / RATE)
 
 

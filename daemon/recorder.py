@@ -16,6 +16,7 @@ from ..store.history.writer import HistoryWriter
 from .backlog import MAX_EVENTS, EarlierRun
 
 _INPUT_FAULTS = {"no_input", "no_signal"}
+_JUMP_S = 10.0  # of the wall clock; a smaller step is no gap worth showing
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,7 +36,10 @@ class Recorder:
         self._scenes: dict[str | None, _Open] = {}
         self._outages: dict[str | None, _Open] = {}
         self._positions_s: dict[str | None, float] = {}
+        self._changed_at: dict[str | None, float] = {}
+        self._latest, self._clock_offset = time.time(), time.time() - time.monotonic()
         self._has_resumed = False
+        self.writer.end_last_run()
 
     def record(self, message: Event | Scene) -> None:
         self._resume()
@@ -56,6 +60,8 @@ class Recorder:
         if state == "starting":
             return
         self._resume()
+        self._follow_clock()
+        changed_at = self._changed_at.pop(input_name, time.monotonic())
         self._positions_s[input_name] = position_s
         if scene is None or state == "no_input":
             self._end_scene(input_name, position_s)
@@ -66,26 +72,45 @@ class Recorder:
         # A dead input goes back and forth between its two faults as it is reopened: that is one outage.
         if outage and (outage.name == state or {outage.name, state} == _INPUT_FAULTS):
             return
-        self._end_outage(input_name)
+        self._end_outage(input_name, changed_at)
         if state != "listening":
-            self._begin_outage(input_name, state)
+            self._begin_outage(input_name, state, changed_at)
+
+    def backdate(self, input_name: str | None, changed_at: float) -> None:
+        """The state in the input's next `update` began at this moment of the monotonic clock."""
+        self._changed_at[input_name] = changed_at
+
+    def miss(self, input_name: str | None, since: float, duration_s: float, position_s: float) -> None:
+        """Audio was lost from this position on, which shows only now that it comes again."""
+        self._end_scene(input_name, position_s)
+        self.writer.begin(self._outage(input_name, "dropped", since, duration_s))
 
     def remove(self, input_name: str | None) -> None:
         """The input is no longer in the config."""
         self._end_scene(input_name, self._positions_s.pop(input_name, 0.0))
-        self._end_outage(input_name)
+        self._end_outage(input_name, time.monotonic())
 
     def close(self) -> None:
         for input_name in {*self._scenes, *self._outages}:
             self.remove(input_name)
         if self._has_resumed:  # else the last run's outage goes on
-            self._begin_outage(None, "stopped")
+            self._begin_outage(None, "stopped", time.monotonic())
         self.writer.close()
 
     def _resume(self) -> None:
         if not self._has_resumed:
             self._has_resumed = True
-            self.writer.resume()
+            self._clock_offset = time.time() - time.monotonic()  # the outage since the last run covers any jump so far
+            self.writer.begin_hearing()
+
+    def _follow_clock(self) -> None:
+        """Open outages end at a jump, and each input's next update begins its own again."""
+        now, old_offset = time.monotonic(), self._clock_offset
+        self._latest, self._clock_offset = max(self._latest, now + old_offset), time.time() - now
+        if abs(self._clock_offset - old_offset) > _JUMP_S:
+            for input_name in list(self._outages):
+                self._end_outage(input_name, now)
+            self.writer.follow_clock(next(self._ids), self._latest)
 
     def _begin(self, occurrence_id: str, message: Event | Scene) -> None:
         self.writer.begin(
@@ -103,13 +128,19 @@ class Recorder:
         if scene := self._scenes.pop(input_name, None):
             self.writer.end(scene.id, offset_s - scene.since_s)
 
-    def _begin_outage(self, input_name: str | None, cause: str) -> None:
-        outage = self._outages[input_name] = _Open(next(self._ids), cause, time.monotonic())
-        self.writer.begin(Occurrence(id=outage.id, kind="outage", name=cause, input=input_name, time=time.time()))
+    def _outage(self, input_name: str | None, cause: str, since: float, duration_s: float | None) -> Occurrence:
+        began = time.time() - (time.monotonic() - since)
+        return Occurrence(
+            id=next(self._ids), kind="outage", name=cause, input=input_name, time=began, duration_s=duration_s
+        )
 
-    def _end_outage(self, input_name: str | None) -> None:
+    def _begin_outage(self, input_name: str | None, cause: str, since: float) -> None:
+        self.writer.begin(outage := self._outage(input_name, cause, since, None))
+        self._outages[input_name] = _Open(outage.id, cause, since)
+
+    def _end_outage(self, input_name: str | None, at: float) -> None:
         if outage := self._outages.pop(input_name, None):
-            self.writer.end(outage.id, time.monotonic() - outage.since_s)
+            self.writer.end(outage.id, at - outage.since_s)
 
 
 def _earlier_runs(config_path: Path) -> tuple[EarlierRun, ...]:

@@ -1,6 +1,5 @@
 """The daemon's life cycle and its loop, which sleeps until audio, a subscriber, a request or a signal comes."""
 
-import gc
 import logging
 import math
 import signal
@@ -106,9 +105,7 @@ class Service:
         finally:
             self._applying = False
         self._monitor.configure(config, model_set)
-        if is_first:
-            gc.freeze()  # or each full collection would stall the loop to walk the libraries' objects
-        elif asked:
+        if asked and not is_first:
             log.info("Reloaded %s.", config.path)
         for problem in (*model_set.problems, *self._outputs.publisher.problems):
             log.warning(problem)

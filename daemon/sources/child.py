@@ -16,7 +16,7 @@ from ...errors import EarmarkError
 from ...kernels.timing import RATE
 from .feed import audio_ring
 from .ring import Ring
-from .source import STALL_S, Block, Source
+from .source import Block, Source
 
 RESAMPLER_LAG = 640  # the most samples that soxr holds back, from 44.1 or 48 kHz
 _EXIT_S = 0.2  # a killed child that takes longer is stuck in a driver, and other inputs must not wait for it
@@ -124,7 +124,6 @@ class ChildSource(Source):
 
     is_live = True
     open_s = 10.0  # for the child to start and open the input
-    stall_s = STALL_S
     first_retry_s, last_retry_s = 0.25, 2.0
     remedy = "Check that it is connected."
 

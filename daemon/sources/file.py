@@ -1,5 +1,6 @@
 """An audio file, played in real time. Nothing of it is ever dropped, so it gives the decisions of `analyze`."""
 
+import math
 import time
 from collections.abc import Sequence
 from pathlib import Path
@@ -12,6 +13,8 @@ from .source import Block, Source
 
 
 class FileSource(Source):
+    stall_s = math.inf
+
     def __init__(self, path: Path) -> None:
         """Raises RecordingError if the file cannot be read."""
         self.name = str(path)

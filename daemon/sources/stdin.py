@@ -10,7 +10,7 @@ import numpy as np
 from ...audio.conditioning import Conditioner
 from ...errors import ConfigError
 from ...kernels.timing import RATE
-from .source import STALL_S, Block, Source
+from .source import Block, Source
 
 _READ_BYTES = 2**18
 
@@ -30,10 +30,10 @@ class StdinSource(Source):
         return (0,)
 
     def wait_s(self) -> float:
-        return STALL_S if self.problem else max(0.0, (self._due or 0.0) - time.monotonic())
+        return self.stall_s if self.problem else max(0.0, (self._due or 0.0) - time.monotonic())
 
     def read(self) -> Sequence[Block]:
-        self._due = self._due or time.monotonic() + STALL_S
+        self._due = self._due or time.monotonic() + self.stall_s
         if not select.select([0], [], [], 0)[0]:
             if not self.wait_s():
                 self.problem = "No audio comes from standard input. Check the program that writes to it."
@@ -41,7 +41,7 @@ class StdinSource(Source):
         if not (arrived := os.read(0, _READ_BYTES)):
             self.ended = True
             return [Block(self._conditioner.flush())]
-        self.problem, self._due = None, time.monotonic() + STALL_S
+        self.problem, self._due = None, time.monotonic() + self.stall_s
         data = self._odd_byte + arrived
         samples = np.frombuffer(data, "<i2", len(data) // 2)
         self._odd_byte = data[samples.nbytes :]

@@ -2,6 +2,7 @@
 
 import heapq
 import math
+import os
 import sqlite3
 import time
 from collections import defaultdict
@@ -14,16 +15,18 @@ from typing import Literal
 import msgspec
 
 from ...errors import EarmarkError
-from .database import HOUR_S, history_file, is_damage, open_existing
+from .coverage import Coverage, Span, overlap_s, share_out
+from .database import HOUR_S, history_file, horizon, is_damage, is_stopped, last_run, open_existing
 
 Kind = Literal["event", "scene", "outage"]
 
 _ROWS = "SELECT time, id, series, duration_s, confidence FROM occurrences"
+_NO_TIME_S = 1e-3  # what rounding leaves of a duration that was taken out again
 
 
 class Series(msgspec.Struct, frozen=True):
     kind: Kind
-    name: str  # an outage's is its cause: no_input, no_signal, no_model, stopped or killed
+    name: str  # an outage's is its cause, as in `words`
     input: str | None = None
 
 
@@ -35,6 +38,9 @@ class Occurrence(msgspec.Struct, frozen=True, kw_only=True):
     time: float  # its start, as a Unix time
     duration_s: float | None = None  # None while it lasts
     confidence: float | None = None
+
+    def span(self, now: float) -> Span:
+        return self.time, now if self.duration_s is None else self.time + self.duration_s
 
 
 class Total(msgspec.Struct):
@@ -72,7 +78,10 @@ EVERYTHING = Filter()
 
 
 class History:
-    """A missing file is an empty history. One that cannot be read raises EarmarkError."""
+    """A missing file is an empty history. One that cannot be read raises EarmarkError.
+
+    Only the caller can tell whether the daemon `is_running`. If not, and it never stopped, it was killed.
+    """
 
     def __init__(self, config_path: Path) -> None:
         self.path = history_file(config_path)
@@ -113,18 +122,28 @@ class History:
             return set(_series(database).values())
 
     def totals(
-        self, edges: Sequence[float], only: Filter = EVERYTHING, now: float | None = None
+        self, edges: Sequence[float], only: Filter = EVERYTHING, without: Collection[str] = (), is_running: bool = True
     ) -> list[dict[Series, Total]]:
-        """For each period between two of these rising times. What has not ended counts up to `now`."""
+        """For each period between two of these rising times. `without` are the ids of events that do not count."""
         periods: list[dict[Series, Total]] = [defaultdict(Total) for _ in edges[1:]]
         with self._transaction() as database:
-            series, now = _series(database, only), time.time() if now is None else now
+            series, now, kill = _series(database, only), time.time(), _unnoticed_kill(database, is_running)
+            rows = [row for id_ in without for row in database.execute(f"{_ROWS} WHERE id = ?", [id_])]
+            left_out = _occurrences([row for row in rows if row[3] is not None], series)
             # (series, start, end) of the time that is still to be shared out among the periods
-            spans = _open_spans(database, edges[0], now)
+            spans = _spans_across(database, edges[0])
+            for start, id_, n, _, _ in database.execute(f"{_ROWS} INDEXED BY unfinished WHERE duration_s IS NULL"):
+                if id_ in without:
+                    left_out += _occurrences([(start, id_, n, 0.0, None)], series)
+                else:
+                    spans.append((n, start, kill.time if kill and n in series and series[n].kind != "outage" else now))
+            if kill and only.admits(killed := Series("outage", "killed")):
+                series[0] = killed
+                spans.append((0, kill.time, now))
             for period, (start, stop) in zip(periods, pairwise(edges), strict=True):
                 for n, first, last in spans:
-                    if n in series and (overlap := min(last, stop) - max(first, start)) > 0:
-                        period[series[n]].duration_s += overlap
+                    if n in series:
+                        period[series[n]].duration_s += overlap_s((first, last), (start, stop))
                 for n, count, duration_s, last_end in _sums(database, start, stop):
                     if n in series:
                         total = period[series[n]]
@@ -132,7 +151,38 @@ class History:
                         total.duration_s += duration_s - max(0, last_end - stop)  # only a series' last can run over
                         spans.append((n, stop, last_end))
                 spans = [span for span in spans if span[2] > stop]
-        return [dict(period) for period in periods]
+                for one in left_out:
+                    total = period[Series(one.kind, one.name, one.input)]
+                    total.count -= start <= one.time < stop
+                    total.duration_s -= overlap_s(one.span(now), (start, stop))
+        return [
+            {key: total for key, total in period.items() if total.count or total.duration_s > _NO_TIME_S}
+            for period in periods
+        ]
+
+    def outages(
+        self, since: float, until: float, input_name: str | None = None, is_running: bool = True
+    ) -> list[Occurrence]:
+        """Those that overlap the period, oldest first."""
+        where = "series = ? AND time < ? AND (duration_s IS NULL OR time + duration_s > ?)"
+        with self._transaction() as database:
+            series = _series(database, Filter(kinds=["outage"], input=input_name))
+            rows = [row for n in series for row in database.execute(f"{_ROWS} WHERE {where}", (n, until, since))]
+            kill = _unnoticed_kill(database, is_running)
+        return _occurrences(sorted(rows), series) + ([kill] if kill and kill.time < until else [])
+
+    def coverage(
+        self, edges: Sequence[float], input_name: str | None = None, is_running: bool = True
+    ) -> list[Coverage]:
+        """For each period between two of these rising times, on one input or on all together."""
+        now, outages = time.time(), self.outages(edges[0], edges[-1], input_name, is_running)
+        return share_out(edges, [(one.name, one.span(now)) for one in outages], self.recorded_since(), now)
+
+    def recorded_since(self) -> float:
+        """Of earlier times it cannot say whether they were quiet. Infinite if nothing is recorded."""
+        with self._transaction() as database:
+            firsts = database.execute("SELECT min(began) FROM runs UNION ALL SELECT min(time) FROM occurrences")
+            return max(horizon(database), min((first for (first,) in firsts if first is not None), default=math.inf))
 
     def past_runs(self) -> list[PastRun]:
         """Oldest first."""
@@ -157,9 +207,9 @@ class History:
             if is_damage(error):
                 remedy = "Restart the daemon, which sets it aside and begins a new one."
                 raise EarmarkError(f"The history {self.path} is damaged. {remedy}") from None
-            raise EarmarkError(
-                f"Cannot use the history {self.path}: {error}. Check that you are in the group that owns it."
-            ) from None
+            may_use = all(os.access(path, os.R_OK | os.W_OK) for path in (self.path, self.path.parent))
+            remedy = "Check that the card has room." if may_use else "Check that you are in the group that owns it."
+            raise EarmarkError(f"Cannot use the history {self.path}: {error}. {remedy}") from None
 
 
 def _series(database: sqlite3.Connection, only: Filter = EVERYTHING) -> dict[int, Series]:
@@ -177,14 +227,20 @@ def _occurrences(rows: list[tuple], series: dict[int, Series]) -> list[Occurrenc
     ]
 
 
-def _open_spans(database: sqlite3.Connection, moment: float, now: float) -> list[tuple[int, float, float]]:
-    """Series, start and end of what lasted across this moment, and of what has not ended yet."""
+def _unnoticed_kill(database: sqlite3.Connection, is_running: bool) -> Occurrence | None:
+    """The outage that the next start will write, if the daemon was killed."""
+    if is_running or not (last := last_run(database)) or last[2] or is_stopped(database):
+        return None
+    return Occurrence(id=f"{last[0]}-killed", kind="outage", name="killed", time=last[1])
+
+
+def _spans_across(database: sqlite3.Connection, moment: float) -> list[tuple[int, float, float]]:
+    """Series, start and end of what lasted across this moment, and has ended."""
     return database.execute(
         f"""SELECT o.series, time, time + o.duration_s FROM hours h CROSS JOIN occurrences o
             WHERE hour < :moment AND last_end > :moment AND o.series = h.series
-            AND time >= hour AND time < min(hour + {HOUR_S}, :moment) AND time + o.duration_s > :moment
-            UNION ALL SELECT series, time, :now FROM occurrences INDEXED BY unfinished WHERE duration_s IS NULL""",
-        {"moment": moment, "now": now},
+            AND time >= hour AND time < min(hour + {HOUR_S}, :moment) AND time + o.duration_s > :moment""",
+        {"moment": moment},
     ).fetchall()
 
 

@@ -9,6 +9,9 @@ _CAUSES = {
     "no_signal": "could not hear: no signal",
     "no_model": "could not hear: no class was learnt",
     "stopped": "could not hear: not running",
+    "dropped": "could not hear: frozen, or too slow",
+    "partial": "heard only part of this time",
+    "clock_set": "may not have run: its clock was set forward across this time",
     "paused": "was paused",
     "killed": "was killed or lost power at some point in this time",
 }

@@ -11,18 +11,16 @@ from functools import partial
 from pathlib import Path
 
 from ...errors import EarmarkError
-from . import clips, database
+from . import changes, clips, database
 from .clips import Clips
-from .database import HOUR_S
+from .database import DAY_S, HOUR_S
 from .reader import Occurrence
+from .retention import RetentionClock, prune_rows
 
-MAX_MESSAGES = 1000  # kept for subscribers
-MAX_RUNS = 100
 RETRY_S = 10.0
 _MAX_WAITING, _MAX_WAITING_CLIPS = 10_000, 20
 _CLOSE_S = 3.0
 _CHECK_WAIT_S = 0.5  # a larger file is written to while its check goes on
-_DAY_S = 24 * HOUR_S
 
 log = logging.getLogger(__name__)
 
@@ -36,9 +34,8 @@ class HistoryWriter:
         self.problem: str | None = None
         self._path, self._clips, self._run = database.history_file(config_path), Clips(config_path), run
         self._days, self._keeps_clips = days, keeps_clips
-        self._began = time.time()
-        self._clock_offset = self._began - time.monotonic()  # as it was at the last pruning
-        self._prune_due = 0.0
+        self._clock, self._prune_due = RetentionClock(), 0.0
+        self._outages: dict[str, Occurrence] = {}  # that have not ended, by id
         self._database: sqlite3.Connection | None = None
         self._is_damaged = self._closing = False
         self._changes: deque[_Change] = deque(maxlen=_MAX_WAITING)
@@ -56,14 +53,24 @@ class HistoryWriter:
             self._days, self._keeps_clips, self._prune_due = days, keeps_clips, 0.0
             self._wake.set()
 
-    def resume(self) -> None:
-        """End the outage since the last run, and whatever that left unfinished."""
-        self._post(partial(self._resume, time.time()))
+    def end_last_run(self) -> None:
+        """Call it first. The time from then until `begin_hearing` is an outage."""
+        self._post(partial(changes.end_last_run, self._run, time.time(), time.time() - time.monotonic()))
+
+    def begin_hearing(self) -> None:
+        self._post(partial(changes.begin_hearing, self._run, time.time()))
+
+    def follow_clock(self, outage_id: str, latest: float) -> None:
+        self._post(partial(changes.follow_clock, outage_id, self._run, latest, time.time()))
 
     def begin(self, occurrence: Occurrence) -> None:
-        self._post(partial(_insert, occurrence))
+        self._post(partial(changes.insert, occurrence))
+        if occurrence.kind == "outage" and occurrence.duration_s is None:
+            self._outages[occurrence.id] = occurrence
 
     def end(self, occurrence_id: str, duration_s: float, confidence: float | None = None) -> None:
+        if outage := self._outages.pop(occurrence_id, None):
+            self._post(partial(changes.insert, outage))  # again, in case the file is new
         self._execute(
             """UPDATE occurrences SET duration_s = max(?, 0), confidence = ifnull(?, confidence)
                WHERE id = ? AND duration_s IS NULL""",
@@ -140,65 +147,37 @@ class HistoryWriter:
             self._disconnect()
             database.delete(self._path)
             return
-        if not self._path.exists():  # the user may delete it at any time
-            self._disconnect()
-        connection = self._database = self._database or database.open_for_writing(self._path)
+        connection = self._connect()
         with connection:
             connection.execute(
-                """INSERT INTO runs (run, began, written) VALUES (?, ?, ?)
-                   ON CONFLICT DO UPDATE SET written = excluded.written""",
-                (self._run, self._began, time.time()),
+                """INSERT INTO runs (run, began, written) VALUES (:run, :now, :now)
+                   ON CONFLICT (run) DO UPDATE SET written = :now""",
+                {"run": self._run, "now": time.time()},
             )
             for change in self._unwritten:
                 change(connection)
         self._unwritten.clear()
-        if time.monotonic() >= self._prune_due:  # only along with a write, so that an idle hour writes nothing
-            self._prune(connection)
-        while self._new_clips:
-            self._clips.save(*self._new_clips.popleft())
+        if self._closing or time.monotonic() >= self._prune_due:  # only with a write, so an idle hour writes nothing
+            self._prune_due = time.monotonic() + HOUR_S
+            self._prune_clips()
+            prune_rows(connection, self._clock, self._days)
+        if self._new_clips:
+            for _ in range(len(self._new_clips)):  # those that come meanwhile wait, so that rows are not held up
+                self._clips.save(*self._new_clips.popleft())
             self._prune_clips()
 
-    def _now(self) -> float:
-        """A clock that jumps ahead is believed only at the next pruning, so a passing error deletes nothing."""
-        return min(time.time(), self._clock_offset + time.monotonic())
-
-    def _prune(self, connection: sqlite3.Connection) -> None:
-        before = (self._now() - self._days * _DAY_S) // HOUR_S * HOUR_S
-        self._prune_clips()
-        self._prune_due, self._clock_offset = time.monotonic() + HOUR_S, time.time() - time.monotonic()
-        with connection:
-            for statement in (
-                "DELETE FROM occurrences WHERE time < :before AND time + duration_s < :before",
-                f"""DELETE FROM hours WHERE hour < :before AND NOT EXISTS (SELECT 1 FROM occurrences
-                    WHERE series = hours.series AND time >= hour AND time < hour + {HOUR_S})""",
-                "DELETE FROM series WHERE NOT EXISTS (SELECT 1 FROM occurrences WHERE series = series.id)",
-                "DELETE FROM messages WHERE time < :before",
-                f"DELETE FROM messages WHERE number <= (SELECT max(number) FROM messages) - {MAX_MESSAGES}",
-                f"DELETE FROM runs WHERE number <= (SELECT max(number) FROM runs) - {MAX_RUNS}",
-            ):
-                connection.execute(statement, {"before": before})
+    def _connect(self) -> sqlite3.Connection:
+        if not self._path.exists():  # the user may delete it at any time
+            self._disconnect()
+        if not self._database:
+            self._database = database.open_for_writing(self._path)
+            self._clock.load(self._database)
+            if not database.last_run(self._database):  # a new file must not show the outages under way as quiet
+                self._unwritten.extend(partial(changes.insert, outage) for outage in list(self._outages.values()))
+        return self._database
 
     def _prune_clips(self) -> None:
-        self._clips.prune(self._now() - min(self._days, clips.MAX_DAYS) * _DAY_S)
-
-    def _resume(self, now: float, connection: sqlite3.Connection) -> None:
-        last = connection.execute(
-            "SELECT run, written, stopped FROM runs WHERE run != ? ORDER BY number DESC", [self._run]
-        ).fetchone()
-        if not last:
-            return
-        run, written, stopped = last
-        connection.execute(
-            """UPDATE occurrences INDEXED BY unfinished SET duration_s = max(0, iif(
-                   series IN (SELECT id FROM series WHERE kind = 'outage' AND name = 'stopped'), :now, :written
-               ) - time) WHERE duration_s IS NULL""",
-            {"now": now, "written": written},
-        )
-        if not stopped and now > written:  # it died at an unknown moment after its last write
-            _insert(
-                Occurrence(id=f"{run}-killed", kind="outage", name="killed", time=written, duration_s=now - written),
-                connection,
-            )
+        self._clips.prune(self._clock.now() - min(self._days, clips.MAX_DAYS) * DAY_S)
 
     def _disconnect(self) -> None:
         if self._database:
@@ -215,13 +194,3 @@ class HistoryWriter:
         if problem != self.problem:
             log.warning("%s", problem)
         self.problem = problem
-
-
-def _insert(occurrence: Occurrence, connection: sqlite3.Connection) -> None:
-    key = occurrence.kind, occurrence.name, occurrence.input
-    found = connection.execute("SELECT id FROM series WHERE kind = ? AND name = ? AND input IS ?", key).fetchone()
-    series = found[0] if found else connection.execute("INSERT INTO series VALUES (NULL, ?, ?, ?)", key).lastrowid
-    connection.execute(
-        "INSERT OR IGNORE INTO occurrences VALUES (?, ?, ?, ?, ?)",
-        (occurrence.id, series, occurrence.time, occurrence.duration_s, occurrence.confidence),
-    )

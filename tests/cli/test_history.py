@@ -18,7 +18,8 @@ from earmark.daemon.recorder import Recorder
 from earmark.kernels.timing import RATE
 from earmark.messages import Stamper
 from earmark.models.decisions import EventEnd, EventStart, SceneChange
-from earmark.store.history.reader import History
+from earmark.store.history.reader import History, Occurrence
+from earmark.store.history.writer import HistoryWriter
 
 MIDNIGHT = datetime.combine(datetime.now().date() - timedelta(days=3), datetime.min.time())
 
@@ -71,6 +72,26 @@ def test_it_lists_filters_and_adds_up_by_day(config):
     assert history(config, "--since", "soon").exit_code == 2
 
 
+def test_a_detection_that_is_marked_wrong_says_so_and_does_not_count(config):
+    record(config, ("bell", 10, 3), ("bell", 20, 4))
+    config.write_text("events: {bell: {examples: bell, counter_examples: not-bell}}")
+    config.with_name("not-bell").mkdir()
+    config.with_name("not-bell").joinpath(f"2026-01-01_10-00-00_{rows(config)[0]['id']}.wav").write_bytes(b"RIFF")
+    assert [row["mark"] for row in rows(config)] == ["wrong", None]
+    assert history(config).stdout.count("bell  (marked wrong)") == 1
+    assert [(row["count"], row["duration_s"]) for row in rows(config, "--by-day")] == [(1, 4)]
+
+
+def test_a_time_inside_an_outage_or_before_the_history_is_not_shown_as_quiet(config):
+    with closing(HistoryWriter(config, "run", 90, False)) as writer:
+        writer.begin(
+            Occurrence(id="a", kind="outage", name="no_input", time=MIDNIGHT.timestamp(), duration_s=3 * 86400)
+        )
+    inside, before = (history(config, "--since", when, "--until", "1d") for when in ("2d", "9d"))
+    assert "could not hear: no input" in inside.stdout and not inside.stderr
+    assert before.stderr == f"Nothing is recorded before {MIDNIGHT}.\n"
+
+
 def test_names_stay_text_in_csv(config):
     names = ["-A1", "007", "1e5", "TRUE", "May 5", "dog", "呼び鈴"]
     record(config, *((name, n, 1) for n, name in enumerate(names)))
@@ -113,6 +134,8 @@ def test_a_killed_daemons_events_are_listed_and_reach_a_cursor_from_before(tmp_p
         daemon.expect(Event, name="microwave", state="end")
         wait_until(lambda: [row for row in rows(home.config, "--name", "microwave") if row["duration_s"]])
     assert [row["name"] for row in rows(home.config, "--kind", "event")] == ["doorbell", "microwave"]
+    assert "was killed" in history(home.config).stdout.splitlines()[-1]
+    assert "was killed" in history(home.config, "--by-day").stdout
     with RunningDaemon(home.config, "--input", "-"), subscribe(daemon.endpoint, cursor=cursor) as subscription:
         items = []
         while not isinstance(item := next(subscription), Status):

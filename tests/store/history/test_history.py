@@ -1,6 +1,7 @@
 """The history's file: what is written can be read back, whatever happens to the card."""
 
 import os
+import re
 import sqlite3
 import stat
 import subprocess
@@ -8,11 +9,13 @@ import sys
 import time
 from contextlib import closing
 from itertools import pairwise
+from pathlib import Path
 from unittest import mock
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from rigs import needs
 from rigs.running_daemon import wait_until
 
 from earmark.errors import EarmarkError
@@ -115,6 +118,50 @@ def test_a_clock_that_jumps_ahead_for_a_while_deletes_nothing(config):
     assert ids(config) == ["a"]
 
 
+def test_a_start_with_the_clock_far_ahead_deletes_nothing_until_it_has_run_so_for_a_day(config):
+    write(config, event("a"), keeps_clips=True)
+    Clips(config).save("a", "bell", b"RIFF")
+    ahead, monotonic = time.time() + 400 * DAY, time.monotonic
+    for n_kept in (1, 1, 0):
+        with mock.patch("time.time", return_value=ahead):
+            history = HistoryWriter(config, "ahead", 90, True)
+            wait_until(lambda history=history: history._prune_due)
+            with mock.patch("time.monotonic", lambda: monotonic() + 0.4 * DAY):
+                history.close()
+        assert len(ids(config)) == len(Clips(config).ids()) == n_kept
+
+
+def test_rows_are_written_while_clips_come_faster_than_they_are_saved(config, monkeypatch):
+    save = Clips.save
+
+    def save_and_get_another(self, *clip):
+        save(self, *clip)
+        history.add_clip(*clip)
+
+    monkeypatch.setattr(Clips, "save", save_and_get_another)
+    with closing(HistoryWriter(config, "run", 90, True)) as history:
+        history.add_clip("a", "bell", b"RIFF")
+        wait_until(Clips(config).ids)
+        history.begin(event("b"))
+        wait_until(lambda: ids(config) == ["b"], patience_s=30)
+
+
+def test_it_can_be_read_from_a_full_card(config):
+    needs.root()
+    write(config, event("a"))
+    (card := config.with_name("card")).mkdir()
+    script = """mount -t tmpfs -o size=1m card "$0" && cp "$0/../history.db" "$0" && touch "$0/config.yaml"
+                cat /dev/zero > "$0/filler"; earmark history -c "$0/config.yaml" """
+    unshare = [needs.program("unshare", apt="util-linux"), "--mount", "--propagation=private"]
+    result = subprocess.run([*unshare, "sh", "-c", script, card], capture_output=True, text=True)
+    assert "No space left" in result.stderr and "bell" in result.stdout
+
+
+def test_every_upsert_names_its_conflict_as_sqlite_before_3_35_requires():
+    sources = "".join(file.read_text() for file in Path(writer.__file__).parent.glob("*.py"))
+    assert set(re.findall(r"ON CONFLICT\s+(.)", sources)) == {"("}
+
+
 @pytest.mark.parametrize("at", [0, 3 * 4096])
 def test_a_damaged_file_is_set_aside(config, at):
     write(config, event("a"))
@@ -127,6 +174,9 @@ def test_a_damaged_file_is_set_aside(config, at):
     assert ids(config) == ["b"]
     (aside,) = config.parent.glob("history-damaged-*.db")
     assert aside.read_bytes()[at : at + 4] == b"\xff" * 4
+    write(config.with_name("porch.yaml"), event("another config's"))
+    write(config, days=0)
+    assert [file.name for file in config.parent.iterdir()] == ["history-porch.yaml.db"]
 
 
 def test_a_later_format_is_left_alone(config):
@@ -157,10 +207,12 @@ signal.raise_signal(signal.SIGKILL)
     assert result.stdout.startswith("Cannot write the history")
     assert ids(config) == ["a"]
     with closing(HistoryWriter(config, "next", 90, False)) as history:
-        history.resume()
+        history.end_last_run()
+        history.begin_hearing()
     assert {found.name: found.duration_s is None for found in History(config).occurrences()} == {
         "bell": False,
         "killed": False,
+        "stopped": False,
     }
 
 
