@@ -27,6 +27,7 @@ services:
   web:
     <<: *client
     command: web
+    environment: {TZ: "${TZ:-UTC}", MALLOC_MMAP_THRESHOLD_: 524288} # as in systemd/earmark-web.service
     profiles: [web]
   mqtt:
     <<: *client
