@@ -22,7 +22,10 @@ ENCODERS = {
 
 
 class RtspCamera:
-    """Each connection gets video, and the WAV file from its start in real time. For "AAC" the file is ADTS."""
+    """Each connection gets video, and the WAV file from its start in real time. For "AAC" the file is ADTS.
+
+    It sends nothing to a client that asks for the sound alone.
+    """
 
     def __init__(self, wav, codec="G.711", tls_files=()):
         needs.file("/usr/lib/*/girepository-1.0/GstRtspServer-1.0.typelib", apt="gir1.2-gst-rtsp-server-1.0")

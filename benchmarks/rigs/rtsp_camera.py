@@ -30,7 +30,22 @@ factory = GstRtspServer.RTSPMediaFactory()
 factory.set_launch(launch_line)
 factory.set_permissions(permissions)
 
+
+def on_client(_, client):
+    """Like some real cameras, it answers a client that leaves out a track, and then sends it nothing."""
+    setups = []
+
+    def on_play(_, context):
+        if len(setups) < launch_line.count("name=pay"):
+            sound = context.media.get_element().get_by_name("pay1").get_static_pad("src")
+            sound.add_probe(Gst.PadProbeType.BUFFER | Gst.PadProbeType.BUFFER_LIST, lambda *_: Gst.PadProbeReturn.DROP)
+
+    client.connect("setup-request", lambda *_: setups.append(1))
+    client.connect("play-request", on_play)
+
+
 server = GstRtspServer.RTSPServer(address="127.0.0.1", service=port)
+server.connect("client-connected", on_client)
 server.set_auth(auth)
 server.get_mount_points().add_factory("/stream", factory)
 server.attach(None)

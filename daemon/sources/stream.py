@@ -19,23 +19,38 @@ _EARLY_S = 0.05  # before a tick is due, packets are read as they come
 _OPTIONS = {
     "protocol_whitelist": "http,https,httpproxy,tcp,tls,rtp,udp,srtp,crypto",  # no playlist may name a local file
     "rtsp_flags": "prefer_tcp",  # UDP loses audio on Wi-Fi
-    "allowed_media_types": "audio",  # an RTSP camera then sends no video
+    "allowed_media_types": "audio+video",  # some RTSP cameras send their sound only with their video
     "analyzeduration": "1000000",  # microseconds
     "max_probe_packets": "1",  # else FFmpeg first reads seconds of a WAV stream, looking for Dolby in it
 }
 
 
-def _capture(feed: Feed) -> None:
-    url = feed.request["url"]
-    name, started = without_secrets(url), time.monotonic()
-    options = _OPTIONS | {"tls_verify": str(int(feed.request["verify_certificate"]))}
+def open_stream(url: str, verify_certificate: bool) -> av.container.InputContainer:
+    """No video is decoded, not even by FFmpeg's probing, and its packets are dropped as they arrive."""
+    options = _OPTIONS | {"tls_verify": str(int(verify_certificate)), "codec_whitelist": ",".join(_audio_decoders())}
     if not url.startswith("rtsp:"):
         import ssl  # 2 MiB for each input
 
         if ca_file := ssl.get_default_verify_paths().cafile:  # the wheel's FFmpeg was built on another distribution
             options["ca_file"] = ca_file
+    container = open_container(url, options, timeout=(_OPEN_S, None))
+    for stream in container.streams.video:
+        stream.discard = av.stream.Discard.all
+    return container
+
+
+def _audio_decoders() -> Iterator[str]:
+    for name in av.codecs_available:
+        with suppress(ValueError):  # it is only an encoder
+            if av.Codec(name).type == "audio":
+                yield name
+
+
+def _capture(feed: Feed) -> None:
+    url = feed.request["url"]
+    name, started = without_secrets(url), time.monotonic()
     try:
-        container = open_container(url, options, timeout=(_OPEN_S, None))
+        container = open_stream(url, feed.request["verify_certificate"])
     except av.FFmpegError as error:
         has_timed_out = time.monotonic() > started + _OPEN_S  # which RTSP reports as invalid data
         raise EarmarkError(_why_not_open(name, TimeoutError() if has_timed_out else error)) from None

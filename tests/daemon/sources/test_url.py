@@ -14,8 +14,10 @@ from rigs.loopback import free_port, self_signed
 from rigs.running_daemon import children_of
 
 from earmark.audio.wav import wav_bytes
+from earmark.daemon.sources.stream import open_stream
 from earmark.daemon.sources.url import UrlSource
 from earmark.kernels.timing import RATE
+from earmark.store.config.address import checked_url
 from earmark.store.sounds.recordings import write_wav
 
 TONE = (0.25 * np.sin(2 * np.pi * 1000 / RATE * np.arange(60 * RATE))).astype(np.float32)
@@ -77,6 +79,12 @@ def test_rtsp_with_a_digest_login(keep, wav, codec, tmp_path):
     assert_hears_the_tone(keep(UrlSource(keep(RtspCamera(wav, codec)).url)))
 
 
+def test_the_video_is_asked_for_and_never_decoded(keep, wav):
+    container = keep(open_stream(checked_url(keep(RtspCamera(wav)).url), verify_certificate=True))
+    assert container.streams.video[0].codec_context.pix_fmt is None  # which only decoding a JPEG would tell
+    assert container.streams.audio[0].codec_context.format.name == "s16"
+
+
 @pytest.mark.parametrize(("container", "codec"), [("flv", "aac"), ("mpegts", "aac"), ("mp3", "mp3")])
 def test_http_with_a_basic_login(keep, container, codec):
     assert_hears_the_tone(keep(UrlSource(keep(HttpCamera(encoded(container, codec))).url)))
@@ -125,7 +133,7 @@ def test_it_reconnects_to_a_camera_that_is_late_rebooted_or_frozen(keep, wav, mo
 def test_each_mistake_is_named(keep, wav):
     camera = keep(RtspCamera(wav))
     assert "has no such stream" in problem(keep(UrlSource(camera.url + "2")))
-    assert "sends no audio" in problem(keep(UrlSource(keep(RtspCamera(None)).url)))
+    assert "has no sound track" in problem(keep(UrlSource(keep(RtspCamera(None)).url)))
     assert "Connection refused" in problem(keep(UrlSource(f"https://me:hunter2@127.0.0.1:{free_port()}")))
     refused = keep(UrlSource(camera.url.replace(PASSWORD, "hunter2")))
     assert "refused the login" in problem(refused)
