@@ -51,13 +51,14 @@ class ArrayConverter:
 
 def _checked(block: ArrayLike) -> np.ndarray:
     """As (n, channels)."""
+    if isinstance(block, bytes | bytearray) or (isinstance(block, memoryview) and block.format == "B"):
+        raise RecordingError("Bytes do not say what samples they hold. Pass numpy.frombuffer(data, numpy.int16).")
     try:
         raw = np.asarray(block)
     except ValueError:
         raw = np.array(None)
     if raw.dtype.kind not in "fiu" or raw.ndim not in (1, 2):
-        remedy = " For bytes, use numpy.frombuffer(data, numpy.int16)." * isinstance(block, bytes)
-        raise RecordingError(f"Audio must be an array of floats or integers, (n,) or (n, channels).{remedy}")
+        raise RecordingError("Audio must be an array of floats or integers, (n,) or (n, channels).")
     if raw.ndim == 1:
         raw = raw[:, None]
     if not 1 <= raw.shape[1] <= _MAX_CHANNELS:

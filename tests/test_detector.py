@@ -1,6 +1,7 @@
 import re
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import household
@@ -67,6 +68,16 @@ def test_blocks_change_no_decision(house, detector):
         stream.push(samples)
 
 
+def test_threads_share_a_detector(house, yamnet):
+    def heard(_):
+        return [(m.topic, m.offset_s, m.confidence) for m in shared.analyze(house.samples, 16_000)]
+
+    shared = earmark.Detector(events={"bell": {"examples": house.config.parent / "sounds/doorbell", "label": "Bell"}})
+    with ThreadPoolExecutor(3) as pool:
+        results = list(pool.map(heard, range(6)))
+    assert results[0] and results == [heard(0)] * 6
+
+
 def test_arrays_teach_as_their_files_do_and_nothing_is_written(house, detector, tmp_path, monkeypatch):
     for variable in ("HOME", "XDG_CACHE_HOME"):
         monkeypatch.setenv(variable, str(tmp_path))
@@ -85,6 +96,8 @@ def test_arrays_teach_as_their_files_do_and_nothing_is_written(house, detector, 
         (np.zeros(9000), 44.1, "in hertz"),
         (np.zeros((9, 9, 9)), 16_000, "floats or integers"),
         (bytes(9000), 16_000, "frombuffer"),
+        (bytearray(9000), 16_000, "frombuffer"),
+        (memoryview(bytes(9000)), 16_000, "frombuffer"),
         (np.full(9000, 3000.0), 16_000, "between -1 and 1"),
     ],
 )

@@ -32,6 +32,7 @@ class EventOptions(TypedDict, total=False):
     label: str | list[str]
     sensitivity: float
     cooldown_s: float
+    enabled: bool
 
 
 def spec_from_arguments(
@@ -86,6 +87,7 @@ def _event(name: str, given: Any, arrays: dict[Path, np.ndarray]) -> EventSpec:
         labels=tuple(resolve_label(str(label)) for label in (labels if isinstance(labels, list | tuple) else [labels])),
         sensitivity=numbers["sensitivity"],
         cooldown_s=numbers["cooldown_s"],
+        enabled=bool(options.get("enabled", True)),
     )
 
 

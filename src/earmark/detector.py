@@ -22,7 +22,6 @@ from .store.config.settings import Config, find_config, load_config
 from .store.enrolment.cache import MemoryCache
 from .store.enrolment.engine import Enrolment, enrol
 
-_HEAP_BYTES = 2**23
 _LONG_FILE_S = 120  # anything shorter is done before a progress bar could be read
 
 
@@ -31,6 +30,7 @@ class Detector:
 
     A recording is a file, a folder, a glob, or a pair of samples and their rate. An event is given as its recordings,
     or as a dict with the keys of an event in the config. Nothing that is taught here is written to disk.
+    Threads may share a Detector, each with streams of its own.
     """
 
     def __init__(
@@ -126,7 +126,6 @@ class Stream:
         path = Path(file)
         self._stamper.file = bytes(path).decode(errors="replace")
         total_s = round(stated_duration_s(path) or 0) if path.is_file() else 0  # a pipe reads only once
-        np.empty(_HEAP_BYTES, np.uint8)  # once it has freed this much, glibc keeps a block's arrays for the next block
         for block in stream_recording(path):
             yield from self._stamped(self.pipeline.push(block))
             if on_block:

@@ -1,6 +1,7 @@
 """Running model files on one thread that sleeps when idle."""
 
 import os
+import threading
 from collections.abc import Callable
 from pathlib import Path
 
@@ -58,13 +59,15 @@ def _open_yamnet(path: Path) -> Model:
         raise ValueError(f"it is not the YAMNet that classifies {WINDOW} samples")
     index, (_, zero) = pooled[-1]["index"], pooled[-1]["quantization"]
     interpreter = open_tflite(path.read_bytes(), outputs=(index,))
+    lock = threading.Lock()  # an interpreter serves one thread at a time
 
     def run(batch: np.ndarray) -> np.ndarray:
         embeddings = np.empty((len(batch), EMBEDDING_WIDTH), np.float32)
         for window, embedding in zip(batch, embeddings, strict=True):
-            interpreter.set_tensor(source["index"], window.reshape(source["shape"]))
-            interpreter.invoke()
-            embedding[:] = interpreter.get_tensor(index).ravel()
+            with lock:
+                interpreter.set_tensor(source["index"], window.reshape(source["shape"]))
+                interpreter.invoke()
+                embedding[:] = interpreter.get_tensor(index).ravel()
         return np.sqrt(embeddings - zero)  # evens out activations that are mostly small
 
     return run

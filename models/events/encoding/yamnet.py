@@ -1,6 +1,7 @@
 """Google's YAMNet, read at its middle layers, its embedding and its labels."""
 
 import hashlib
+import threading
 from pathlib import Path
 from typing import NamedTuple
 
@@ -54,17 +55,19 @@ class Yamnet:
     def __init__(self, path: Path) -> None:
         self._interpreter = open_tflite(path.read_bytes(), _TENSORS, _SPECTRA)
         self._logit_scale, self._logit_zero = self._interpreter.get_output_details()[-1]["quantization"]
-        self._padded = np.zeros((_N_FRAMES - 1) * _FRAME + _FFT_SIZE, np.float32)
+        self._lock = threading.Lock()  # an interpreter serves one thread at a time
 
     def __call__(self, windows: np.ndarray) -> Activations:
         """(n_windows, WINDOW) at any level. Activations are square-rooted, since most of them are small."""
         rows = np.empty((len(windows), MIDDLE_WIDTH + EMBEDDING_WIDTH + N_LABELS), np.float32)
+        padded = np.zeros((_N_FRAMES - 1) * _FRAME + _FFT_SIZE, np.float32)
         for window, row in zip(at_window_level(windows), rows, strict=True):
-            self._padded[:WINDOW] = window
-            spectra = np.fft.rfft(tapered_frames(self._padded, _TAPER, _FRAME, _N_FRAMES), norm="forward")
-            self._interpreter.set_tensor(_SPECTRA.tensor, np.abs(spectra))
-            self._interpreter.invoke()
-            early, late, embedding, logits = (self._interpreter.get_tensor(index)[0] for index in _TENSORS)
+            padded[:WINDOW] = window
+            spectra = np.fft.rfft(tapered_frames(padded, _TAPER, _FRAME, _N_FRAMES), norm="forward")
+            with self._lock:
+                self._interpreter.set_tensor(_SPECTRA.tensor, np.abs(spectra))
+                self._interpreter.invoke()
+                early, late, embedding, logits = (self._interpreter.get_tensor(index)[0] for index in _TENSORS)
             np.concatenate([_pooled(early)[0], *_pooled(late), embedding[0, 0], logits], out=row)
         features = np.sqrt(rows[:, :-N_LABELS] + np.float32(128))
         logits = (rows[:, -N_LABELS:] - np.float32(self._logit_zero)) * np.float32(self._logit_scale)
