@@ -55,6 +55,7 @@ def hear_through(control: Control, first: Live) -> Blocks:
         live = control.live(input=first.input)
         if live.run != first.run:
             raise EarmarkError("The daemon restarted during the take. Record it again.")
+        _check_not_paused(live)
         if live.state == "no_input" or time.monotonic() - heard_at > _STALL_S:
             problems = control.status().status.problems or ("Find out why: earmark doctor",)
             raise EarmarkError(" ".join(["The daemon hears nothing.", *problems]))
@@ -62,6 +63,11 @@ def hear_through(control: Control, first: Live) -> Blocks:
             block = control.audio(position / RATE, live.position_s, first.input)
             yield block
             position, heard_at = position + len(block), time.monotonic()  # the caller's time is no stall
+
+
+def _check_not_paused(live: Live) -> None:
+    if live.state == "paused":
+        raise EarmarkError("Listening is paused, so there is no audio. Resume it on the page, or run: earmark resume")
 
 
 def warm_up() -> None:
@@ -105,7 +111,7 @@ def recent_takes(
     if not config.history_s:
         raise ConfigError(f"The daemon remembers no audio, since history_s is 0. Raise it in {config.path}.")
     control = Control(config.path)
-    live = control.live(input=input_name)
+    _check_not_paused(live := control.live(input=input_name))
     from_s = max(held_from_s(live), live.position_s - (seconds if seconds and kind == "event" else config.history_s))
     if kind == "event":
         clips = _sounds_between(control, input_name, from_s, live.position_s)

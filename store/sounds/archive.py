@@ -60,6 +60,7 @@ class _Manifest(msgspec.Struct, frozen=True):
     events: dict[str, _Event] = {}
     scenes: dict[str, _Files] = {}
     background: _Files = ()
+    disabled: tuple[str, ...] = ()  # classes
 
     def lists(self) -> Iterator[tuple[RecordingList, tuple[_File, ...]]]:
         for name, event in self.events.items():
@@ -67,6 +68,18 @@ class _Manifest(msgspec.Struct, frozen=True):
             yield RecordingList("counter_example", name), event.counter_examples
         yield from ((RecordingList("scene", name), files) for name, files in self.scenes.items())
         yield RecordingList("background"), self.background
+
+    def settings(self, name: str) -> Iterator[tuple[tuple[str, ...], Value]]:
+        """Those of the class that are not the default, by their keys in the config."""
+        event, keys = self.events.get(name, _Event()), ("events" if name in self.events else "scenes", name)
+        if event.labels:
+            yield (*keys, "label"), list(event.labels)
+        if event.sensitivity != _Event().sensitivity:
+            yield (*keys, "sensitivity"), event.sensitivity
+        if event.cooldown_s:
+            yield (*keys, "cooldown_s"), event.cooldown_s
+        if name in self.disabled:
+            yield (*keys, "enabled"), False
 
 
 @dataclass(frozen=True, slots=True)
@@ -107,7 +120,8 @@ def export_sounds(config: Config, names: Collection[str] = ()) -> Iterator[bytes
         if name in chosen
     }
     scenes = {name: files_of(RecordingList("scene", name)) for name in config.scenes if name in chosen}
-    manifest = _Manifest(VERSION, events, scenes, files_of(RecordingList("background")))
+    disabled = tuple(name for name, spec in config.classes.items() if name in chosen and not spec.enabled)
+    manifest = _Manifest(VERSION, events, scenes, files_of(RecordingList("background")), disabled)
     if empty := _without_examples(manifest):
         raise RecordingError(f"The recordings of {empty} are missing. Put them back, or remove {empty}.")
     return _zipped(msgspec.json.format(msgspec.json.encode(manifest)), sources)
@@ -125,15 +139,9 @@ def import_sounds(config_path: Path, file: Path | IO[bytes]) -> Imported:
                 else:
                     saving.add(listed, recording)
                     n_added += 1
-        settings: dict[tuple[str, ...], Value] = {
-            ("events", name, "label" if key == "labels" else key): list(value) if key == "labels" else value
-            for name, event in manifest.events.items()
-            for key in ("labels", "sensitivity", "cooldown_s")
-            if name not in config.events and (value := getattr(event, key)) != getattr(_Event(), key)
-        }
-        saving.commit(("events",), settings)
-        known = set(config.class_names)
-        return Imported([name for name in (*manifest.events, *manifest.scenes) if name not in known], n_added, n_known)
+        new = [name for name in (*manifest.events, *manifest.scenes) if name not in config.classes]
+        saving.commit(("events",), dict(setting for name in new for setting in manifest.settings(name)))
+        return Imported(new, n_added, n_known)
 
 
 class _Outbox(io.BytesIO):

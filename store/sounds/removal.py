@@ -129,6 +129,7 @@ def remove_class(config_path: Path, name: str) -> Removal:
         def edit(text: str, _: set[Path]) -> tuple[str, dict[str, Any]]:
             settings = {key: value for key, value in value_at(text, listed.keys[:2]).items() if value is not None}
             settings |= {key: float(settings[key]) for key in _NUMBERS if key in settings}
+            settings |= {"enabled": config.classes[listed.name].enabled} if "enabled" in settings else {}
             text, actions = without_class(without_key(text, listed.keys[:2]), listed.name)
             return text, {"settings": settings, "actions": actions, "was_notified": was_notified}
 
