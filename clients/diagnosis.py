@@ -16,6 +16,7 @@ from ..kernels.timing import RATE
 from ..store import paths
 from ..store.config.action_lock import NOT_RUNNING, action_problems
 from ..store.config.settings import Config, Input, find_config, load_config
+from ..store.pauses import Pauses
 from .actions.targets import flaws
 from .control import Control, DaemonNotRunning
 
@@ -28,6 +29,9 @@ class Finding(NamedTuple):
     topic: str
     severity: Literal["ok", "warning", "problem"]
     text: str  # unless all is well: the cause and the remedy
+
+
+_PAUSED = Finding("Device", "warning", "It is paused, so it was not tried. To listen again: earmark resume")
 
 
 def diagnose(config_path: Path | None) -> Iterator[Finding]:
@@ -55,7 +59,8 @@ def diagnose(config_path: Path | None) -> Iterator[Finding]:
             yield from _actions(config, action_problems(config, ()))
             yield from _ports(config)
             for name, settings in config.inputs.items():
-                yield from _named(name, _own_input(settings))
+                is_paused = Pauses(config_path).left_s(name) > 0
+                yield from _named(name, [_PAUSED] if is_paused else _own_input(settings))
     except EarmarkError as error:
         yield Finding("Daemon", "problem", str(error))
     else:
@@ -159,7 +164,7 @@ def _running_daemon(health: Health) -> Iterator[Finding]:
     elif status.unheard:
         yield Finding("Daemon", "problem", f"Process {health.pid} cannot hear {', '.join(status.unheard)}.")
     else:
-        yield Finding("Daemon", "ok" if health.can_hear else "problem", f"Process {health.pid}: {status.state}.")
+        yield Finding("Daemon", "ok" if status.is_healthy else "problem", f"Process {health.pid}: {status.state}.")
     yield from (Finding("Daemon", "problem", problem) for problem in status.problems)
     if health.yamnet or health.yamnet_note:
         yield Finding("YAMNet", "ok", health.yamnet_note or "It is in use.")
@@ -171,6 +176,8 @@ def _running_daemon(health: Health) -> Iterator[Finding]:
         if (heard := status.by_input[name]).state == "listening":
             device = Finding("Device", "ok", f"Audio comes from {one.source}.")
             yield from _named(name, [device, *_signal(heard.level_dbfs, one.faults, one.notes)])
+        elif heard.state == "paused":
+            yield from _named(name, [_PAUSED])
 
 
 def _named(input_name: str | None, findings: Iterable[Finding]) -> Iterator[Finding]:

@@ -7,6 +7,7 @@ import msgspec
 from msgspec.structs import replace
 
 from ...store.atomic import write_atomically
+from ...store.paths import own_file
 from .conditions import MAX_PAUSE_S, Condition
 from .limits import Tally
 from .runner import Delivery, Runner
@@ -37,9 +38,7 @@ class State:
     """A missing or damaged file means starting from now."""
 
     def __init__(self, config_path: Path) -> None:
-        name = config_path.resolve().name
-        name = "actions-state.json" if name == "config.yaml" else f"actions-state-{name}.json"
-        self.path = state_folder(config_path) / name
+        self.path = state_folder(config_path) / own_file(config_path, "actions-state", ".json").name
         self.cursor: str | None = None
         self.triggers, self.runner = Triggers(), Runner()
         self._origin = self._saved_to_wall = 0.0

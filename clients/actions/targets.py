@@ -11,6 +11,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
+from mimetypes import types_map
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -65,7 +66,7 @@ class Notification:
             try:
                 if not plugin.attachment_support:
                     raise EarmarkError("This service takes no files.")
-                attachment = AttachMemory(sound(config, condition), f"{condition.name}.wav", "audio/wav")
+                attachment = AttachMemory(sound(config, condition), f"{condition.name}.wav", types_map[".wav"])
             except EarmarkError as error:
                 why_not = str(error)
         text, title = message_text(config, action, condition), f"earmark {config.host}"

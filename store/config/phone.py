@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from ...errors import EarmarkError
 from ..atomic import write_atomically
-from ..paths import secrets_folder
+from ..paths import own_file, secrets_folder
 from .settings import Config
 
 
@@ -22,8 +22,7 @@ class Phone(msgspec.Struct, frozen=True, kw_only=True):
 
 
 def phone_file(config_path: Path) -> Path:
-    name = config_path.resolve().name
-    return secrets_folder(config_path) / ("ntfy.json" if name == "config.yaml" else f"ntfy-{name}.json")
+    return secrets_folder(config_path) / own_file(config_path, "ntfy", ".json").name
 
 
 def load_phone(config_path: Path) -> Phone:

@@ -17,7 +17,9 @@ from rigs.running_daemon import EARMARK, RunningDaemon, free_endpoint, wait_unti
 
 from earmark.audio.wav import to_pcm16
 from earmark.clients.actions import phone
+from earmark.clients.diagnosis import diagnose
 from earmark.store.config.settings import load_config
+from earmark.store.pauses import Pauses
 
 needs.module("apprise", extra="actions")
 
@@ -130,6 +132,13 @@ def test_the_phone_gets_a_link_an_attachment_holds_the_sound_and_a_program_gets_
     assert (tmp_path / "id").read_text() == f"{bell.id}\n"
     assert np.array_equal(sounds["doorbell.wav"], to_pcm16(clip))
     assert len(sounds["rain.wav"]) > 4 * 16000 and sounds["rain.wav"].tobytes() in to_pcm16(home.samples).tobytes()
+
+
+def test_doctor_leaves_a_paused_input_closed(tmp_path):
+    (config := tmp_path / "config.yaml").write_text(json.dumps({"publish": {"endpoint": free_endpoint()}}))
+    Pauses(config).set(None, 600)
+    (device,) = (finding for finding in diagnose(config) if finding.topic == "Device")
+    assert device.severity == "warning" and "paused" in device.text
 
 
 def samples_at(url):

@@ -53,7 +53,7 @@ def test_every_config_in_the_docs_loads():
         for page in pages
         for block in re.findall(r"```ya?ml\n(.*?) *```", page.read_text(), re.DOTALL)
     ]
-    named_by_actions = "events: {doorbell: {examples: a}}\nscenes: {shower: {examples: b}}\n"
+    named_by_actions = "events: {doorbell: &a {examples: a}, dog: *a}\nscenes: {shower: *a, tap: *a, washer: *a}\n"
     configs = [parse_config(block.startswith("actions:") * named_by_actions + block, page) for page, block in shown]
     assert any(config.events for config in configs)
 
