@@ -13,12 +13,12 @@ import click
 import msgspec
 
 from ..clients.control import Control
-from ..clients.teaching.detections import marks_of
 from ..errors import ConfigError
 from ..store.config.settings import find_config, load_config
 from ..store.config.values import find_name
 from ..store.history.reader import Filter, History, Kind, Occurrence, Series
 from ..store.history.words import describe_duration, describe_outage, parse_duration
+from ..store.sounds.marks import marks_of
 from .options import config_option, json_option
 from .text import warn
 

@@ -10,13 +10,14 @@ from rich.console import Console
 
 from ..audio.wav import to_pcm16
 from ..clients.control import Control
-from ..clients.teaching.detections import Verdict, known_detections, mark_detection, marks_of
+from ..clients.teaching.detections import known_detections, mark_detection
 from ..clients.teaching.managing import SavedRecording, inspect_saved
 from ..errors import ConfigError, EarmarkError
 from ..store.config.settings import Config, find_config, load_config
 from ..store.config.values import find_name
 from ..store.history.reader import Occurrence
 from ..store.sounds.folders import RecordingList
+from ..store.sounds.marks import Verdict, marks_of
 from . import terminal
 from .options import config_option
 
@@ -66,7 +67,7 @@ def command(
         console.print(terminal.spectrogram(take.pcm, take.learnt if verdict == "right" else [], console.width))
         console.print(f"Marked {title} as {verdict}, and saved it as {file}")
     else:
-        console.print(f"Took back the mark of {title}.")
+        console.print(f"Took back the mark of {title}. To bring it back: earmark sounds undo")
     terminal.apply_and_report(console, config.path, detection.name)
 
 

@@ -17,6 +17,7 @@ DECODER = "wavparse ! audioconvert ! audioresample"
 ENCODERS = {
     "AAC": "aacparse ! rtpmp4gpay",  # GStreamer's AAC encoders are in large packages
     "G.711": f"{DECODER} ! audio/x-raw,rate=8000 ! alawenc ! rtppcmapay",
+    "L16": f"{DECODER} ! audio/x-raw,rate=48000 ! rtpL16pay",
     "Opus": f"{DECODER} ! audio/x-raw,rate=48000,channels=2 ! opusenc ! rtpopuspay",
 }
 
@@ -27,22 +28,17 @@ class RtspCamera:
     It sends nothing to a client that asks for the sound alone.
     """
 
-    def __init__(self, wav, codec="G.711", tls_files=()):
+    def __init__(self, wav, codec="G.711", tls_files=(), has_video=True):
         needs.file("/usr/lib/*/girepository-1.0/GstRtspServer-1.0.typelib", apt="gir1.2-gst-rtsp-server-1.0")
         needs.file("/usr/lib/python3/dist-packages/gi", apt="python3-gi")
         needs.file("/usr/lib/*/gstreamer-1.0/libgstrtp.so", apt="gstreamer1.0-plugins-good")
         if tls_files:
             needs.file("/usr/lib/*/gio/modules/libgiognutls.so", apt="glib-networking")
-        audio = f'filesrc location="{wav}" ! {ENCODERS[codec]} name=pay1'
+        tracks = [VIDEO] * has_video + [f'filesrc location="{wav}" ! {ENCODERS[codec]}'] * bool(wav)
+        launch_line = " ".join(f"{track} name=pay{n}" for n, track in enumerate(tracks))
         self.port = free_port()
         self.url = f"{'rtsps' if tls_files else 'rtsp'}://admin:{PASSWORD}@localhost:{self.port}/stream"
-        self._arguments = [
-            str(self.port),
-            "admin",
-            PASSWORD,
-            f"( {VIDEO} name=pay0 {audio if wav else ''} )",
-            *tls_files,
-        ]
+        self._arguments = [str(self.port), "admin", PASSWORD, f"( {launch_line} )", *tls_files]
         self.start()
 
     def start(self):

@@ -1,11 +1,7 @@
-"""Detections, from the daemon's memory and from the history, and marking them right or wrong.
-
-A mark is nothing but a recording whose name ends in the detection's id, among the examples or the counter-examples.
-"""
+"""Detections, from the daemon's memory and from the history, and marking them right or wrong."""
 
 from contextlib import suppress
 from pathlib import Path
-from typing import Literal
 
 import numpy as np
 
@@ -15,17 +11,14 @@ from ...errors import EarmarkError, RecordingError
 from ...store.config.editing import editing
 from ...store.config.settings import Config, load_config
 from ...store.history.reader import Filter, History, Occurrence
-from ...store.sounds.folders import Kind, RecordingList, find_list, recordings_in
+from ...store.sounds.folders import RecordingList, find_list
+from ...store.sounds.marks import KINDS, Verdict, detection_id, marks_of
 from ...store.sounds.parts import read_part
 from ...store.sounds.removal import Removal, discard, held_file, removed_recordings, set_aside
 from ...store.sounds.saving import NewRecording, Saving, timed_name
 from ..control import Control
 from .takes import inspect_take
 
-Verdict = Literal["right", "wrong"]
-Marks = dict[str, tuple[Verdict, Path]]  # by the detection's id
-
-_LISTS: dict[Verdict, Kind] = {"right": "event", "wrong": "counter_example"}
 _MOST_FROM_HISTORY = 500
 
 
@@ -63,14 +56,6 @@ def known_detections(control: Control) -> list[Occurrence]:
     return list(({one.id: one for one in recent} | {one.id: one for one in stored}).values())
 
 
-def marks_of(config: Config, name: str) -> Marks:
-    return {
-        _id_in(file.name): (verdict, file)
-        for verdict, kind in _LISTS.items()
-        for file in recordings_in(config, RecordingList(kind, name))
-    }
-
-
 def mark_detection(control: Control, detection: Occurrence, verdict: Verdict | None) -> Path | None:
     """Save its audio under this verdict in place of any earlier one. Returns the file.
 
@@ -85,10 +70,10 @@ def mark_detection(control: Control, detection: Occurrence, verdict: Verdict | N
         if verdict == "right" and (problem := inspect_take("event", samples).problem):
             raise RecordingError(f"This detection would make a poor example, so it is not saved. {problem}")
         if old_verdict and file:
-            set_aside(config, RecordingList(_LISTS[old_verdict], name), file)
+            set_aside(config, RecordingList(KINDS[old_verdict], name), file)
         if not verdict:
             return None
-        saving, listed = Saving(load_config(config.path)), RecordingList(_LISTS[verdict], name)
+        saving, listed = Saving(load_config(config.path)), RecordingList(KINDS[verdict], name)
         removals = _removed_marks(config, name, detection.id)
         part = next((read_part(held) for removal, held in removals if removal.kind == listed.kind), None)
         file = saving.add(listed, NewRecording(lambda: [wav_bytes(samples)], part, timed_name(detection.id)))
@@ -105,9 +90,5 @@ def _audio(control: Control, config: Config, name: str, id_: str, file: Path | N
 
 
 def _removed_marks(config: Config, name: str, id_: str) -> list[tuple[Removal, Path]]:
-    removals = (one for one in removed_recordings(config, name) if one.files and _id_in(one.files[0]) == id_)
+    removals = (one for one in removed_recordings(config, name) if one.files and detection_id(one.files[0]) == id_)
     return [(removal, held_file(config, removal, removal.files[0])) for removal in removals]
-
-
-def _id_in(file_name: str) -> str:
-    return Path(file_name).stem.rpartition("_")[2]

@@ -247,6 +247,9 @@ def _purge(config: Config, older_than_days: float) -> int:
     expired = [removal for removal in list_removals(config.path) if not older_than_days or removal.time < limit]
     for removal in expired:
         discard(config, removal)
+    for folder in _removed_folder(config.path).glob("[0-9]*/"):
+        if not (folder / _RECORD).exists():  # a power cut left only copies there, or half of what was discarded
+            shutil.rmtree(folder)
     return len(expired)
 
 

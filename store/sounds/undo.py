@@ -75,18 +75,31 @@ def _restore(config: Config, removal: Removal) -> str:
 def _recordings(config: Config, removal: Removal, listed: RecordingList, saving: Saving) -> dict[Path, NewRecording]:
     """What the removal took from this list, by where each was."""
     sounds = sounds_folder(config.path).resolve()
-    entries = removal.removed if removal.recording else as_list(removal.settings.get(listed.keys[-1]))
-    patterns, names = [beside(config.path, entry) for entry in entries], removal.lists.get(listed.kind, [])
+    patterns, names = _patterns(config, removal, listed.keys[-1]), removal.lists.get(listed.kind, [])
     stayed = {file for file in found_files(patterns) if not file.is_relative_to(sounds)}
     if removal.version == 1:
+        names = _names_in_version_1(config, removal, listed)
         # It holds no shared file. Those are what its entries name now, unless another list has taken over the place.
-        names = [name for name in removal.files if not name.endswith(".part.txt")]
-        names = [name for name in names if removal.recording or any(would_find(p, sounds / name) for p in patterns)]
         taken = [sounds / name for name in names if saving.rival(listed, sounds / name)]
         stayed |= found_files(pattern for pattern in patterns if not any(would_find(pattern, file) for file in taken))
     sources = {file: file for file in sorted(stayed) if removal.recording in (None, file.name)}
     sources |= {sounds / name: held_file(config, removal, name) for name in names}
     return {place: NewRecording.from_file(source) for place, source in sources.items() if source.is_file()}
+
+
+def _patterns(config: Config, removal: Removal, key: str) -> list[Path]:
+    entries = removal.removed if removal.recording else as_list(removal.settings.get(key))
+    return [beside(config.path, entry) for entry in entries]
+
+
+def _names_in_version_1(config: Config, removal: Removal, listed: RecordingList) -> list[str]:
+    """It does not say which of a class's files are counter-examples, but their entries do."""
+    sounds, counter = sounds_folder(config.path), _patterns(config, removal, "counter_examples")
+    names = [name for name in removal.files if not name.endswith(".part.txt")]
+    if removal.recording:
+        return names
+    is_wanted = listed.kind == "counter_example"
+    return [name for name in names if any(would_find(pattern, sounds / name) for pattern in counter) == is_wanted]
 
 
 def _is_same_label(config: Config, removal: Removal, name: str) -> bool:

@@ -15,6 +15,7 @@ from earmark.cli.main import cli
 from earmark.errors import ConfigError, EarmarkError, RecordingError
 from earmark.evaluation.demo_sounds import doorbell, rain, take
 from earmark.kernels.timing import RATE
+from earmark.store.config.editing import set_enabled
 from earmark.store.config.settings import load_config
 from earmark.store.sounds import removal
 from earmark.store.sounds.folders import all_lists, recordings_in, unused_folders
@@ -128,6 +129,39 @@ def test_a_removal_takes_only_its_own_and_is_undone(config, arguments, changes, 
 
 def test_a_label_that_lacks_yamnet_says_how_to_get_it(second):
     assert "earmark download" in sounds(second, "label", "dog", "Bark")
+
+
+def test_a_label_is_removed_even_if_yaml_has_split_it(config, monkeypatch):
+    monkeypatch.setattr("earmark.cli.sounds.warnings_without_daemon", lambda *_: ())
+    config.write_text(TEXT.replace("label: Dog", "label: [Dog, Baby cry, infant cry, Bark]"))
+    for _ in range(2):
+        sounds(config, "label", "dog", "--remove", "Baby cry, infant cry")
+    assert load_config(config).events["dog"].labels == ("Dog", "Bark")
+
+
+def test_files_are_added_once_under_their_names_and_a_bad_one_is_named(config, second, tmp_path, monkeypatch):
+    monkeypatch.setattr("earmark.cli.sounds.warnings_without_daemon", lambda *_: ())
+    ring = shutil.copy(config.parent / "phone/c.wav", tmp_path / "Anna's bell (2): früh.m4a")
+    write_wav(silent := tmp_path / "silent.wav", np.zeros(RATE))
+    with pytest.raises(RecordingError, match=r"silent\.wav: It is silent"):
+        sounds(second, "add", "Anna's bell", silent, ring)
+    assert "c.wav already" in sounds(second, "add", "anna’s bell", config.parent / "phone")
+    assert "d.wav already" in sounds(second, "add", "Anna's bell", second.parent / "sounds/Anna's bell/d.wav")
+    sounds(second, "add", "rain", "--scene", config.parent / "sounds/rain")
+    sounds(second, "add", "rain", config.parent / "sounds/background")
+    sounds(second, "add", "background", config.parent / "sounds/rain")
+    assert taught(second) == {
+        ("event", "Anna's bell"): "Anna's bell (2)_ frühd",
+        ("scene", "rain"): "backgroundrain",
+        ("background", "background"): "rain",
+    }
+
+
+def test_a_class_that_is_switched_off_stays_so_through_undo_and_export(config, second, tmp_path):
+    set_enabled(config, "rain", enabled=False)
+    sounds(config, "remove", "rain"), set_enabled(config, "bell", enabled=False), sounds(config, "undo")
+    sounds(config, "export", tmp_path / "sounds.zip"), sounds(second, "import", tmp_path / "sounds.zip")
+    assert [name for name, spec in load_config(second).classes.items() if spec.enabled] == ["dog"]
 
 
 def test_a_take_is_played_on_the_default_output(config):

@@ -6,6 +6,7 @@ from live_room import stir
 from earmark.audio.standing_out import distinct_sounds
 from earmark.cli import terminal
 from earmark.clients.teaching.capture import record_take
+from earmark.clients.teaching.managing import keep_take, with_part
 from earmark.clients.teaching.pictures import live_picture, picture
 from earmark.clients.teaching.takes import inspect_take
 from earmark.evaluation.demo_sounds import doorbell, fan, microwave, quiet_room, rain
@@ -54,6 +55,28 @@ def test_a_loud_room_is_no_event_unless_the_user_cut_the_recording_so(rng):
     assert "stands out" in inspect_take("event", steady).problem
     assert inspect_take("event", steady, is_file=True).problem is None
     assert inspect_take("event", room_with(rng, 5.5, (0.5, steady))).problem is None
+
+
+@pytest.mark.parametrize("gain", [1, 30])
+@pytest.mark.parametrize("part_s", [(0, 5), (1, 2), (4.9, 5), None])
+def test_no_part_makes_the_empty_room_a_take(rng, gain, part_s):
+    take = inspect_take("event", gain * quiet_room(rng, 5))
+    assert "stands out" in with_part(take, part_s).problem
+
+
+def test_a_part_must_hold_a_sound_however_faint_beside_another(rng):
+    take = inspect_take("event", room_with(rng, 9, (1, doorbell(rng)), (7, microwave(rng) / 30)))
+    assert "stands out" in with_part(take, (5, 6.5)).problem
+    assert [with_part(take, part_s).problem for part_s in [(1, 2), (1.1, 1.2), (7, 8), (0, 9)]] == [None] * 4
+    assert with_part(inspect_take("event", 8 * fan(rng, 5), is_file=True), (1, 2)).problem is None
+
+
+def test_one_moment_is_kept_once_however_it_is_cut(rng, tmp_path):
+    (config := tmp_path / "config.yaml").touch()
+    memory = room_with(rng, 12, (2, doorbell(rng)), (8, doorbell(rng)))
+    takes = [inspect_take("event", memory[a * HOP : b * HOP], ago_s=9) for a, b in [(0, 20), (3, 22), (27, 48)]]
+    (first, _), *others = [keep_take(config, "bell", take) for take in [*takes, with_part(takes[1], (1.2, 2))]]
+    assert [(file == first, is_new) for file, is_new in others] == [(True, False), (False, True), (True, False)]
 
 
 def test_clipping_is_seen_after_resampling_but_a_full_scale_peak_is_fine(rng):

@@ -79,6 +79,18 @@ def test_rtsp_with_a_digest_login(keep, wav, codec, tmp_path):
     assert_hears_the_tone(keep(UrlSource(keep(RtspCamera(wav, codec)).url)))
 
 
+def test_a_microphone_that_streams_pcm_over_rtsp_as_an_esp32_does(keep, wav):
+    assert_hears_the_tone(keep(UrlSource(keep(RtspCamera(wav, "L16", has_video=False)).url)))
+
+
+@pytest.mark.parametrize("length", [bytes(4), b"\xff" * 4])
+def test_an_endless_wav_file_as_a_phone_app_sends(keep, wav, length):
+    content = wav.read_bytes()
+    assert_hears_the_tone(
+        keep(UrlSource(keep(HttpCamera(content[:4] + length + content[8:40] + length + content[44:])).url))
+    )
+
+
 def test_the_video_is_asked_for_and_never_decoded(keep, wav):
     container = keep(open_stream(checked_url(keep(RtspCamera(wav)).url), verify_certificate=True))
     assert container.streams.video[0].codec_context.pix_fmt is None  # which only decoding a JPEG would tell

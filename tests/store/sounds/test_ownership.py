@@ -20,13 +20,13 @@ from earmark.errors import ConfigError, EarmarkError
 from earmark.store.config.settings import load_config
 from earmark.store.sounds.archive import export_sounds, import_sounds
 from earmark.store.sounds.folders import RecordingList, all_lists, recordings_in, unused_folders
+from earmark.store.sounds.marks import KINDS, marks_of
 from earmark.store.sounds.recordings import find_recordings
 from earmark.store.sounds.removal import list_removals, purge_removals, remove_class, remove_recording
 from earmark.store.sounds.saving import NewRecording, save_recording
 from earmark.store.sounds.undo import undo_removal
 
 NAMES = ["beep", "timer", "Anna's", "taught"]
-KINDS = {"right": "event", "wrong": "counter_example"}
 
 
 def sound(serial):
@@ -132,7 +132,7 @@ def test_a_mark_that_is_taken_back_waits_among_the_removals(hall, again):
         mark(hall, "beep", 1, None, is_remembered=False)
     assert (taught(hall), len(list_removals(hall))) == ({("beep", "event"): [0]}, 1)
     undo_removal(hall) if again == "undo" else mark(hall, "beep", 1, again, is_remembered=False)
-    verdict, file = detections.marks_of(load_config(hall), "beep")["run-1"]
+    verdict, file = marks_of(load_config(hall), "beep")["run-1"]
     assert (verdict, list_removals(hall)) == (again.replace("undo", "wrong"), [])
     np.testing.assert_allclose(read_recording(file), sound(1), atol=1e-2)
 
@@ -233,7 +233,7 @@ class Household:
         getattr(self.classes[name], KINDS[verdict]).add(serial)
 
     def unmark(self, name, _):
-        marks = detections.marks_of(load_config(self.config), name)
+        marks = marks_of(load_config(self.config), name)
         if marks := sorted((serial_of(file), KINDS[verdict]) for id_, (verdict, file) in marks.items() if "run" in id_):
             serial, kind = self._rng.choice(marks)
             if self.classes[name].event != {serial}:

@@ -19,7 +19,8 @@ from earmark.store.paths import SHIPPED_CONFIG
 from earmark.store.sounds import saving
 from earmark.store.sounds.folders import RecordingList, recordings_in
 from earmark.store.sounds.recordings import find_recordings, write_wav
-from earmark.store.sounds.removal import remove_recording
+from earmark.store.sounds.removal import list_removals, purge_removals, remove_class, remove_recording
+from earmark.store.sounds.undo import undo_removal
 
 BEEP = (0.3 * np.sin(np.arange(1600) * np.pi / 4)).astype(np.float32)
 SERIALS = count()
@@ -157,6 +158,30 @@ def test_death_at_any_step_leaves_a_config_whose_recordings_all_read(config):
             break
     assert code == 0
     assert step >= 4
+
+
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+def test_death_at_any_step_of_a_removal_or_its_undo_loses_nothing(config):
+    def die_at(step):
+        steps = count()
+        os.fsync = lambda _: next(steps) == step and os.kill(os.getpid(), signal.SIGKILL)
+        remove_class(config, "bell")
+        undo_removal(config)
+
+    config.write_text("events: {bell: {label: Bell}}\nactions: [{when: bell, run: [/bin/true]}]\n")
+    files = {save(config, "event", "bell") for _ in range(2)}
+    for step in count():
+        code = in_child(lambda step=step: die_at(step))
+        assert all(find_recordings(event.examples) for event in load_config(config).events.values())
+        if list_removals(config):
+            undo_removal(config)
+        purge_removals(config)
+        assert taught(config) == set(config.parent.rglob("*.wav")) == files
+        assert len(load_config(config).actions) == 1
+        if code != -signal.SIGKILL:
+            break
+    assert code == 0
+    assert step >= 10
 
 
 def test_a_full_card_is_reported_and_damages_nothing(config, monkeypatch):

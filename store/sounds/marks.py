@@ -1,0 +1,24 @@
+"""A mark is a recording whose name ends in a detection's id, among the examples or the counter-examples."""
+
+from pathlib import Path
+from typing import Literal
+
+from ..config.settings import Config
+from .folders import Kind, RecordingList, recordings_in
+
+Verdict = Literal["right", "wrong"]
+Marks = dict[str, tuple[Verdict, Path]]  # by the detection's id
+
+KINDS: dict[Verdict, Kind] = {"right": "event", "wrong": "counter_example"}
+
+
+def marks_of(config: Config, name: str) -> Marks:
+    return {
+        detection_id(file.name): (verdict, file)
+        for verdict, kind in KINDS.items()
+        for file in recordings_in(config, RecordingList(kind, name))
+    }
+
+
+def detection_id(file_name: str) -> str:
+    return Path(file_name).stem.rpartition("_")[2]
