@@ -4,6 +4,7 @@ import hashlib
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import lru_cache
 
 import msgspec
 
@@ -30,6 +31,7 @@ class Gap(msgspec.Struct, frozen=True, kw_only=True):
     closes: float  # steady time
 
 
+@lru_cache(maxsize=1024)
 def fingerprint(action: Action) -> str:
     """The same wherever the action stands in the config, and free of its secrets."""
     return hashlib.sha256(repr((replace(action, line=0), action.notify, action.run)).encode()).hexdigest()[:16]

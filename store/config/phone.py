@@ -4,6 +4,7 @@ Call the functions that change it inside `editing`.
 """
 
 from pathlib import Path
+from typing import Annotated
 
 import msgspec
 from msgspec.structs import replace
@@ -16,7 +17,7 @@ from .settings import Config
 
 class Phone(msgspec.Struct, frozen=True, kw_only=True):
     v: int = 1
-    topic: str = ""  # whoever knows it can read the messages
+    topic: Annotated[str, msgspec.Meta(pattern=r"\A[\w-]*\Z")] = ""  # whoever knows it can read the messages
     server: str = ""  # for which the topic was made; it is only compared with the config's
     on: tuple[str, ...] = ()  # names of classes, or DEAF
 

@@ -178,6 +178,12 @@ def test_telegrams_chat_is_found_at_the_start_and_remembered(tmp_path, hook, mon
     assert hook.got[-1][0].endswith("/sendMessage") and hook.got[-1][1]["chat_id"] == "42"
 
 
+def test_a_message_goes_without_a_sound_that_cannot_be_had(tmp_path, hook):
+    sender = notify(tmp_path, hook.url, attach=True)
+    assert sender.finish() == 1 and "sent without the sound. No daemon runs" in sender.failures
+    assert [body["attachments"] for _, body in hook.got] == [[]]
+
+
 def test_the_old_example_topic_is_refused(tmp_path):
     config = Sender(tmp_path, {"when": "bell", "notify": ["ntfy://my-secret-topic", "ntfy://my-topic-4f9c1e"]}).config
     (flaw,) = flaws(config, config.actions[0])

@@ -76,6 +76,15 @@ def test_switches_are_for_classes_of_one_config_and_follow_a_rename(tmp_path, pa
         assert action_problems(config, ["It failed."]) == ("It failed.",)
 
 
+@pytest.mark.parametrize("content", ["", '{"topic": "a?attach=http://127.0.0.1:9"}'])
+def test_a_damaged_file_is_named(path, content):
+    config = configure(path)
+    phone.make_topic(path)
+    phone_file(path).write_text(content)
+    with pytest.raises(EarmarkError, match=r"ntfy\.json is damaged"):
+        phone.actions(config)
+
+
 def test_other_actions_are_listed_by_service_alone(path):
     config = configure(path, actions=[{"when": ["dog", "deaf"], "notify": "pover://hunter2@x", "run": "/hunter2"}])
     assert phone.describe(config)["others"] == [{"when": ["dog", "deaf"], "services": ["pover", "program"]}]
