@@ -16,7 +16,8 @@ from .options import config_option
 def command(config_path: Path | None) -> None:
     """Pass this config's daemon's events, scene and health to the broker in its `mqtt` section.
 
-    Home Assistant discovers them by itself. The daemon and the broker may come and go.
+    Home Assistant discovers them by itself, with controls unless mqtt.controls is false.
+    The daemon and the broker may come and go.
     """
     if not find_spec("paho"):
         raise ConfigError(

@@ -13,20 +13,26 @@ import msgspec
 from paho.mqtt.client import Client, MQTTMessage, MQTTMessageInfo, topic_matches_sub
 from paho.mqtt.reasoncodes import ReasonCode
 
+from ...daemon.logs import RepeatLimit
 from ...errors import EarmarkError
 from ...messages import Message
 from ...store.config.settings import Config
 from ..follower import Notice
 from ..subscriber import Subscription
 from . import broker
+from .commands import Commands
 from .discovery import DEGRADED, OFFLINE
 from .mirror import Mirror, PendingEvent
 
 log = logging.getLogger(__name__)
+command_log = log.getChild("commands")
+command_log.addFilter(RepeatLimit())
 
 # After a broker's restart Home Assistant takes up to 16 s to say that it is back, and misses what comes earlier.
 HOLD_S = 20.0
 FIRST_RETRY_S, LONGEST_RETRY_S, REFUSED_RETRY_S = 0.5, 5.0, 30.0
+_MAX_STATE = 255  # characters, in Home Assistant
+_LEFT = "The bridge has stopped, or the daemon has another name now."
 _UPTIME = "$SYS/broker/uptime"  # Mosquitto's
 
 
@@ -38,6 +44,7 @@ class Bridge:
         self._mirror = Mirror(config, self._id)
         self._topics = self._mirror.topics  # those of the present connection
         self._inbox: queue.SimpleQueue[Callable[[], None]] = queue.SimpleQueue()
+        self._commands = Commands(lambda outcome: self._inbox.put(partial(self._on_outcome, outcome)))
         self._client: Client | None = None
         self._connected_at: float | None = None
         self._shown: dict[str, str] = {}  # what the broker holds, by topic; "" if only known to hold something
@@ -117,7 +124,7 @@ class Bridge:
         topics = self._topics
         # The last event comes before anything that ends the hold.
         wanted = (topics.last_event, topics.availability, topics.status, *topics.removable, *topics.births, _UPTIME)
-        self._client.subscribe([(topic, 0) for topic in wanted])
+        self._client.subscribe([(topic, 0) for topic in (*wanted, f"{topics.commands}#")])
 
     def _on_lost(self) -> None:
         if self._connected_at is None:
@@ -139,6 +146,7 @@ class Bridge:
     def _leave(self) -> None:
         if self._connected_at is not None:
             with contextlib.suppress(RuntimeError):  # the connection has just gone, so the will says it
+                self._publish(self._topics.status, self._mirror.status_payload("stopped", [_LEFT]))
                 for topic in self._shown:
                     if topic_matches_sub(self._topics.of("+").availability, topic):
                         self._publish(topic, OFFLINE)
@@ -156,6 +164,10 @@ class Bridge:
         topic, topics, text = message.topic, self._topics, message.payload.decode(errors="replace")
         if topic == topics.last_event:  # it may have arrived, although its acknowledgement was lost
             self._mirror.forget_pending_through(_field(text, "id"))
+        elif topic.startswith(topics.commands):
+            # A retained command is an old one, which would undo every later change at each connection.
+            if self._mirror.config.mqtt.controls and text and not message.retain:
+                self._commands.take(self._mirror.config, topic.removeprefix(topics.commands).split("/"), text)
         elif topic in topics.births:
             if text == "online" and not message.retain:
                 self._hold_until = 0.0
@@ -171,6 +183,12 @@ class Bridge:
                 self._report_shared_name()
         elif message.retain and text:
             self._shown.setdefault(topic, "")
+
+    def _on_outcome(self, outcome: str) -> None:
+        command_log.info(outcome)
+        self._mirror.follow_config()
+        if self._connected_at is not None:
+            self._publish(self._topics.last_command, outcome[:_MAX_STATE], retain=False)
 
     def _report_shared_name(self) -> None:
         if not self._name_is_shared:

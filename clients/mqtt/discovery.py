@@ -3,16 +3,23 @@
 import hashlib
 import json
 import re
+from collections.abc import Mapping
 from importlib.metadata import version
 from typing import Any
 
 from ...messages import Classes
+from ...store.config.settings import Config
+from ..web.access import detection_link
+
+_Entities = dict[tuple[str, str], dict[str, Any]]  # by platform and key
 
 EVENT_TYPE = "heard"
 ONLINE, DEGRADED, OFFLINE = "online", "degraded", "offline"  # everything, something or nothing can be heard
 # A connection has one will, so one topic must say both whether all is well and whether the entities work.
 _IF_ALL_IS_HEARD = "{{ 'online' if value == 'online' else 'offline' }}"
 _IF_ANY_IS_HEARD = "{{ 'offline' if value == 'offline' else 'online' }}"
+# A control must work while nothing can be heard, since a dead microphone may come back.
+_IF_DAEMON_RUNS = "{{ 'offline' if value_json.state == 'stopped' else 'online' }}"
 _BIRTH = "homeassistant/status"  # whatever the discovery prefix
 
 
@@ -34,6 +41,8 @@ class DeviceTopics:
         self.availability = f"{root}/availability"
         self.status = f"{root}/status"
         self.scene = f"{root}/scene"
+        self.listening = f"{root}/listening"
+        self.level = f"{root}/level"
 
     def event(self, name: str) -> str:
         return f"{self._root}/event/{name}"
@@ -54,6 +63,9 @@ class Topics(DeviceTopics):
         self._prefix, self._node = discovery_prefix, f"earmark_{identifier(host)}"
         self._version = version("earmark")
         self.last_event = f"{self._root}/last_event"
+        self.last_command = f"{self._root}/last_command"
+        self.questions = f"{self._root}/questions"
+        self.commands = f"{self._root}/set/"  # then the levels that a state's topic has after the host
         self.births = tuple(dict.fromkeys([_BIRTH, f"{discovery_prefix}/status"]))
         # Every retained topic that goes when its class or its input does.
         self.removable = (
@@ -61,14 +73,28 @@ class Topics(DeviceTopics):
             self.sounding("+"),
             self.in_scene("+"),
             self.scene,
+            self.level,
+            self.setting("+", "+"),
             f"{self._root}/input/#",
         )
 
     def of(self, input_name: str | None) -> DeviceTopics:
         return self if input_name is None else DeviceTopics(f"{self._root}/input/{input_name}")
 
-    def discovery(self, input_name: str | None, classes: Classes) -> dict[str, str]:
-        """The payload of each of a device's entities, by its discovery topic."""
+    def setting(self, name: str, key: str) -> str:
+        return f"{self._root}/class/{name}/{key}"
+
+    def discovery(self, config: Config, classes: Mapping[str | None, Classes]) -> dict[str, str]:
+        """The payload of each entity, by its discovery topic. `classes` are each input's."""
+        link, payloads = detection_link(config.web), {}
+        for input_name in dict.fromkeys([None, *classes]):
+            entities = self._sensors(input_name, classes.get(input_name))
+            entities |= self._while_daemon_runs(config, input_name)
+            payloads |= dict(self._entity(input_name, *where, fields, link) for where, fields in entities.items())
+        return payloads
+
+    def _sensors(self, input_name: str | None, classes: Classes | None) -> _Entities:
+        """A daemon with named inputs hears nothing itself, and so has no `classes`."""
         own = self.of(input_name)
         available = _available_with(own.availability)
         with_daemon = {}  # the daemon's Hearing is always available, so that it can say why the others are not
@@ -88,7 +114,11 @@ class Topics(DeviceTopics):
             "json_attributes_topic": own.status,
             "json_attributes_template": "{{ {'problems': value_json.problems} | tojson }}",
         }
-        entities: dict[tuple[str, str], dict[str, Any]] = {}
+        entities: _Entities = {}
+        if classes:
+            level = {"unit_of_measurement": "dBFS", "state_class": "measurement", "icon": "mdi:microphone"}
+            entities["sensor", "level"] = {"name": "Level", "state_topic": own.level} | level
+        classes = classes or Classes()
         if classes.scenes:
             entities["sensor", "scene"] = {"name": "Scene", "state_topic": own.scene, "icon": "mdi:waveform"}
         for name in classes.scenes:
@@ -98,27 +128,70 @@ class Topics(DeviceTopics):
             key = f"sound_{identifier(name)}"
             entities["binary_sensor", key] = {"name": name, "state_topic": own.sounding(name), "device_class": "sound"}
             entities["event", key] = {"name": name, "state_topic": own.event(name), "event_types": [EVENT_TYPE]}
-        return dict(
-            [
-                self._entity(input_name, "binary_sensor", "hearing", hearing | with_daemon),
-                *(self._entity(input_name, *where, fields | available) for where, fields in entities.items()),
-            ]
-        )
+        entities = {where: fields | available for where, fields in entities.items()}
+        return {("binary_sensor", "hearing"): hearing | with_daemon} | entities
+
+    def _while_daemon_runs(self, config: Config, input_name: str | None) -> _Entities:
+        entities: _Entities = {}
+        if input_name is None:
+            questions = {"name": "Questions", "state_topic": self.questions, "icon": "mdi:help-circle-outline"}
+            entities["sensor", "questions"] = questions | {"state_class": "measurement"}
+        if config.mqtt.controls:
+            listening = self._control("Listening", self.of(input_name).listening)
+            entities["switch", "listening"] = listening | {"icon": "mdi:ear-hearing"}
+            entities |= self._teaching(config) if input_name is None else {}
+        available = {"availability_topic": self.status, "availability_template": _IF_DAEMON_RUNS}
+        return {where: fields | available for where, fields in entities.items()}
+
+    def _teaching(self, config: Config) -> _Entities:
+        last_detection = {"state_topic": self.last_event, "json_attributes_topic": self.last_event}
+        entities: _Entities = {
+            ("sensor", "last_detection"): {"name": "Last detection", "value_template": "{{ value_json.name }}"}
+            | last_detection,
+            ("sensor", "last_command"): {
+                "name": "Last command",
+                "state_topic": self.last_command,
+                "entity_category": "diagnostic",
+            },
+        }
+        for verdict in ("right", "wrong"):
+            press = {"command_topic": f"{self.commands}mark", "payload_press": verdict}
+            entities["button", f"mark_{verdict}"] = {"name": f"Mark {verdict}"} | press
+        for name in config.classes:
+            switch = self._control(f"{name} enabled", self.setting(name, "enabled"))
+            entities["switch", f"enabled_{identifier(name)}"] = switch | {"entity_category": "config"}
+        for name in config.events:
+            slider = self._control(f"{name} sensitivity", self.setting(name, "sensitivity"))
+            slider |= {"min": 0, "max": 1, "step": 0.01, "mode": "slider", "entity_category": "config"}
+            entities["number", f"sensitivity_{identifier(name)}"] = slider
+        return entities
+
+    def _control(self, name: str, state_topic: str) -> dict[str, Any]:
+        command_topic = self.commands + state_topic.removeprefix(f"{self._root}/")
+        return {"name": name, "state_topic": state_topic, "command_topic": command_topic}
 
     def _config(self, platform: str, key: str) -> str:
         return f"{self._prefix}/{platform}/{self._node}/{key}/config"
 
-    def _entity(self, input_name: str | None, platform: str, key: str, fields: dict[str, Any]) -> tuple[str, str]:
+    def _entity(
+        self, input_name: str | None, platform: str, key: str, fields: dict[str, Any], link: str
+    ) -> tuple[str, str]:
         device_id, title = self._node, f"earmark {self.host}"
         if input_name is not None:
             device_id, title = f"{device_id}.{identifier(input_name)}", f"{title} {input_name}"
             key = f"{_digest(input_name)}_{key}"
-        slug = re.sub(r"[ ._-]+", "_", f"{title} {fields['name']}").lower().strip("_")
+        slug = re.sub(r"[ ._'’-]+", "_", f"{title} {fields['name']}").lower().strip("_")
         shared = {
             "unique_id": f"{self._node}.{platform}.{key}",
             # Without it, the ID would begin with the device's area. Home Assistant transliterates it.
             "default_entity_id": f"{platform}.{slug}",
-            "device": {"identifiers": [device_id], "name": title, "model": "earmark", "sw_version": self._version},
+            "device": {
+                "identifiers": [device_id],
+                "name": title,
+                "model": "earmark",
+                "sw_version": self._version,
+                "configuration_url": link,
+            },
             "origin": {"name": "earmark", "sw_version": self._version},
         }
         return self._config(platform, key), json.dumps(fields | shared, ensure_ascii=False)

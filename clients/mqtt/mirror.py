@@ -3,9 +3,9 @@
 import contextlib
 import json
 import time
-from collections.abc import Iterable, Mapping
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from pathlib import Path
 
 import msgspec
 
@@ -17,7 +17,8 @@ from .discovery import DEGRADED, EVENT_TYPE, OFFLINE, ONLINE, Topics
 
 MAX_AGE_S = 60.0  # an older event would send someone to the door long after the visitor has left
 _GONE = "The daemon is not running. See why: earmark doctor"
-_NOT_LEARNT = "None"  # Home Assistant shows it as unknown
+LEVEL_EVERY_S = 10.0
+_UNKNOWN = "None"  # Home Assistant's word for it
 
 
 @dataclass(slots=True)
@@ -40,7 +41,7 @@ class PendingEvent:
 
 class Mirror:
     def __init__(self, config: Config, bridge_id: str) -> None:
-        self._config, self._bridge_id = config, bridge_id
+        self.config, self._bridge_id = config, bridge_id
         self.topics = Topics(config.host, config.mqtt.discovery_prefix)
         self.pending: list[PendingEvent] = []
         self.settled = False  # the daemon has said which classes it has
@@ -48,11 +49,14 @@ class Mirror:
         self._inputs: dict[str | None, InputStatus] = {}
         self._scenes: dict[str | None, str | None] = {}
         self._sounding: dict[tuple[str | None, str], str | None] = {}  # each open event's id, by input and name
-        self._list_classes()
+        self._levels: dict[str | None, str] = {}
+        self._levels_due = 0.0
+        self._layout: tuple = ()
+        self.follow_config()
 
     def on_message(self, message: Message, now: float) -> None:
         if isinstance(message, Status):
-            self._on_status(message)
+            self._on_status(message, now)
         elif isinstance(message, Scene):
             self._scenes[message.input] = message.name
         elif message.state == "start":
@@ -90,17 +94,35 @@ class Mirror:
                     {"state": one.state if one else state, "problems": own}
                 )
                 payloads[topics.of(input_name).availability] = availability[input_name]
-        payloads[topics.status] = json.dumps({"state": state, "problems": problems, "bridge": self._bridge_id})
+        payloads |= self._settings()
+        payloads[topics.status] = self.status_payload(state, problems)
         distinct = set(availability.values())
         payloads[topics.availability] = distinct.pop() if len(distinct) == 1 else DEGRADED
         return payloads
 
+    def status_payload(self, state: str, problems: Sequence[str]) -> str:
+        return json.dumps({"state": state, "problems": problems, "bridge": self._bridge_id})
+
+    def _settings(self) -> dict[str, str]:
+        topics, status = self.topics, self._status
+        return {
+            topics.listening: _binary(status.state != "paused") if status else _UNKNOWN,
+            topics.questions: str(status.questions) if status else _UNKNOWN,
+            **{topics.setting(name, "enabled"): _binary(spec.enabled) for name, spec in self.config.classes.items()},
+            **{
+                topics.setting(name, "sensitivity"): f"{spec.sensitivity:g}"
+                for name, spec in self.config.events.items()
+            },
+        }
+
     def _states(self, input_name: str | None) -> dict[str, str]:
         topics, classes, scene = self.topics.of(input_name), self._classes[input_name], self._scenes.get(input_name)
         one = self._inputs.get(input_name)
-        learnt = one.classes if one and one.state == "listening" else classes
+        learnt = {"listening": one.classes, "paused": Classes()}.get(one.state, classes) if one else classes
         sounding = self._sounding.keys() - {event.key for event in self.pending if event.message_id is None}
         states = {topics.scene: scene or UNKNOWN_SCENE} if classes.scenes else {}
+        states[topics.level] = self._levels.get(input_name, _UNKNOWN)
+        states[topics.listening] = _binary(one.state != "paused") if one else _UNKNOWN
         for name in classes.events:
             states[topics.sounding(name)] = _binary((input_name, name) in sounding, name in learnt.events)
         for name in classes.scenes:
@@ -109,55 +131,60 @@ class Mirror:
 
     def _availability(self, input_name: str | None) -> str:
         one = self._inputs.get(input_name)
-        if not self._status or not one or one.state != "listening":
+        if not self._status or not one or one.state not in ("listening", "paused"):
             return OFFLINE
-        if not _meant_for(input_name, self._status.unheard, {**self._config.events, **self._config.scenes}):
+        elsewhere = self.config.classes.keys() - self.config.classes_on(input_name)
+        if one.state == "paused" or elsewhere.issuperset(self._status.unheard):  # a pause is no fault
             return ONLINE
         return DEGRADED if one.classes.events or one.classes.scenes else OFFLINE
 
-    def _on_status(self, status: Status) -> None:
+    def _on_status(self, status: Status, now: float) -> None:
         if status.state == "stopped":
             self.lose_daemon()
             return
-        before = self._status and _layout(self._status)
         self._status, self._inputs = status, status.by_input
         self._scenes = {input_name: one.scene for input_name, one in self._inputs.items()}
         keys = [(input_name, name) for input_name, one in self._inputs.items() for name in one.open_events]
         self._sounding = {key: self._sounding.get(key) for key in keys}
         self.settled = status.state != "starting"
         if status.host != self.topics.host:
-            self.topics = Topics(status.host, self._config.mqtt.discovery_prefix)
-        if before != _layout(status):
-            self._list_classes()
+            self.topics = Topics(status.host, self.config.mqtt.discovery_prefix)
+        if now >= self._levels_due and self.settled:
+            self._levels_due = now + LEVEL_EVERY_S
+            self._levels = {
+                name: str(round(one.level_dbfs)) for name, one in self._inputs.items() if one.state == "listening"
+            }
+        self.follow_config()
 
-    def _list_classes(self) -> None:
+    def follow_config(self) -> None:
         """A class keeps its entities while it is in the config, even if it could not be learnt."""
+        layout = (
+            self.topics.host,
+            _version_of(self.config.path),
+            [(name, one.classes) for name, one in self._inputs.items()],
+        )
+        if layout == self._layout:
+            return
+        self._layout = layout
         with contextlib.suppress(ConfigError):  # the daemon reports that, and runs on with the old config too
-            self._config = load_config(self._config.path)
+            self.config = load_config(self.config.path)
         self._classes: dict[str | None, Classes] = {}
-        self._discovery = self.topics.discovery(None, Classes())
-        for input_name in self._inputs or self._config.inputs:
+        for input_name in self._inputs or self.config.inputs:
             learnt = self._inputs[input_name].classes if self._inputs else Classes()
-            events, scenes = (
-                _meant_for(input_name, specs, specs) for specs in (self._config.events, self._config.scenes)
-            )
+            listed = self.config.classes_on(input_name)
             self._classes[input_name] = Classes(
-                events=tuple(dict.fromkeys((*learnt.events, *events))),
-                scenes=tuple(dict.fromkeys((*learnt.scenes, *scenes))),
+                events=tuple(dict.fromkeys((*learnt.events, *filter(self.config.events.__contains__, listed)))),
+                scenes=tuple(dict.fromkeys((*learnt.scenes, *filter(self.config.scenes.__contains__, listed)))),
             )
-            self._discovery |= self.topics.discovery(input_name, self._classes[input_name])
+        self._discovery = self.topics.discovery(self.config, self._classes)
 
 
-def _meant_for(input_name: str | None, names: Iterable[str], specs: Mapping[str, Any]) -> list[str]:
-    """Those of the classes that the config does not restrict to other inputs."""
-    chosen = {name: spec.inputs for name, spec in specs.items()}
-    return [name for name in names if input_name is None or not chosen.get(name) or input_name in chosen[name]]
+def _binary(is_on: bool, is_heard: bool = True) -> str:
+    return "ON" if is_on else "OFF" if is_heard else _UNKNOWN
 
 
-def _binary(is_on: bool, is_learnt: bool) -> str:
-    return "ON" if is_on else "OFF" if is_learnt else _NOT_LEARNT
-
-
-def _layout(status: Status) -> tuple:
-    """The entities may have changed if this has."""
-    return status.host, status.unheard, status.problems, [(name, one.classes) for name, one in status.by_input.items()]
+def _version_of(file: Path) -> tuple[int, ...]:
+    with contextlib.suppress(OSError):
+        found = file.stat()
+        return found.st_ino, found.st_mtime_ns, found.st_size
+    return ()

@@ -62,7 +62,7 @@ class Watcher:
 
     def _receive(self, client, userdata, message):
         if message.topic != "synced":
-            self.messages.append((message.topic, message.payload.decode()))
+            self.messages.append((message.topic, message.payload.decode(errors="replace")))
         elif message.payload.decode() == str(id(self)):
             self._synced.set()
 

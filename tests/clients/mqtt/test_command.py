@@ -54,7 +54,7 @@ def test_two_daemons_are_two_devices_that_fail_apart(tmp_path, stack):
     assert {scene.name for scene in home.scenes} <= set(watcher.texts("earmark/hall/scene"))
     watcher.wait_for("earmark/hall/availability", "offline")
     devices = [entity["device"]["name"] for entity in watcher.entities().values()]
-    assert sorted(devices) == 8 * ["earmark garage"] + 8 * ["earmark hall"]
+    assert sorted(devices) == 21 * ["earmark garage"] + 21 * ["earmark hall"]
     assert not watcher.texts("earmark/garage/event/doorbell")
 
     def garage_hears():

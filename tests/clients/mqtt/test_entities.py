@@ -8,15 +8,19 @@ import jinja2
 from bridged_daemon import AVAILABILITY, MOMENT, RING, SCENE, SOUNDING, online, rings, rings_before_next
 from rigs.running_daemon import wait_until
 
+from earmark.clients.mqtt.mirror import Mirror
 from earmark.messages import Classes, InputStatus
 from earmark.models.decisions import EventStart, SceneChange
+from earmark.store.config.settings import load_config
 
 
 def shown(watcher, entity_id):
     """The state that Home Assistant would give the entity."""
 
     def value(topic, template):
-        return jinja2.Template(template or "{{ value }}").render(value=["", *watcher.texts(topic)][-1])
+        text = ["", *watcher.texts(topic)][-1]
+        fields = json.loads(text) if text.startswith("{") else {}
+        return jinja2.Template(template or "{{ value }}").render(value=text, value_json=fields)
 
     for entity in (one for one in watcher.entities().values() if one["default_entity_id"] == entity_id):
         conditions = [(one["topic"], one["value_template"]) for one in entity.get("availability", [])]
@@ -72,6 +76,31 @@ def test_it_is_not_online_while_a_class_cannot_be_heard_but_the_others_work(serv
     assert watcher.texts(AVAILABILITY)[-3:] == ["online", "degraded", "offline"]
 
 
+def test_a_pause_is_no_fault_and_no_silence_and_a_dead_input_can_be_paused(server, bridged):
+    server.start()
+    daemon, watcher = bridged(), online(server)
+    daemon.report(state="paused", questions=3)
+    wait_for_states(watcher, hearing="on", doorbell="unknown", cooking="unknown")
+    wait_for_states(watcher, "switch.earmark_hall_", listening="off", doorbell_enabled="on")
+    wait_for_states(watcher, "sensor.earmark_hall_", questions="3")
+    daemon.report(state="no_input")
+    wait_for_states(watcher, hearing="off")
+    wait_for_states(watcher, "switch.earmark_hall_", listening="on")
+    daemon.stop()
+    wait_for_states(watcher, "switch.earmark_hall_", listening="unavailable")
+
+
+def test_the_level_changes_at_most_every_ten_seconds(server, bridged):
+    server.start()
+    daemon = bridged()
+    mirror, levels = Mirror(load_config(daemon.config_path), "id"), []
+    for second in range(0, 30, 3):
+        usual = {"state": "listening", "scene": None, "classes": daemon.classes, "problems": (), "dropped_s": 0}
+        mirror.on_message(daemon.stamper.status(level_dbfs=-60.2 + second, **usual), now=second)
+        levels.append(mirror.payloads()["earmark/hall/level"])
+    assert levels == 4 * ["-60"] + 4 * ["-48"] + 2 * ["-36"]
+
+
 def test_each_input_is_a_device_that_fails_and_goes_alone(server, bridged):
     def report(**states):
         daemon.settings["inputs"] = {name: {"device": name} for name in states}
@@ -110,15 +139,19 @@ def test_discovery_meets_home_assistants_rules_for_any_name(server, bridged):
         platforms.setdefault(platform, []).append(entity["name"])
         assert entity["device"]["identifiers"] == ["earmark_hall"]
         assert entity["origin"]["name"] == "earmark"
-        assert entity.get("availability_topic", entity["state_topic"]) == AVAILABILITY
+        assert (entity.get("availability_topic") or entity["state_topic"]) in (AVAILABILITY, "earmark/hall/status")
         assert (entity.get("event_types") == ["heard"]) == (platform == "event")
     assert {platform: sorted(found) for platform, found in platforms.items()} == {
         "binary_sensor": sorted(["Hearing", "cooking", *names]),
         "event": sorted(names),
-        "sensor": ["Scene"],
+        "sensor": ["Last command", "Last detection", "Level", "Questions", "Scene"],
+        "switch": sorted(["Listening", *(f"{name} enabled" for name in (*names, "cooking"))]),
+        "number": sorted(f"{name} sensitivity" for name in names),
+        "button": ["Mark right", "Mark wrong"],
     }
     assert len({entity["unique_id"] for entity in entities.values()}) == len(entities)
-    assert len({entity["state_topic"] for entity in entities.values()}) == len(entities)
+    sources = {entity.get("state_topic") or entity["payload_press"] for entity in entities.values()}
+    assert len(sources) == len(entities)
 
 
 def test_a_ring_and_a_scene_reach_their_entities(server, bridged):
@@ -130,7 +163,7 @@ def test_a_ring_and_a_scene_reach_their_entities(server, bridged):
     assert watcher.texts(SOUNDING) == ["OFF", "ON", "OFF"]
     [event] = map(json.loads, watcher.texts(RING))
     assert (event["event_type"], event["id"], event["confidence"]) == ("heard", event_id, 0.9)
-    assert {RING, SOUNDING, SCENE} < {entity["state_topic"] for entity in watcher.entities().values()}
+    assert {RING, SOUNDING, SCENE} < {entity.get("state_topic") for entity in watcher.entities().values()}
 
 
 def test_no_ring_is_retained_but_a_lasting_sound_is_shown_on_request(server, bridged):
@@ -177,7 +210,8 @@ def test_a_removed_class_disappears_even_if_the_bridge_was_away(server, bridged)
     daemon, watcher = bridged(events=["doorbell", "kettle", "dog"]), online(server)
     daemon.configure(["doorbell", "kettle"])
     daemon.report()
-    wait_until(lambda: {entity["name"] for entity in watcher.entities().values()} == {"Hearing", "doorbell", "kettle"})
+    wait_until(lambda: not re.search("dog|cooking|Scene", str(watcher.entities())))
+    assert {"Hearing", "doorbell", "kettle"} < {entity["name"] for entity in watcher.entities().values()}
     daemon.stop()
     bridged(events=["doorbell"], scenes=[])
     watcher.wait_for("homeassistant/event/earmark_hall/sound_kettle/config", "")

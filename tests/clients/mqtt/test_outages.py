@@ -23,7 +23,7 @@ def test_a_broker_that_is_down_at_the_start_is_logged_once_and_awaited(server, b
     bridged()
     wait_until(lambda: len(attempts) > 4)
     server.start()
-    assert len(online(server).entities()) == 5
+    assert len(online(server).entities()) == 15
     assert caplog.text.count("Cannot reach the broker at 127.0.0.1") == 1
 
 
