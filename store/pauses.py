@@ -28,7 +28,7 @@ class _Pause(msgspec.Struct, frozen=True):
         """Only a reboot makes it depend on the wall clock, which can jump."""
         if self.duration_s is None:
             return math.inf
-        if self.boot_id == _boot_id():
+        if self.boot_id == boot_id():
             return self.duration_s - (time.monotonic() - self.began_monotonic)
         return self.duration_s - max(time.time() - self.began, time.monotonic())
 
@@ -63,7 +63,7 @@ class Pauses:
         """
         if not (0 <= duration_s <= MAX_PAUSE_S or duration_s == math.inf):
             raise ConfigError("A pause lasts up to a year. For a longer one, leave the duration out.")
-        pause = _Pause(None if duration_s == math.inf else duration_s, time.time(), _boot_id(), time.monotonic())
+        pause = _Pause(None if duration_s == math.inf else duration_s, time.time(), boot_id(), time.monotonic())
         if input_name:
             self._pauses[input_name] = pause
         else:
@@ -85,7 +85,7 @@ class Pauses:
 
 
 @cache
-def _boot_id() -> str:
+def boot_id() -> str:
     with suppress(OSError):
         return Path("/proc/sys/kernel/random/boot_id").read_text().strip()
     return ""

@@ -93,7 +93,7 @@ def test_a_jump_of_the_clock_does_not_change_a_pause(tmp_path, jump_s):
 def test_after_a_reboot_the_wall_clock_counts_but_cannot_lengthen_a_pause(tmp_path, monkeypatch, later_s, left_s):
     monkeypatch.setattr(time, "time", lambda: 1e9)
     Pauses(tmp_path / "config.yaml").set(None, 600)
-    monkeypatch.setattr(pauses, "_boot_id", lambda: "another")
+    monkeypatch.setattr(pauses, "boot_id", lambda: "another")
     with mock.patch("time.time", return_value=1e9 + later_s), mock.patch("time.monotonic", return_value=30):
         assert Pauses(tmp_path / "config.yaml").left_s(None) == left_s
 

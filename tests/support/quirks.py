@@ -31,7 +31,7 @@ def site(folder, code):
 
 def patient_pipe(folder):
     """Standard input may pause for as long as a loaded machine needs, without that being an outage."""
-    return site(folder, "from earmark.daemon.sources import source; source.STALL_S = 600")
+    return site(folder, "from earmark.daemon.sources import source; source.Source.stall_s = 600")
 
 
 def quirky_card(folder, only_rate=None, buffer=None):
