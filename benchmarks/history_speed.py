@@ -43,6 +43,7 @@ def main() -> None:
             "a rare name": lambda: history.occurrences(only=Filter(names=["rare"])),
             "every row of a day": lambda: history.occurrences(midnight - DAY_S, midnight, limit=ROWS),
             "a day by quarter hours": lambda: history.totals([midnight - 900 * n for n in range(96, -1, -1)]),
+            "how much of each was heard": lambda: history.coverage([midnight - 900 * n for n in range(96, -1, -1)]),
             "a week by days": lambda: history.totals([midnight - DAY_S * n for n in range(7, -1, -1)]),
             "the same, half an hour off UTC": lambda: history.totals(
                 [midnight - DAY_S * n + 1800 for n in range(7, -1, -1)]
