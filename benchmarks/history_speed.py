@@ -34,6 +34,7 @@ def main() -> None:
     os.environ["TZ"] = "UTC"  # the command's days then match those that are timed here
     with tempfile.TemporaryDirectory() as folder:
         config, now = Path(folder) / "config.yaml", time.time()
+        config.touch()
         fill(config, now)
         history, midnight = History(config), now // DAY_S * DAY_S
         print(f"{history.path.stat().st_size / 1e6:.0f} MB. CPU seconds:")
