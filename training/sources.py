@@ -2,7 +2,7 @@
 
 import csv
 import pickle
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, cast
@@ -15,6 +15,7 @@ from ..models.events.encoding.yamnet import is_intact
 
 OPEN_LICENCES = ("CC0", "CC-BY")
 _LONGEST = 10 * RATE
+_HELD_OUT_EVERY = 7
 
 ClipType = Literal["esc50", "sound", "speech", "music", "ambience"]
 
@@ -40,6 +41,7 @@ def esc50_rows(folder: Path) -> list[dict[str, str]]:
 def write_credits(data: Path, path: Path) -> None:
     """The authors of all that is learnt from, whom CC-BY asks to be named."""
     rows = [*esc50_rows(data / "esc50"), *index_rows(data / "open")]
+    rows += [row | {"author": row["url"].split("/")[3]} for row in index_rows(data / "rooms")]  # the page's owner
     authors = sorted({(row["author"], row["licence"], row["url"]) for row in rows})
     with path.open("w", encoding="utf-8", newline="") as file:
         csv.writer(file, lineterminator="\n").writerows([("author", "licence", "url"), *authors])
@@ -78,3 +80,9 @@ def recorded_clips(data: Path, run: Path) -> list[Clip]:
         kept.with_suffix(".partial").write_bytes(pickle.dumps(clips))
         kept.with_suffix(".partial").replace(kept)
     return pickle.loads(kept.read_bytes())
+
+
+def held_out_families(clips: Sequence[Clip]) -> frozenset[str]:
+    """Those that no encoder or whitening learns from, so that the rule is fitted to sounds that are new to them."""
+    by_type = (sorted({clip.family for clip in clips if clip.type == kind}) for kind in ("esc50", "sound", "speech"))
+    return frozenset(family for families in by_type for family in families[2::_HELD_OUT_EVERY])

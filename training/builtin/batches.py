@@ -16,7 +16,7 @@ from .network import WINDOW_FRAMES
 
 _MAP_HOPS = 8  # a little more than a window, which lets the recent peak settle
 _FRAMES = (_MAP_HOPS + SHORT_FLOOR_HOPS - 2) * HOP_FRAMES
-_TYPE_SHARES = {"synthesised": 0.3, "esc50": 0.27, "sound": 0.32, "speech": 0.05, "music": 0.03, "ambience": 0.03}
+_TYPE_SHARES = {"synthesised": 0.28, "esc50": 0.27, "sound": 0.31, "speech": 0.08, "music": 0.03, "ambience": 0.03}
 _FAMILY_SHARES = {"esc50": 0.35, "sound": 0.8}  # of pairs that are two recordings of a family, not one heard twice
 _CAMERA_BAND = 48  # about 3.8 kHz
 

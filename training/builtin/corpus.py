@@ -1,4 +1,4 @@
-"""Sounds played in made-up rooms, stored as band power beside the teacher's features, so a step only mixes them."""
+"""Sounds played in rooms, stored as band power beside the teacher's features, so a step only mixes them."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, fields
@@ -14,7 +14,8 @@ from ...kernels.products import unit_rows
 from ...kernels.spectrum import power_spectrum
 from ...kernels.timing import FRAME, HOP, RATE, TICK
 from ...models.events.encoding.yamnet import MIDDLE_WIDTH, WINDOW, Yamnet
-from ...models.events.learning.rooms import at_speed, reverberate, room_tone
+from ...models.events.learning.rooms import at_speed, room_tone
+from ..acoustics import Acoustics
 from ..sources import Clip
 from ..synthesis import MAKERS, synthesise
 
@@ -25,7 +26,7 @@ _BED_HOPS = 40
 _SPEEDS = {
     "esc50": (1, 1, 1, 0.6, 0.78, 1.28, 1.28, 1.65),
     "sound": (1, 1, 0.68, 1.45),
-    "speech": (1, 1.3, 1.9),
+    "speech": (1, 1, 1, 1.3),
     "music": (1, 1.4),
     "ambience": (1, 1.4),
 }
@@ -69,22 +70,26 @@ def repeated(samples: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     return mix
 
 
-def _dry_items(clips: Sequence[Clip], n_families: int, rng: np.random.Generator) -> Iterator[tuple]:
+def _dry_items(clips: Sequence[Clip], n_families: int, acoustics: Acoustics) -> Iterator[tuple]:
     """Each item's type, source, family and samples."""
+    rng, music = acoustics.rng, [clip.samples for clip in clips if clip.type == "music"]
     for family in track(range(n_families), "Synthesising"):
         for take in range(2):
             yield "synthesised", f"{family}", f"{family}", synthesise(family, take)
     for clip in track(clips, "Playing"):
         for speed in _SPEEDS[clip.type]:
             played = at_speed(clip.samples, speed * np.exp(rng.normal(0, 0.03)))
-            if len(played) < RATE and rng.random() < 0.4:
+            if clip.type == "speech":
+                played = acoustics.talk(played, music)
+            elif len(played) < RATE and rng.random() < 0.4:
                 played = repeated(played, rng)
             yield clip.type, f"{clip.family} {clip.source} {speed}", f"{clip.family} {speed}", played
 
 
-def _render(dry: np.ndarray, teacher: Yamnet, hiss: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, ...]:
+def _render(dry: np.ndarray, teacher: Yamnet, hiss: np.ndarray, acoustics: Acoustics) -> tuple[np.ndarray, ...]:
     """An item's bands, and its audible windows' features, ends and loudness."""
-    wet = at_level(reverberate(dry, rng) if rng.random() < 0.9 else np.pad(dry, (0, 2 * FRAME)), 0)
+    rng = acoustics.rng
+    wet = at_level(acoustics.in_a_room(dry) if rng.random() < 0.9 else np.pad(dry, (0, 2 * FRAME)), 0)
     bands = band_power(power_spectrum(wet))
     audible = np.flatnonzero(bands.sum(1) > bands.sum(1).max() * 1e-5)
     bands, wet = bands[audible[0] : audible[-1] + 1], wet[audible[0] * FRAME : (audible[-1] + 1) * FRAME]
@@ -109,13 +114,14 @@ def _principal_components(rows: np.ndarray, audible: np.ndarray, width: int) -> 
     return np.concatenate([unit_rows((part - mean) @ axes) for part in np.array_split(rows, 1 + len(rows) // 10_000)])
 
 
-def _beds(clips: Sequence[Clip], count: int, rng: np.random.Generator) -> Iterator[np.ndarray]:
+def _beds(clips: Sequence[Clip], count: int, acoustics: Acoustics) -> Iterator[np.ndarray]:
+    rng = acoustics.rng
     recorded, n = [clip.samples for clip in clips if clip.type == "ambience"], _BED_HOPS * HOP
     for k in range(count):
         bed = room_tone(n, rng)
         if k % 2:
             ambience = np.resize(recorded[rng.integers(len(recorded))], 2 * n)
-            ambience = reverberate(at_speed(ambience, rng.uniform(0.5, 1.3))[:n], rng)[:n]
+            ambience = acoustics.in_a_room(at_speed(ambience, rng.uniform(0.5, 1.3))[:n])[:n]
             bed = at_level(ambience, 0) + bed * rng.uniform(0.2, 1)
         yield band_power(power_spectrum(at_level(bed, 0)))
 
@@ -124,10 +130,10 @@ def _numbered(names: Sequence[str]) -> np.ndarray:
     return np.unique(names, return_inverse=True)[1]
 
 
-def render_corpus(clips: Sequence[Clip], teacher: Yamnet, n_families: int) -> Corpus:
-    rng = np.random.default_rng(0)
-    hiss = np.concatenate([room_tone(4 * RATE, rng) for _ in range(20)])
-    items = [(*names, *_render(dry, teacher, hiss, rng)) for *names, dry in _dry_items(clips, n_families, rng)]
+def render_corpus(clips: Sequence[Clip], acoustics: Acoustics, teacher: Yamnet, n_families: int) -> Corpus:
+    hiss = np.concatenate([room_tone(4 * RATE, acoustics.rng) for _ in range(20)])
+    dry_items = _dry_items(clips, n_families, acoustics)
+    items = [(*names, *_render(dry, teacher, hiss, acoustics)) for *names, dry in dry_items]
     types, sources, families, bands, features, ends, loudness = zip(*items, strict=True)
     middle, embedding = np.split(np.concatenate(features), [MIDDLE_WIDTH], 1)
     audible = np.concatenate(loudness) > 0
@@ -145,5 +151,5 @@ def render_corpus(clips: Sequence[Clip], teacher: Yamnet, n_families: int) -> Co
         first_windows=np.cumsum([0, *map(len, ends)]),
         ends=np.concatenate(ends),
         loudness=np.concatenate(loudness),
-        beds=np.stack(list(_beds(clips, max(3, n_families // len(MAKERS)), rng))),
+        beds=np.stack(list(_beds(clips, max(3, n_families // len(MAKERS)), acoustics))),
     )

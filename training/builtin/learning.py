@@ -35,14 +35,14 @@ class Student(nn.Module):
         self.source_head = nn.Sequential(nn.BatchNorm1d(POOLED), nn.Linear(POOLED, 128))
         self.clean_head = nn.Sequential(nn.LayerNorm(WIDTH), nn.Linear(WIDTH, TOKEN_FRAMES * N_BANDS))
 
-    def forward(self, batch: Batch) -> Tensor:
+    def forward(self, batch: Batch, bfloat16: bool) -> Tensor:
         """The losses, in the order of _LOSS_WEIGHTS."""
         device = self.mask.device
         maps, clean, targets, families = (
             torch.from_numpy(x).to(device) for x in (batch.maps, batch.clean, batch.targets, batch.families)
         )
-        with torch.autocast(device.type, torch.bfloat16):
-            tokens = self.stem(maps.to(torch.bfloat16, memory_format=torch.channels_last))
+        with torch.autocast(device.type, torch.bfloat16, enabled=bfloat16):
+            tokens = self.stem(maps.contiguous(memory_format=torch.channels_last))
             masked = torch.rand(len(tokens), TOKENS, 1, device=device) < 0.03
             pooled, tokens = self.bert(torch.where(masked, self.mask, tokens))
             guesses, views, restored = self.imitation(pooled), self.source_head(pooled), self.clean_head(tokens)
@@ -77,7 +77,7 @@ def _optimisers(student: Student) -> list[torch.optim.Optimizer]:
     ]
 
 
-def learn(corpus: Corpus, checkpoint: Path, steps: int) -> Student:
+def learn(corpus: Corpus, checkpoint: Path, steps: int, bfloat16: bool) -> Student:
     """Train until `steps` are done in all, carrying on from the checkpoint if there is one."""
     torch.manual_seed(0)
     student = Student().to("cuda" if torch.cuda.is_available() else "cpu")
@@ -91,7 +91,7 @@ def learn(corpus: Corpus, checkpoint: Path, steps: int) -> Student:
     batches, recent = Batches(corpus, seed=done), []
     weights = torch.tensor(list(_LOSS_WEIGHTS.values()), device=student.mask.device)
     for step in range(done + 1, steps + 1):
-        losses = student(batches.draw(_PAIRS))
+        losses = student(batches.draw(_PAIRS), bfloat16)
         student.zero_grad()
         (losses @ weights).backward()
         # Level, then falling over the last two fifths: a run can be lengthened until the fall begins.
