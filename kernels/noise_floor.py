@@ -3,7 +3,7 @@
 import numpy as np
 
 from .jit import kernel
-from .timing import HOP_FRAMES, TICK_HOPS
+from .timing import HOP_FRAMES
 
 _TINY = np.float32(1e-12)  # far under 24-bit noise; it keeps digital silence from dividing by zero
 _GAP_POWER = np.float32(1e-7)  # of a whole frame: 20 dB under the noise of 16-bit rounding
@@ -58,21 +58,3 @@ def hop_levels(power: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
             total += row[band]
         whole[frame // HOP_FRAMES] &= total > _GAP_POWER
     return means, whole
-
-
-@kernel
-def typical_levels(levels: np.ndarray, whole: np.ndarray, state: np.ndarray, span: int) -> np.ndarray:
-    """The moving geometric mean of the whole hops, over about `span` of them, at the end of each tick.
-
-    levels : (n_hops, n_bands)
-    state : (n_bands + 1,), the mean logarithm and then how many hops it holds, updated; zeros at the start
-    """
-    means = np.empty((len(levels) // TICK_HOPS, levels.shape[1]), np.float32)
-    for hop in range(len(levels)):
-        state[-1] = min(state[-1] + whole[hop], span)
-        rate = whole[hop] / state[-1] if state[-1] else 1.0
-        for band in range(levels.shape[1]):
-            state[band] += rate * (np.log(levels[hop, band] + _TINY) - state[band])
-            if hop % TICK_HOPS == TICK_HOPS - 1:
-                means[hop // TICK_HOPS, band] = np.exp(state[band])
-    return means

@@ -45,30 +45,5 @@ def byte_products(rows: np.ndarray, column: np.ndarray) -> np.ndarray:
     return _row_products(np.ascontiguousarray(column[None], np.float32), rows)[0]
 
 
-def mixed_products(rows: np.ndarray, weights: np.ndarray, edges: np.ndarray, mixing: np.ndarray) -> np.ndarray:
-    """Each row's product with each head over each segment of columns, mixed: (n_rows, n_heads, n_outputs).
-
-    rows : (n_rows, edges[-1])
-    weights : (n_heads, edges[-1])
-    mixing : (n_heads, len(edges) - 1, n_outputs)
-    """
-    if not rows.shape[1] == weights.shape[1] == edges[-1] or mixing.shape[:2] != (len(weights), len(edges) - 1):
-        raise ValueError(f"shapes {rows.shape}, {weights.shape} and {mixing.shape} do not fit the edges {edges}")
-    return _mixed_products(np.ascontiguousarray(rows, np.float32), weights, edges, mixing)
-
-
-@kernel(fastmath=True)
-def _mixed_products(rows: np.ndarray, weights: np.ndarray, edges: np.ndarray, mixing: np.ndarray) -> np.ndarray:
-    mixed = np.zeros((len(rows), len(weights), mixing.shape[2]), np.float32)
-    for i in range(len(rows)):
-        for head in range(len(weights)):
-            for segment in range(len(edges) - 1):
-                first, stop = edges[segment], edges[segment + 1]
-                total = dot(rows[i, first:stop], weights[head, first:stop])
-                for j in range(mixing.shape[2]):
-                    mixed[i, head, j] += total * mixing[head, segment, j]
-    return mixed
-
-
 def unit_rows(rows: np.ndarray) -> np.ndarray:
     return rows / np.sqrt(np.square(rows).sum(-1, keepdims=True) + np.float32(1e-12))

@@ -68,8 +68,8 @@ class EventLearner:
         return [any(map(resemblance.holds_for, pieces)) for pieces in counters]
 
     def false_alarm_share(self, settings: Any) -> float | None:
-        """The share of everyday sounds, held out from fitting, on which the class fires; None if there are none."""
-        from .events.learning.false_alarms import false_alarm_share
+        """The share of the bank's everyday sounds on which the class fires; None if it has no takes."""
+        from .events.learning.fitting import false_alarm_share
 
         return false_alarm_share(settings, self.views)
 

@@ -6,7 +6,6 @@ from pathlib import Path
 
 import numpy as np
 
-from ..models.events.encoding.bank import BANK_STEPS
 from ..models.events.encoding.manifest import BANK
 from ..models.events.encoding.views import Views
 from ..models.events.learning.augmentation import Plays, play
@@ -56,8 +55,8 @@ def unlike_each_other(rows: np.ndarray, columns: slice, most: int) -> np.ndarray
 
 
 def as_bytes(rows: np.ndarray) -> np.ndarray:
-    """For rows whose length does not matter. Half the steps lose nothing that counts, and compress better."""
-    return np.round(rows / np.abs(rows).max(1, keepdims=True) * (BANK_STEPS // 2)).astype(np.int8)
+    """For rows whose length does not matter. Six bits lose nothing that counts, and compress better."""
+    return np.round(rows / np.abs(rows).max(1, keepdims=True) * 31).astype(np.int8)
 
 
 def write_bank(folder: Path, kept: Sequence[np.ndarray], views: Views) -> np.ndarray:

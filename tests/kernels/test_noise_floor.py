@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
 from earmark.kernels.feature_maps import feature_maps
-from earmark.kernels.noise_floor import NoiseFloor, hop_levels, typical_levels
+from earmark.kernels.noise_floor import NoiseFloor, hop_levels
 from earmark.kernels.onsets import sounding_hops
 from earmark.kernels.timing import HOP_FRAMES
 
@@ -21,13 +21,12 @@ def test_the_floor_is_the_minimum_of_the_recent_hops(cuts):
     assert_allclose(floors, [levels[max(0, k - 7) : k + 1].min(0) for k in range(60)], rtol=1e-6)
 
 
-def test_zeros_lower_neither_the_floor_nor_the_mean():
+def test_zeros_do_not_lower_the_floor():
     bands = noise(60, 4)
     bands[10 * HOP_FRAMES + 5 : 40 * HOP_FRAMES + 9] = 0
     levels, whole = hop_levels(bands)
     assert np.flatnonzero(~whole).tolist() == list(range(10, 41))
     assert NoiseFloor(8, 4).push(levels, whole).min() > 0.5
-    assert typical_levels(levels, whole, np.zeros(5, np.float32), 24).min() > 0.5
 
 
 def test_gain_cancels_in_the_feature_maps():

@@ -10,8 +10,7 @@ from rich.progress import track
 
 from ...audio.level import at_level
 from ...kernels.timing import RATE, TICK
-from ...models.events.encoding.bank import BANK_STEPS
-from ...models.events.encoding.views import PITCH_BANK, YAMNET_BANK, YAMNET_WHITENING, YAMNET_WIDTHS, Views
+from ...models.events.encoding.views import TALK, YAMNET_BANK, YAMNET_WHITENING, YAMNET_WIDTHS, Views
 from ...models.events.encoding.yamnet import WINDOW, Yamnet
 from ...models.events.learning.rooms import at_speed, room_tone
 from ..acoustics import Acoustics
@@ -20,8 +19,10 @@ from ..sources import Clip
 from ..synthesis import synthesise
 from ..whitening import fit_whitening
 
-_ESC50_SPEEDS = 0.75, 0.87, 1, 1.15, 1.33
-_EFFECTS_SHARE = 0.7
+_ESC50_SPEEDS = 0.82, 1, 1.2
+_EFFECTS_SHARE = 0.38  # most are unlike a house's sounds
+_TALK_SHARE = 0.6
+_TALK = "speech", "music"
 _ROWS_A_SOUND, _PAIRS = 4, 2
 _LONGEST = 5 * RATE
 
@@ -45,7 +46,8 @@ def _sounds(clips: Sequence[Clip], n_synthesised: int, acoustics: Acoustics) -> 
             versions = [clip.samples, acoustics.from_a_loudspeaker(at_speed(clip.samples, rng.uniform(0.8, 1.3)))]
         else:
             versions = [clip.samples] * (rng.random() < _EFFECTS_SHARE)
-        yield from (replace(clip, samples=samples) for samples in versions)
+        kept = (samples for samples in versions if clip.type not in _TALK or rng.random() < _TALK_SHARE)
+        yield from (replace(clip, samples=samples) for samples in kept)
     yield from (Clip("sound", "", "", samples) for samples in synthesised_sounds(n_synthesised))
     yield from (Clip("ambience", "", "", room_tone(_LONGEST, rng)) for _ in range(n_synthesised // 10))
 
@@ -97,11 +99,20 @@ def describe_bank(clips: Sequence[Clip], acoustics: Acoustics, views: Views, n_s
 
 
 def write_banks(sounds: Sequence[BankSound], views: Views) -> None:
+    """Those of the encoder and of YAMNet, and the talk head."""
     kept = [sound.rows for sound in sounds]
     numbers, rows = write_bank(views.builtin, kept, views), np.concatenate(kept)
-    pitch, middle, embedding = views.columns[views.pitch :][:3]
-    pitches = np.round(rows[:, pitch] * BANK_STEPS / 3).astype(np.int8) * np.int8(3)  # coarse, so that it compresses
-    np.savez_compressed(views.builtin / PITCH_BANK, pitches=pitches, sounds=numbers)
-    np.savez_compressed(
-        views.builtin / YAMNET_BANK, middle=as_bytes(rows[:, middle]), embedding=as_bytes(rows[:, embedding])
-    )
+    middle, embedding = (as_bytes(rows[:, columns]) for columns in views.columns[views.pitch + 1 : -1])
+    np.savez_compressed(views.builtin / YAMNET_BANK, middle=middle, embedding=embedding)
+    is_talk = np.array([sound.type in _TALK for sound in sounds])[numbers]
+    weights, bias = _talk_head(rows[:, : views.columns[views.pitch].start], is_talk)
+    np.savez_compressed(views.builtin / TALK, is_talk=is_talk, weights=weights, bias=bias)
+
+
+def _talk_head(rows: np.ndarray, is_talk: np.ndarray) -> tuple[np.ndarray, float]:
+    """LDA, scaled so that the median window scores 1 if it is talk or music, and 0 if not."""
+    covariance = np.cov(rows.T)
+    covariance += np.eye(len(covariance)) * 0.3 * covariance.diagonal().mean()
+    weights = np.linalg.solve(covariance, rows[is_talk].mean(0) - rows.mean(0))
+    talk, other = (np.median(rows[own] @ weights) for own in (is_talk, ~is_talk))
+    return (weights / (talk - other)).astype(np.float32), -other / (talk - other)

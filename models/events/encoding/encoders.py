@@ -1,7 +1,6 @@
 """An encoder turns the recent audio into an embedding."""
 
 from functools import cached_property
-from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +10,7 @@ from ....kernels.bands import N_BANDS
 from ....kernels.products import row_products, unit_rows
 from ....kernels.spectrum import power_spectrum
 from ....kernels.timing import HOP_FRAMES, TICK
-from .bank import Bank, read_arrays
+from .bank import read_arrays
 from .front_end import Features, FrontEnd
 from .manifest import BANK, REMAKE, WHITENING, read_manifest
 from .runtime import Model, open_model
@@ -70,12 +69,12 @@ class Encoder:
         except Exception as error:  # onnxruntime's errors share no base class
             raise ConfigError(f"encoders: the files in {self.folder} do not fit together: {error}. {REMAKE}") from error
 
-    def read_banks(self) -> list[Bank]:
-        """One for each view."""
+    def read_bank(self) -> tuple[list[np.ndarray], np.ndarray]:
+        """Each view's bytes, and the sound that each row is from."""
         embeddings, sounds = read_arrays(self.folder / BANK, "embeddings", "sounds")
         if embeddings.shape[1] != sum(self.widths):
             raise ConfigError(f"encoders: {self.folder / BANK} was made for another model. {REMAKE}")
-        return [Bank(embeddings[:, first:stop], sounds) for first, stop in pairwise(np.cumsum([0, *self.widths]))]
+        return np.split(embeddings, np.cumsum(self.widths[:-1], dtype=int), 1), sounds
 
 
 class EncoderStream:

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ....kernels.bands import N_BANDS, band_power
-from ....kernels.noise_floor import NoiseFloor, hop_levels, typical_levels
+from ....kernels.noise_floor import NoiseFloor, hop_levels
 from ....kernels.onsets import sounding_hops
 from ....kernels.pitch import PITCH_BINS, pitch_peaks, pooled_peaks
 from ....kernels.timing import TICK_HOPS
@@ -16,7 +16,6 @@ from ....kernels.timing import TICK_HOPS
 SHORT_FLOOR_HOPS = 8  # 2 s, for the encoder's input
 LONG_FLOOR_HOPS = 42  # 10 s, for the gate and for how far a sound stands above the room
 LOOK_BACK = 4  # earlier hops whose levels come with each push
-_TYPICAL_HOPS = 24
 _BURST, _TONE = 4.5, 6.5  # times the floor, which steady noise does not reach
 
 
@@ -42,7 +41,6 @@ class Features:
     short_floors: np.ndarray  # (n_hops, N_BANDS)
     long_floors: np.ndarray  # (n_hops, N_BANDS)
     levels: np.ndarray  # (LOOK_BACK + n_hops, N_BANDS): mean power
-    typical: np.ndarray  # (n_ticks, N_BANDS): the geometric mean of the last six seconds' levels
     pitches: np.ndarray  # (n_ticks, PITCH_BINS)
     awake: np.ndarray  # (n_ticks,): whether something has just stood out
 
@@ -50,7 +48,7 @@ class Features:
 class FrontEnd:
     def __init__(self) -> None:
         self._short, self._long = NoiseFloor(SHORT_FLOOR_HOPS, N_BANDS), NoiseFloor(LONG_FLOOR_HOPS, N_BANDS)
-        self._levels, self._typical = Tail(LOOK_BACK, (N_BANDS,)), np.zeros(N_BANDS + 1, np.float32)
+        self._levels = Tail(LOOK_BACK, (N_BANDS,))
         self._peaks, self._sounding = np.zeros(PITCH_BINS, np.float32), [False] * TICK_HOPS
         self._unsettled = SHORT_FLOOR_HOPS  # a sound that is on from the first is its own floor, and never stands out
 
@@ -71,7 +69,6 @@ class FrontEnd:
             short_floors=self._short.push(levels, whole),
             long_floors=long_floors,
             levels=self._levels.push(levels),
-            typical=typical_levels(levels, whole, self._typical, _TYPICAL_HOPS),
             pitches=pooled_peaks(pitch_peaks(hop_levels(power)[0]), self._peaks),
             awake=np.array([any(hops[k : k + 2 * TICK_HOPS]) for k in range(0, len(sounding), TICK_HOPS)], np.bool_),
         )

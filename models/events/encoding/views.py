@@ -16,17 +16,15 @@ from ....kernels.pitch import PITCH_BINS
 from ....kernels.products import row_products, unit_rows
 from ....kernels.spectrum import SpectrumStream
 from ....kernels.timing import HOP, TICK
-from .bank import Bank, read_arrays
+from .bank import Bank, BankView, read_arrays
 from .encoders import Encoder, EncoderStream
 from .front_end import Features, FrontEnd
 from .manifest import BANK, BUILTIN, MANIFEST, TAKE_MASK, WHITENING
 from .windows import WaveformWindows
 from .yamnet import N_LABELS, WINDOW, Yamnet
 
-PITCH_BANK, YAMNET_BANK, YAMNET_WHITENING = "pitch-bank.npz", "yamnet-bank.npz", "yamnet-whitening.npz"
-CALIBRATORS = "calibrators.npz"
+YAMNET_BANK, YAMNET_WHITENING, TALK, RULE = "yamnet-bank.npz", "yamnet-whitening.npz", "talk.npz", "rule.json"
 YAMNET_WIDTHS = 256, 128  # of its middle layers and its embedding, once whitened
-SLOTS = 4
 _TICKS_AT_ONCE = 32
 
 
@@ -39,7 +37,7 @@ class Views:
 
     @cached_property
     def fingerprint(self) -> str:
-        files = [self.builtin / PITCH_BANK, self.builtin / CALIBRATORS, self.builtin / TAKE_MASK]
+        files = [self.builtin / name for name in (TALK, RULE, TAKE_MASK)]
         files += [self.builtin / YAMNET_BANK, self.builtin / YAMNET_WHITENING] if self.yamnet else []
         for encoder in self.encoders:
             names = MANIFEST, encoder.manifest.model, encoder.manifest.stem, WHITENING, BANK
@@ -70,38 +68,43 @@ class Views:
         """The number of the pitch view, which is the first stage's last."""
         return sum(len(encoder.widths) for encoder in self.encoders)
 
-    @cached_property
-    def slots(self) -> np.ndarray:
-        """(n_views, n_slots): mixes the views into the SLOTS scores of each stage that the calibrators know.
-
-        Those are a fine embedding, a broad one, the pitch, and the sum of the embeddings; then YAMNet's middle layers,
-        its embedding, its labels, and the sum of all embeddings.
-        """
-        slots = np.zeros((len(self.columns), SLOTS * len(self.fused_slots)), np.float32)
-        stops = np.cumsum([len(encoder.widths) for encoder in self.encoders])
-        slots[np.append(0, stops[:-1]), 0] = slots[stops - 1, 1] = 1 / len(self.encoders)
-        slots[self.pitch, 2], slots[:, 3] = 1, slots[:, :2].mean(1)
-        if self.yamnet:
-            slots[-3:, 4:7] = np.eye(3)
-            slots[:, 7] = slots[:, [0, 1, 4, 5]].mean(1)
-        return slots
+    @property
+    def n_stages(self) -> int:
+        return 2 if self.yamnet else 1
 
     @property
-    def fused_slots(self) -> list[int]:
-        return [SLOTS - 1, 2 * SLOTS - 1] if self.yamnet else [SLOTS - 1]
+    def head_width(self) -> int:
+        """Of the features that heads read, which are all but the labels."""
+        return int(self.edges[-2 if self.yamnet else -1])
 
     @cached_property
     def banks(self) -> list[Bank]:
-        """Of each view but the labels. Only enrolment reads them."""
-        banks = [bank for encoder in self.encoders for bank in encoder.read_banks()]
-        pitches, sounds = read_arrays(self.builtin / PITCH_BANK, "pitches", "sounds")
-        codes = read_arrays(self.builtin / YAMNET_BANK, "middle", "embedding") if self.yamnet else []
-        return [*banks, Bank(pitches, sounds, is_unit=False), *(Bank(view, sounds) for view in codes)]
+        """One for each encoder. YAMNet's views belong to the built-in one's. Only enrolment reads them."""
+        banks, columns = [], iter(self.columns)
+        for encoder in self.encoders:
+            codes, sounds = encoder.read_bank()
+            views, is_talk = [BankView(view, next(columns)) for view in codes], None
+            if encoder.folder == self.builtin:
+                (is_talk,) = read_arrays(self.builtin / TALK, "is_talk")
+                codes = read_arrays(self.builtin / YAMNET_BANK, "middle", "embedding") if self.yamnet else []
+                views += map(BankView, codes, self.columns[self.pitch + 1 :])
+            banks.append(Bank(views, sounds, is_talk))
+        return banks
 
     @cached_property
-    def label_tails(self) -> np.ndarray:
-        """(2, N_LABELS): what `bank.tail` gives for each label's logit."""
-        return read_arrays(self.builtin / YAMNET_BANK, "label_tails")[0]
+    def talk_head(self) -> tuple[np.ndarray, float]:
+        """First-stage weights and a bias, which give about 1 for talk and music and 0 for other sounds.
+
+        Only the built-in encoder has one. Without that they give 0.
+        """
+        weights, first = np.zeros(self.first_width, np.float32), 0
+        for encoder in self.encoders:
+            if encoder.folder == self.builtin:
+                own, bias = read_arrays(self.builtin / TALK, "weights", "bias")
+                weights[first : first + len(own)] = own
+                return weights, float(bias)
+            first += sum(encoder.widths)
+        return weights, 0.0
 
     @cached_property
     def _second_stage(self) -> tuple[Yamnet, list[np.ndarray]]:

@@ -12,7 +12,7 @@ from ....kernels.timing import HOP, TICK, TICK_HOPS
 from .rooms import room_response, room_tone, through_camera
 
 _WINDOW_HOPS = 6  # the built-in encoder's
-_HEARD_SHARE = 0.12  # a window that holds less of the sound than this is no example of it
+HEARD_SHARE = 0.12  # a window that holds less of the sound than this is no example of it
 _ROOM_DBFS = -52
 _BEDS, _ROOMS = 24, 64
 
@@ -35,6 +35,12 @@ def _room(number: int) -> np.ndarray:
     return room_response(np.random.default_rng(number), 1 + 3 * number / _ROOMS, wettest_db=-12 if number % 2 else 3)
 
 
+def heard_energy(sound: np.ndarray) -> np.ndarray:
+    """Whole ticks of a sound -> how much of it each tick's window holds."""
+    energy = np.einsum("ij,ij->i", *[sound.reshape(-1, HOP)] * 2)
+    return np.convolve(energy, np.ones(_WINDOW_HOPS - 1))[1 : len(energy) : TICK_HOPS]
+
+
 def play(
     sounds: Sequence[np.ndarray],
     above_db: Sequence[float] | np.ndarray,
@@ -52,8 +58,7 @@ def play(
     noise = np.resize(_bed(int(rng.integers(_BEDS))) if bed is None else bed, len(foreground))
     samples = (foreground + noise) * from_db(_ROOM_DBFS)
     which = np.repeat(np.arange(len(played)), [len(sound) // TICK for sound in played])
-    energy = np.einsum("ij,ij->i", *[foreground.reshape(-1, HOP)] * 2)
-    recent = np.convolve(energy, np.ones(_WINDOW_HOPS - 1))[1 : len(energy) : TICK_HOPS]
+    recent = heard_energy(foreground)
     shares = recent / (np.maximum.reduceat(recent, np.flatnonzero(np.diff(which, prepend=-1)))[which] + 1e-12)
-    shares[shares < _HEARD_SHARE] = 0
+    shares[shares < HEARD_SHARE] = 0
     return Plays(through_camera(samples) if camera else samples, which, shares.astype(np.float32))

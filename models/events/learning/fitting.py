@@ -1,27 +1,26 @@
 """An event's model, from its takes, its labels, its counter-examples and the background. Other classes play no part."""
 
+from collections import deque
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from functools import partial
+from itertools import chain
 
 import numpy as np
 
 from ....kernels.bands import N_BANDS
-from ....kernels.products import mixed_products, unit_rows
 from ..audioset import LABELS
 from ..encoding.views import Views
-from ..model import N_FACTS, EventModel
+from ..listening.rule import HeadScorer, shipped_rule
+from ..model import BANK_STEP, ClassSettings, EventModel, head_type
 from .examples import ExampleFeatures
-from .heads import fit_head, take_means, weighted
-from .vetoes import fit_vetoes, suspects
+from .heads import HeadMaker, mean_row
+from .vetoes import fit_vetoes
 
-_MOST_ROWS = 3000  # of all the takes together
 _MOST_BACKGROUND_ROWS = 2000
-_MOST_GROUPS = 6
-_LINK_QUANTILE = 0.985  # two takes are of one group if few of the bank's sounds are as near
+_MOST_VETOES = 500  # the latest are kept
 _OWN_SHARE = 0.75  # background that is this like the takes, against their own mean, is the sound itself
-_LABEL_PAUSE_S = 1.2
-_SUSPECT_BACKGROUND = 0.5  # a score from which a piece of background gets a veto
+_LABEL_PAUSE_S, _LABEL_LEVEL = 1.2, 10.0  # the level is that of a flat sound at about -40 dBFS
+_PERCENTILES = 200
 
 
 def fit_event(
@@ -31,89 +30,60 @@ def fit_event(
     views: Views,
     labels: Sequence[str] = (),
 ) -> EventModel:
-    """Each argument is read once, and a bounded number of rows is kept. Labels need views with YAMNet."""
-    takes = [_thinned(take, _MOST_ROWS // len(takes)) for take in takes]
-    n_features, width = views.columns[-1].stop, views.first_width
-    pieces = _nearest_background(background, takes, views) if takes else []
-    negatives = np.concatenate([np.empty((0, n_features)), *(piece.rows for piece in pieces)], dtype=np.float32)
-    groups = [[takes[k] for k in group] for group in _groups(takes, views)]
-    heads = [fit_head(group, negatives, views) for group in groups]
-    n_views, n_slots = views.slots.shape
-    weights, mixing, biases, own = (
-        np.array([head[k] for head in heads], np.float32).reshape(-1, *shape)
-        for k, shape in enumerate([(n_features,), (n_views, n_slots), (n_slots,), (3, n_slots)])
-    )
+    """No more than a few recordings' windows are held at a time. Labels need views with YAMNet."""
+    facts = [(mean_row(take), take.duration_s, take.pause_s, take.bands) for take in takes]
+    means, durations_s, pauses_s, spectra = (list(column) for column in zip(*facts, strict=True)) if takes else [[]] * 4
+    mean = np.mean(means, 0) if takes else np.zeros(views.columns[-1].stop, np.float32)
+    bands = np.sqrt(np.mean([one / one.max() for one in spectra] + [np.ones(N_BANDS)] * bool(labels), 0, np.float32))
     model = EventModel(
-        weights=weights,
-        mixing=mixing,
-        biases=biases,
-        own=own,
-        facts=np.array([_facts(group, len(takes), views) for group in groups], np.float32).reshape(-1, N_FACTS),
-        prototypes=np.array([weighted(group, slice(width)).mean for group in groups], np.float32).reshape(-1, width),
-        vetoes=np.empty((0, width + 1), np.float32),
+        heads=np.zeros(0, head_type(views.head_width, views.n_stages)),
+        prototype=mean[: views.first_width],
+        bank_margins=np.zeros(0, np.float32),
         labels=np.array([LABELS.index(label) for label in labels], np.int64),
-        pause_s=np.array(max([float(take.pause_s) for take in takes] + [_LABEL_PAUSE_S] * bool(labels))),
-        bands=np.sqrt(np.mean([take.bands for take in takes] + [np.ones(N_BANDS)] * bool(labels), 0, np.float32)),
+        duration_s=np.array(np.mean(durations_s or 0)),
+        pause_s=np.array(max(pauses_s + [_LABEL_PAUSE_S] * bool(labels))),
+        bands=bands,
+        level=np.array(min([one @ bands for one in spectra] + [_LABEL_LEVEL] * bool(labels))),
     )
-    score = partial(_rough_scores, model, views)
-    unwanted = suspects(counter_examples, score, width) + suspects(pieces, score, width, _SUSPECT_BACKGROUND)
-    return replace(model, vetoes=fit_vetoes(unwanted, takes, views))
+    pieces = _nearest_background(background, model.prototype) if takes else []
+    negatives = np.concatenate([np.empty((0, len(mean))), *(piece.rows for piece in pieces)], dtype=np.float32)
+    vetoes: deque[np.ndarray] = deque(maxlen=_MOST_VETOES)
+    if takes:
+        maker = HeadMaker(mean, negatives, views)
+        model = _with_takes(model, takes, maker, views)
+    for example in chain(pieces, counter_examples):
+        own_maker = maker if takes else HeadMaker(mean_row(example), negatives, views)
+        vetoes.extend(fit_vetoes(example, model, own_maker, views.head_width))
+    return replace(model, heads=np.concatenate([model.heads, *vetoes]))
 
 
-def _thinned(example: ExampleFeatures, most: int) -> ExampleFeatures:
-    if len(example.rows) <= most:
-        return example
-    return example.only(np.linspace(0, len(example.rows), most, endpoint=False).astype(int))
+def _with_takes(model: EventModel, takes: Sequence[ExampleFeatures], maker: HeadMaker, views: Views) -> EventModel:
+    heads, margins = [], np.float32(-np.inf)
+    for head, scores in chain([maker.shared(takes)], (maker.exemplar(take.only(take.as_recorded)) for take in takes)):
+        heads.append(head)
+        margins = np.maximum(margins, np.subtract(*HeadScorer(head, views, shipped_rule(views)).margins(scores, 0, -1)))
+    ranks = (np.arange(_PERCENTILES) + 0.5) * BANK_STEP * margins.size
+    return replace(model, heads=np.concatenate(heads), bank_margins=-np.sort(-margins)[ranks.astype(int)])
 
 
-def _nearest_background(
-    background: Iterable[ExampleFeatures], takes: Sequence[ExampleFeatures], views: Views
-) -> list[ExampleFeatures]:
+def false_alarm_share(settings: ClassSettings, views: Views) -> float | None:
+    """The share of the bank's sounds whose best window passes the threshold, whatever their pitch."""
+    if not settings.model.has_takes:
+        return None
+    return BANK_STEP * int((settings.model.bank_margins * shipped_rule(views).slope > settings.threshold_odds).sum())
+
+
+def _nearest_background(background: Iterable[ExampleFeatures], prototype: np.ndarray) -> list[ExampleFeatures]:
     """Each piece, cut down to its windows that are most like the takes, until all fit in _MOST_BACKGROUND_ROWS.
 
     A long recording of a house holds the taught sound now and then, which is left out.
     """
-    columns = slice(views.first_width)
-    guess, least = weighted(takes, columns).mean, -np.inf
     kept: list[tuple[ExampleFeatures, np.ndarray]] = []
     for piece in background:
-        scores = piece.rows[:, columns] @ guess
-        others = np.convolve(scores > _OWN_SHARE * (guess @ guess), np.ones(7))[3:-3] == 0
+        scores = piece.rows[:, : len(prototype)] @ prototype
+        others = np.convolve(scores > _OWN_SHARE * (prototype @ prototype), np.ones(7))[3:-3] == 0
         kept += [(piece.only(others), scores[others])] if others.any() else []
         if sum(len(scores) for _, scores in kept) > 2 * _MOST_BACKGROUND_ROWS:
             least = np.sort(np.concatenate([scores for _, scores in kept]))[-_MOST_BACKGROUND_ROWS]
             kept = [(one.only(scores > least), scores[scores > least]) for one, scores in kept if scores.max() > least]
     return [piece for piece, _ in kept]
-
-
-def _groups(takes: Sequence[ExampleFeatures], views: Views) -> list[np.ndarray]:
-    """All the takes, and then each connected component of those that are alike, if there are several."""
-    if len(takes) < 2:
-        return [np.arange(1)] * len(takes)
-    means, bank = unit_rows(take_means(takes, views.columns[0])), views.banks[0]
-    thresholds = [np.quantile(bank.peaks(bank.scores(mean)), _LINK_QUANTILE) for mean in means]
-    linked = (means @ means.T > np.minimum.outer(thresholds, thresholds)) | np.eye(len(takes), dtype=bool)
-    names = np.arange(len(takes))
-    while ((lowest := np.where(linked, names, len(takes)).min(1)) < names).any():
-        names = lowest
-    components = sorted((np.flatnonzero(names == name) for name in np.unique(names)), key=len, reverse=True)
-    return [np.arange(len(takes)), *(components[:_MOST_GROUPS] if len(components) > 1 else ())]
-
-
-def _facts(group: Sequence[ExampleFeatures], n_takes: int, views: Views) -> list[float]:
-    pitches = weighted(group, views.columns[views.pitch])
-    return [
-        np.log(min(len(group), 5)),
-        len(group) / n_takes,
-        np.log(np.clip(np.mean([take.duration_s for take in group]), 0.1, 6)),
-        pitches.costs @ pitches.rows.max(1),
-    ]
-
-
-def _rough_scores(model: EventModel, views: Views, rows: np.ndarray) -> np.ndarray:
-    """The sum of the embeddings for the best head, or the best label's score."""
-    scores = [(mixed_products(rows, model.weights, views.edges, model.mixing) + model.biases)[:, :, -1]]
-    if len(model.labels):
-        rare, spread = views.label_tails[:, model.labels]
-        scores.append((rows[:, views.columns[-1]][:, model.labels] - rare) / spread)
-    return np.hstack(scores).max(1)

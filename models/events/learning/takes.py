@@ -39,10 +39,15 @@ def isolate(samples: np.ndarray, part: Span | None = None) -> list[np.ndarray]:
 
     `part` is the user's own choice. All that it holds is kept, less the background of the rest of the take.
     """
+    return [sound for _, sound in isolate_in_place(samples, part)]
+
+
+def isolate_in_place(samples: np.ndarray, part: Span | None = None) -> list[tuple[int, np.ndarray]]:
+    """The same, each with its first sample."""
     if part:
-        return _chosen(samples, part)
+        return [(part[0], sound) for sound in _chosen(samples, part)]
     parts, mask = _locate(samples)
-    return [_masked(samples, mask, (start, min(stop, start + _LONGEST))) for start, stop in parts]
+    return [(start, _masked(samples, mask, (start, min(stop, start + _LONGEST)))) for start, stop in parts]
 
 
 def describe(samples: np.ndarray, part: Span | None = None) -> str:

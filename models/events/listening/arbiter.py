@@ -1,63 +1,47 @@
-"""Silencing the classes that pass their threshold for a correction's sound, or for another class's."""
-
-from collections.abc import Sequence
+"""One name for a sound: a class starts only if no class like it, and none of its corrections, matches better."""
 
 import numpy as np
 
-from ..model import EventModel
-from .scoring import SILENT
+from .scoring import Scores
 
-_LEAST_SHARE = 0.6  # of the stronger class's amount, for two sounds to be there at once
-_CONFUSABLE = 0.35  # the product of the shares that two heads score for each other's takes
-
-
-def _nearest_head(row: np.ndarray, model: EventModel) -> tuple[np.ndarray, np.ndarray]:
-    k = (model.prototypes @ row / np.linalg.norm(model.prototypes, axis=1)).argmax()
-    return model.weights[k, : len(row)], model.prototypes[k]
-
-
-def _unmix(row: np.ndarray, model: EventModel, rival: EventModel) -> tuple[float, float, bool]:
-    """How much of each class the features hold, given what each head scores for both; and whether they are alike."""
-    heads, prototypes = zip(*(_nearest_head(row, one) for one in (model, rival)), strict=True)
-    crosstalk = np.array(heads) @ np.transpose(prototypes)
-    own, other = np.linalg.lstsq(crosstalk, np.array(heads) @ row, rcond=1e-3)[0]
-    return own, other, crosstalk[0, 1] * crosstalk[1, 0] > _CONFUSABLE * crosstalk[0, 0] * crosstalk[1, 1]
+_MEMORY_TICKS = 4  # a sound's tail is like many things, so a match counts for this long
+_CLEAR_LEAD = 0.6  # with less, a class waits for one more tick of the sound
 
 
 class Arbiter:
-    """Explaining away: one sound does not start two classes unless both are there.
+    """Labels do not compete, since they overlap by design: a bark is both "Dog" and the user's own dog."""
 
-    Labels are left out of it, since they overlap by design: a bark is both "Dog" and the user's own dog.
-    """
+    def __init__(self, explains: np.ndarray) -> None:
+        self._explains = explains
+        self._recent = np.full((_MEMORY_TICKS, len(Scores._fields), len(explains)), -np.inf, np.float32)
+        self._open_claims = self._recent[0, 0].copy()
+        self._ticks = 0
+        self.waiting: dict[int, float] = {}  # the log-odds of the classes that wait
 
-    def __init__(self, models: Sequence[EventModel]) -> None:
-        self._models = models
-        self.waiting: dict[int, float] = {}  # the log-odds of classes that wait a tick, to hear more of the sound
+    def rest(self) -> None:
+        self._ticks += 1
+        self._recent[self._ticks % _MEMORY_TICKS] = -np.inf
 
-    def hold_over(self, odds: np.ndarray) -> None:
-        """Raises `odds` in place for the classes that have waited."""
-        for k, earlier in self.waiting.items():
-            odds[k] = max(odds[k], earlier)
+    def hear(self, scores: Scores, is_open: np.ndarray) -> None:
+        self._ticks += 1
+        self._recent[self._ticks % _MEMORY_TICKS] = scores
+        self._open_claims = np.where(is_open, np.maximum(self._open_claims, self._recent[:, 1].max(0)), -np.inf)
 
-    def judge(self, row: np.ndarray, odds: np.ndarray, passing: list[int], is_open: np.ndarray) -> None:
-        """Lowers `odds` in place. `row` is the tick's first-stage features."""
-        for k in passing:
-            vetoes = self._models[k].vetoes
-            if (vetoes[:, :-1] @ row + vetoes[:, -1] > 0).any():
-                odds[k] = SILENT
-        waited, self.waiting = self.waiting, {}
-        heard = {k for k in passing if odds[k] > SILENT}
-        rivals = [k for k in sorted(heard.union(is_open.nonzero()[0].tolist())) if len(self._models[k].weights)]
-        for k in (k for k in rivals if not is_open[k]):
-            for other in (other for other in rivals if other != k and (is_open[other] or odds[other] > SILENT)):
-                own, theirs, are_alike = _unmix(row, self._models[k], self._models[other])
-                if are_alike and not is_open[other] and k not in waited:
-                    self.waiting[k] = float(odds[k])
-                # Two that are alike cannot be told apart in a sound's tail, so the one that is open keeps it.
-                elif (
-                    (is_open[other] or own < theirs) if are_alike else (other in heard and own < _LEAST_SHARE * theirs)
-                ):
-                    odds[k] = SILENT
-                    self.waiting.pop(k, None)
-                    break
-        odds[list(self.waiting)] = SILENT
+    def admit(self, candidates: dict[int, float], by_takes: np.ndarray) -> dict[int, float]:
+        """Of the closed classes that pass their thresholds, with their log-odds, those that may start now.
+
+        `by_takes` says which pass by their takes, and not only by a label.
+        """
+        waited, self.waiting, admitted = self.waiting, {}, {}
+        peaks = Scores(*self._recent.max(0))
+        rivals = np.maximum(peaks.claims, self._open_claims)
+        for k, odds in (waited | candidates).items():
+            if by_takes[k] or (k in waited and peaks.margins[k] > 0):
+                lead = peaks.claims[k] - rivals[self._explains[k]].max(initial=peaks.veto_claims[k])
+            else:
+                lead = -peaks.veto_margins[k]
+            if lead >= (0 if k in waited else _CLEAR_LEAD):
+                admitted[k] = max(odds, waited.get(k, odds))
+            elif lead > -_CLEAR_LEAD and k not in waited:
+                self.waiting[k] = odds
+        return admitted

@@ -21,10 +21,7 @@ TAKES, OCCURRENCES = 5, 6
 _FIRST_FAMILY = 2_000_000  # past those of the encoder and the bank
 _DEVICES = tones.beeper, tones.beeper, tones.ringer, tones.horn, tones.alarm, struck.chime, struck.chime
 _EVERYDAY = [maker for maker in MAKERS if maker not in (*_DEVICES, tones.music)]
-MAKER_NAMES = frozenset(maker.__name__ for maker in MAKERS)
 _THEME = re.compile("misc|other|weird|_ui$|synth")  # such a family is no one sound
-# Users teach steady noises as scenes, so these are seldom events.
-_SCENES = "chainsaw", "crickets", "engine", "helicopter", "rain", "thunderstorm", "train", "wind"
 _PACK = re.compile(r"^.*/(kenney_\w+?_audio_|rubberduck_[a-z0-9]+_(sfx100v2_|bfh1_)?|sound_effects_pack_[a-z]+_)?")
 
 
@@ -89,8 +86,7 @@ class Sounds:
     def targets(self, rng: np.random.Generator) -> list[Target]:
         """Fourteen classes, if there is that much to choose from."""
         objects = [self._objects[int(k)] for k in rng.permutation(len(self._objects))[:4]]
-        chances = np.array([0.1 if clips[0].family in _SCENES else 1 for clips in self._kinds])
-        kinds = rng.choice(len(chances), min(4, len(chances)), replace=False, p=chances / chances.sum())
+        kinds = rng.permutation(len(self._kinds))[:4].tolist()
         return [
             *(self._device(rng) for _ in range(4)),
             *(_everyday(family, takes, rng) for family, takes in objects),
@@ -99,7 +95,7 @@ class Sounds:
         ]
 
     def distractor(self, rng: np.random.Generator) -> Clip:
-        kind = rng.choice(["esc50", "sound", "speech", "music", ""], p=[0.71, 0.13, 0.07, 0.05, 0.04])
+        kind = rng.choice(["esc50", "sound", "speech", "music", ""], p=[0.35, 0.38, 0.14, 0.05, 0.08])
         if not self.clips[kind]:
             family = _family(MAKERS, rng)
             return Clip("sound", _maker_name(family), "", synthesise(family, 0))

@@ -1,4 +1,4 @@
-"""YAMNet as the second stage, and events that are named by its labels."""
+"""Events that are named by YAMNet's labels."""
 
 import subprocess
 
@@ -13,9 +13,7 @@ from earmark.audio.level import at_level
 from earmark.errors import ConfigError
 from earmark.kernels.timing import RATE, TICK
 from earmark.models.events.audioset import HOUSEHOLD, LABELS, resolve_label
-from earmark.models.events.encoding.tflite import open_tflite
 from earmark.models.events.encoding.views import Views
-from earmark.models.events.encoding.yamnet import WINDOW, Yamnet, at_window_level
 from earmark.models.events.learning.examples import counter_example_features
 from earmark.models.events.learning.fitting import fit_event
 from earmark.models.events.model import ClassSettings
@@ -40,25 +38,6 @@ def speech(tmp_path_factory):
 
 def labelled(views, *labels, counter_examples=()):
     return fit_event([], [counter_example_features(x, views) for x in counter_examples], [], views, labels)
-
-
-def test_the_logits_are_those_behind_the_files_own_scores(capfd):
-    window = sounds.take(sounds.doorbell())[None, RATE : RATE + WINDOW]
-    plain = open_tflite(needs.yamnet().read_bytes())
-    plain.set_tensor(0, at_window_level(window)[0])
-    plain.invoke()
-    scores = plain.get_tensor(plain.get_output_details()[0]["index"])
-    assert 1 / (1 + np.exp(-Yamnet(needs.yamnet())(window).logits)) == pytest.approx(scores, abs=0.005)
-    assert capfd.readouterr().err == ""
-
-
-def test_yamnet_rests_unless_the_first_stage_is_in_doubt(views):
-    doorbell = ClassSettings(teach(take(sounds.doorbell()), views=views))
-    pipeline, rng = Pipeline(ModelSet(events={"doorbell": doorbell}, views=views)), np.random.default_rng(0)
-    assert pipeline.push(stream([sounds.hiss(RATE, rng) for _ in range(10)])[0]) == []
-    assert pipeline.events.ticks_asked <= 2
-    pipeline.push(stream([sounds.doorbell(pitch) for pitch in np.linspace(1, 1.06, 8)])[0])
-    assert pipeline.events.ticks_asked > 2
 
 
 @pytest.mark.parametrize("block", [1000, TICK, 5 * TICK + 1])

@@ -6,17 +6,16 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ...errors import RecordingError
-from ...kernels.products import unit_rows
 from ...kernels.spectrum import power_spectrum
 from ...kernels.timing import RATE, TICK
 from ...models.events.encoding.front_end import Features, FrontEnd
 from ...models.events.encoding.views import Views, ViewStream
 from ...models.events.learning.examples import ExampleFeatures, background_features, take_features
+from ..acoustics import Acoustics
 from .rendering import CONDITIONS, House
-from .sounds import MAKER_NAMES, Sounds
+from .sounds import Sounds
 
 _SOUNDS_A_SECTION = 8
-_SHIFT, _MIXED = 0.7, 12  # the offset's length, and how many of the bank's rows make its direction
 NOBODY, LOOK_ALIKE = -1, -2
 
 
@@ -33,7 +32,14 @@ class Section:
     condition: str
     features: Features  # without its audio and spectra
     rows: np.ndarray  # (n_ticks, n_features), float16; zeros where nothing sounds
+    first_width: int
     spans: list[Span]
+
+    def first_stage(self, ticks: np.ndarray) -> np.ndarray:
+        return self.rows[ticks, : self.first_width].astype(np.float32)
+
+    def second_stage(self, ticks: np.ndarray) -> np.ndarray:
+        return self.rows[ticks, self.first_width :].astype(np.float32)
 
 
 @dataclass(frozen=True)
@@ -42,18 +48,12 @@ class Enrolled:
     family: str
     takes: list[ExampleFeatures]
 
-    @property
-    def is_known(self) -> bool:
-        """Whether the encoder was trained to hear its takes as alike."""
-        return self.group != "device" and self.family not in MAKER_NAMES
-
 
 @dataclass(frozen=True)
 class Household:
     taught: list[Enrolled]
     background: list[ExampleFeatures]
     sections: list[Section]
-    heard: frozenset[str]  # the families and sources that its bank must not hold
 
 
 def _section(audio: np.ndarray, condition: str, spans: list[Span], views: Views) -> Section:
@@ -62,18 +62,18 @@ def _section(audio: np.ndarray, condition: str, spans: list[Span], views: Views)
     stream.push(features)
     awake = features.awake.copy()
     for span in spans:  # as an open event would keep it
-        awake[int(span.start) + 1 : int(span.stop) + 2] = True
+        awake[int(span.start) + 1 : int(span.stop) + 4] = True
     rows = np.zeros((len(awake), views.columns[-1].stop), np.float16)
     rows[awake] = stream.rows(np.flatnonzero(awake))
     nothing = np.empty(0)
     return Section(
-        condition, replace(features, samples=nothing, power=nothing, bands=nothing, awake=awake), rows, spans
+        condition, replace(features, samples=nothing, power=nothing, bands=nothing), rows, views.first_width, spans
     )
 
 
-def simulate(sounds: Sounds, views: Views, seed: int, n_distractors: int) -> Household:
-    rng = np.random.default_rng(seed)
-    house, targets, taught = House(sounds, rng), sounds.targets(rng), []
+def simulate(sounds: Sounds, acoustics: Acoustics, views: Views, n_distractors: int) -> Household:
+    rng = acoustics.rng
+    house, targets, taught = House(sounds, acoustics), sounds.targets(rng), []
     for target in targets:
         taught.append(Enrolled(target.group, target.family, []))
         for sound in target.takes:
@@ -96,33 +96,4 @@ def simulate(sounds: Sounds, views: Views, seed: int, n_distractors: int) -> Hou
         sections.append(_section(audio, condition, spans, views))
     evening = house.television(n_distractors * RATE, -35) + house.bed(n_distractors * RATE, -55)
     sections.append(_section(evening, "tv", [], views))
-
-    heard = {target.family for target in targets}
-    heard |= {clip.source if clip.type == "esc50" else clip.family for clip in distractors}
-    return Household(taught, background, sections, frozenset(heard - {""}))
-
-
-def with_domain_shift(household: Household, views: Views, seed: int) -> Household:
-    """The encoder was trained on the recorded families, and so hears them as more alike than a stranger's sounds.
-
-    Each of their recordings gets a random offset in the built-in views, or the calibrators would trust those too far.
-    """
-    rng = np.random.default_rng(seed)
-
-    def offset(rows: np.ndarray) -> np.ndarray:
-        rows = rows.astype(np.float32)
-        for columns, bank in zip(views.columns[: views.pitch], views.banks, strict=False):
-            direction = unit_rows(rng.normal(size=_MIXED) @ bank.rows(rng.integers(len(bank.codes), size=_MIXED)))
-            rows[:, columns] = unit_rows(rows[:, columns] + _SHIFT * direction)
-        return rows.astype(np.float16)
-
-    taught = [
-        replace(one, takes=[replace(take, rows=offset(take.rows)) for take in one.takes]) if one.is_known else one
-        for one in household.taught
-    ]
-    sections = [replace(section, rows=section.rows.copy()) for section in household.sections]
-    for section in sections:
-        for span in (span for span in section.spans if span.target >= 0 and taught[span.target].is_known):
-            ticks = slice(int(span.start), int(span.stop) + 3)
-            section.rows[ticks] = offset(section.rows[ticks])
-    return replace(household, taught=taught, sections=sections)
+    return Household(taught, background, sections)

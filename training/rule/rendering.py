@@ -6,7 +6,8 @@ import numpy as np
 
 from ...audio.level import at_level
 from ...kernels.timing import RATE
-from ...models.events.learning.rooms import at_speed, reverberate, room_tone, through_camera
+from ...models.events.learning.rooms import at_speed, room_tone, through_camera
+from ..acoustics import Acoustics
 from .sounds import Sounds
 
 CONDITIONS = {
@@ -23,8 +24,8 @@ MASKED = "tv", "fan", "pairs"
 
 
 class House:
-    def __init__(self, sounds: Sounds, rng: np.random.Generator) -> None:
-        self._sounds, self._rng = sounds, rng
+    def __init__(self, sounds: Sounds, acoustics: Acoustics) -> None:
+        self._sounds, self._acoustics, self._rng = sounds, acoustics, acoustics.rng
         self._beds = [self._new_bed() for _ in range(4)]
 
     def _recorded(self, kind: str, n_samples: int) -> np.ndarray:
@@ -38,7 +39,7 @@ class House:
         bed, clips = room_tone(20 * RATE, self._rng), self._sounds.beds
         if self._rng.random() < 0.6:
             ambience = at_speed(clips[self._rng.integers(len(clips))], self._rng.uniform(0.5, 1.1))
-            bed += at_level(np.resize(reverberate(ambience, self._rng)[: len(ambience)], len(bed)), 0) * 1.3
+            bed += at_level(np.resize(self._acoustics.in_a_room(ambience)[: len(ambience)], len(bed)), 0) * 1.3
         return at_level(bed, 0)
 
     def bed(self, n_samples: int, dbfs: float) -> np.ndarray:
@@ -46,7 +47,7 @@ class House:
         return np.resize(np.roll(bed, self._rng.integers(len(bed))), n_samples) * np.float32(10 ** (dbfs / 20))
 
     def take(self, sound: np.ndarray) -> np.ndarray:
-        wet = at_level(reverberate(sound, self._rng), self._rng.uniform(-36, -20))
+        wet = at_level(self._acoustics.in_a_room(sound), self._rng.uniform(-36, -20))
         wet = np.pad(wet, self._rng.integers(RATE // 2, 2 * RATE, 2))
         return wet + self.bed(len(wet), self._rng.uniform(-62, -52))
 
@@ -56,7 +57,7 @@ class House:
         ]
         talk, music = turns.repeat(10 * RATE, 0)[:n_samples].T
         programme = talk * self._recorded("speech", n_samples) + music * self._recorded("music", n_samples)
-        return at_level(reverberate(programme, self._rng)[:n_samples], dbfs)
+        return at_level(self._acoustics.in_a_room(self._acoustics.from_a_loudspeaker(programme))[:n_samples], dbfs)
 
     def section(self, sounds: Sequence[np.ndarray], condition: str) -> tuple[np.ndarray, np.ndarray]:
         """The sounds in turn, and the first and last sample of each. Some sections open with a sound."""
@@ -65,7 +66,7 @@ class House:
         levels = floor + (rng.uniform(18, 26, len(sounds)) if is_masked else rng.uniform(4, 30, len(sounds)))
         gaps = (rng.uniform(1.8, 3.2, len(sounds)) * (1 + rng.random() ** 3 * 2 + is_masked) * RATE).astype(int)
         gaps[0] *= rng.random() < 0.6
-        wet = [at_level(reverberate(sound, rng), level) for sound, level in zip(sounds, levels, strict=True)]
+        wet = [at_level(self._acoustics.in_a_room(sound), level) for sound, level in zip(sounds, levels, strict=True)]
         lengths = np.array([len(sound) for sound in wet])
         if condition == "pairs":  # every second sound starts during the one before
             gaps[1::2] = -lengths[: len(gaps) // 2 * 2 : 2] * rng.uniform(0.3, 1, len(gaps) // 2)

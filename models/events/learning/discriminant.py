@@ -1,0 +1,77 @@
+"""Linear discriminant analysis (LDA) against the bank, with hard-negative mining."""
+
+import numpy as np
+
+from ..encoding.bank import Bank, BankView
+from ..encoding.views import Views
+from ..model import head_type
+
+_SHRINKAGE = 0.2  # of a covariance, towards its mean variance
+_BACKGROUND_SHARE = 0.1  # of the negatives' covariance
+_HARD_SHARE, _HARD_WEIGHT = 0.07, 0.75
+_SECOND_VIEW = 0.6  # the weight of a model's second view, which repeats much of its first
+# Shares of the sounds, from the top. The very top is left out: it may well hold the taught kind of sound.
+_UPPER, _LOWER = (0.008, 0.02), (0.056, 0.112)
+_TALK = 0.001, 0.008
+
+
+def _band_mean(ranked: np.ndarray, band: tuple[float, float]) -> np.ndarray:
+    return ranked[..., int(band[0] * ranked.shape[-1]) : int(band[1] * ranked.shape[-1]) + 1].mean(-1)
+
+
+def _standardised(view: BankView, weights: np.ndarray) -> np.ndarray:
+    """So that its scores have unit variance over the bank."""
+    return weights / np.sqrt(weights @ view.moments[1] @ weights + np.float32(1e-12))
+
+
+def _negatives(bank: Bank, mean: np.ndarray, background: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:
+    """Each view's centre and precision: mostly those of the windows that a first discriminant scores highest."""
+    moments, scores = [], np.float32(0)
+    for view in bank.views:
+        centre, covariance = view.moments
+        ridge = np.eye(len(centre), dtype=np.float32) * (_SHRINKAGE * np.trace(covariance) / len(centre))
+        own = background[:, view.columns] - centre
+        covariance = covariance + own.T @ own * np.float32(_BACKGROUND_SHARE / max(1, len(own)))
+        scores += view.scores(_standardised(view, np.linalg.solve(covariance + ridge, mean[view.columns] - centre)))
+        moments.append((centre, covariance, ridge))
+    hardest, negatives = np.argsort(-scores)[: 2 + int(_HARD_SHARE * scores.size)], []
+    for view, (centre, covariance, ridge) in zip(bank.views, moments, strict=True):
+        hard = view.rows(hardest)
+        hard -= (hard_centre := hard.mean(0))
+        covariance = covariance + _HARD_WEIGHT * (hard.T @ hard / len(hard) - covariance)
+        negatives.append((centre + _HARD_WEIGHT * (hard_centre - centre), np.linalg.inv(covariance + ridge)))
+    return negatives
+
+
+class Discriminant:
+    """The negatives near one class. All of its heads are made against them, so that their scores can be compared."""
+
+    def __init__(self, mean: np.ndarray, background: np.ndarray, views: Views) -> None:
+        self._views, self._negatives = views, [_negatives(bank, mean, background) for bank in views.banks]
+
+    def head(self, mean: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """A head with its embeddings' weights and scale, in an array of one; and its score for the first bank's sounds.
+
+        Each encoder is scaled by its own bank, and their scores are averaged.
+        """
+        views, n_banks, scaled = self._views, len(self._negatives), []
+        head = np.zeros(1, head_type(views.head_width, views.n_stages))
+        weights = head["weights"][0]
+        for bank, negatives in zip(views.banks, self._negatives, strict=True):
+            stages = [int(view.columns.start >= views.first_width) for view in bank.views]
+            scores = np.zeros((views.n_stages, len(bank.views[0])), np.float32)
+            for k, (view, (centre, precision)) in enumerate(zip(bank.views, negatives, strict=True)):
+                own = _standardised(view, precision @ (mean[view.columns] - centre)) * (_SECOND_VIEW if k % 2 else 1)
+                weights[view.columns] = own
+                scores[stages[k] :] += view.scores(own)
+            peaks = bank.peaks(scores)
+            ranked = -np.sort(-peaks)
+            zero = _band_mean(ranked, _UPPER)
+            unit = zero - _band_mean(ranked, _LOWER) + np.float32(1e-6)
+            for view, stage in zip(bank.views, stages, strict=True):
+                weights[view.columns] /= unit[stage] * n_banks
+            scaled.append((peaks - zero[:, None]) / unit[:, None])
+            head["gain"] = unit[0] / unit[-1]
+            head["bias"] -= zero / unit / n_banks
+            head["talk_score"] += _band_mean(-np.sort(-scaled[-1][:, bank.is_talk]), _TALK) / n_banks
+        return head, scaled[0][-1]

@@ -1,1 +1,0 @@
-"""The recipe of the calibrators, which learn from simulated households."""

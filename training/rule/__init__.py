@@ -1,0 +1,1 @@
+"""Fitting the scoring rule on simulated households."""
