@@ -1,6 +1,5 @@
 """The page's server: its guards, its files and its errors."""
 
-import ctypes
 import logging
 import sys
 import threading
@@ -18,6 +17,7 @@ from ...errors import ConfigError, EarmarkError, RecordingError
 from ...store.config.settings import Config
 from ...store.sounds.removal import KEPT_DAYS, purge_removals
 from .access import is_own_host, is_secret
+from .controlling import controlling_routes
 from .drafts import Drafts
 from .history import history_routes
 from .managing import managing_routes
@@ -34,7 +34,6 @@ _HEADERS = {
     "Cache-Control": "no-store",
 }
 _THREADS = 8
-_M_MMAP_THRESHOLD, _M_ARENA_MAX = -3, -8
 _MINUTES_A_DAY = 24 * 60
 
 
@@ -43,8 +42,9 @@ def create_app(config: Config) -> Flask:
     app = Flask(__name__)
     app.config["MAX_CONTENT_LENGTH"] = 4096  # an upload raises it for itself
     site, drafts = Site(config), Drafts()
-    for routes in (watching_routes(site), history_routes(site), teaching_routes(site, drafts), managing_routes(site)):
-        app.register_blueprint(routes, url_prefix="/api")
+    for routes in (watching_routes, controlling_routes, history_routes, managing_routes):
+        app.register_blueprint(routes(site), url_prefix="/api")
+    app.register_blueprint(teaching_routes(site, drafts), url_prefix="/api")
     threading.Thread(target=_forget_old_audio, args=[site, drafts], daemon=True).start()
 
     @app.before_request
@@ -101,9 +101,6 @@ def _forget_old_audio(site: Site, drafts: Drafts) -> NoReturn:
 def create_server(config: Config) -> server.BaseWSGIServer | server.MultiSocketServer:
     """Bound, but not serving yet."""
     logging.getLogger("waitress.queue").setLevel(logging.ERROR)  # a busy moment is not worth the journal
-    if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
-        mallopt(_M_MMAP_THRESHOLD, 2**19)  # or glibc keeps each thread's freed arrays, some 40 MiB after a long take
-        mallopt(_M_ARENA_MAX, 1)
     host, port = config.web.host, config.web.port
     listen = f"{'*' if host == '::' else f'[{host}]' if ':' in host else host}:{port}"
     try:

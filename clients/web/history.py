@@ -1,8 +1,10 @@
 """Routes for what was heard: the list, with its marks and clips, and the counts."""
 
+import heapq
 import math
+import time
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from itertools import pairwise
 from typing import Annotated
@@ -15,28 +17,30 @@ from ...audio.wav import to_pcm16
 from ...errors import EarmarkError
 from ...store.config.settings import Config
 from ...store.history.clips import Clips
-from ...store.history.reader import Filter, History, Occurrence, Total
-from ...store.history.words import describe_outage
+from ...store.history.reader import Filter, History, Occurrence, Series, Total
+from ...store.history.words import describe_duration, describe_outage
 from ..teaching.detections import Verdict, mark_detection, marks_of, recent_detections
 from ..teaching.pictures import picture
 from .replies import Json, audio_response, body, picture_json
 from .site import Site
 
 _RUN_GAP_S = 300  # a longer pause starts a new run
-_MOST_OF_A_RUN = 30
 _ROWS_PER_RUN = 250  # read at most, which bounds the time of a reply
 _PAGE = 250
 _BRIEF_OUTAGE_S = 60  # a restart is shown on the timeline, but not in the list
 _DAY_BINS = 96
+_FORGOTTEN = "That detection is no longer remembered."
 _SAID = {"right": "is saved as an example", "wrong": "is saved as a counter-example", None: "is no longer marked"}
 
 
 class _Query(msgspec.Struct):
     name: str = ""
     input: str | None = None
-    since: float = -math.inf
+    since: float = 0.0
     until: float = math.inf
-    limit: Annotated[int, msgspec.Meta(ge=1, le=200)] = 10  # runs
+    id: str = ""  # only this detection
+    limit: Annotated[int, msgspec.Meta(ge=1)] = 10  # runs
+    members: Annotated[int, msgspec.Meta(ge=1)] = 30  # of each run
     days: str = ""  # the Unix times of the browser's midnights, rising
 
 
@@ -50,16 +54,30 @@ def history_routes(site: Site) -> Blueprint:
     def audio_of(id_: str) -> np.ndarray:
         return to_pcm16(site.control.clip(id_))
 
+    def find(id_: str) -> Occurrence | None:
+        with suppress(EarmarkError):
+            if stored := history.find(id_):
+                return stored
+        return next((one for one in recent_detections(site.control) if one.id == id_), None)
+
     @routes.get("/heard")
     def heard() -> Json:
         query, (config, _) = _query(), site.shown_config()
-        recent, with_audio = [], Clips(site.path).ids()
+        recent, with_audio, is_running = [], Clips(site.path).ids(), False
         with suppress(EarmarkError):  # the overview says what is wrong with the daemon
             recent, with_audio = recent_detections(site.control), with_audio | set(site.control.held_clips())
-        runs, has_more = _runs(_occurrences(history, recent, query), query.limit)
-        names = {run[0].name for run in runs} & config.events.keys()
-        verdicts = {id_: verdict for name in names for id_, (verdict, _) in marks_of(config, name).items()}
-        return {"runs": [_run_json(run, config, verdicts, with_audio) for run in runs], "has_more": has_more}
+            is_running = True
+        if query.id:
+            runs, has_more = [[one]] if (one := find(query.id)) else [], False
+        else:
+            rows = _occurrences(history, recent, query), _unlisted_outages(history, query, is_running)
+            runs, has_more = _runs(heapq.merge(*rows, key=_age), query.limit)
+        verdicts = _verdicts(config, {run[0].name for run in runs})
+        return {
+            "runs": [_run_json(run, query.members, config, verdicts, with_audio) for run in runs],
+            "has_more": has_more,
+            "empty": "" if runs else _why_empty(history, query, is_running, len(config.inputs) > 1),
+        }
 
     @routes.get("/totals")
     def totals() -> Json:
@@ -69,8 +87,16 @@ def history_routes(site: Site) -> Blueprint:
         bins = np.linspace(query.since, query.until, _DAY_BINS + 1).tolist() if query.days else []
         if len(days) < 2 or not all(0 <= a < b < 2**33 for edges in (days, bins) for a, b in pairwise(edges)):
             abort(400, "Give rising times.")
-        only = Filter(input=query.input)
-        return {"week": _by_name(history, days, only), "day": _by_name(history, bins, only)}
+        config, only = site.shown_config()[0], Filter(kinds=("event", "scene"), input=query.input)
+        wrong = {id_ for id_, verdict in _verdicts(config, config.events).items() if verdict == "wrong"}
+        is_running = site.control.is_running()
+        return {
+            span: {
+                "series": _by_name(history.totals(edges, only, wrong, is_running)),
+                "coverage": msgspec.to_builtins(history.coverage(edges, query.input, is_running)),
+            }
+            for span, edges in (("week", days), ("day", bins))
+        }
 
     @routes.get("/detections/<id_>/picture")
     def detection_picture(id_: str) -> Json:
@@ -82,12 +108,7 @@ def history_routes(site: Site) -> Blueprint:
 
     @routes.put("/detections/<id_>/verdict")
     def mark(id_: str) -> Json:
-        verdict, detection = body(_Mark).verdict, None
-        with suppress(EarmarkError):
-            detection = history.find(id_)
-        detection = detection or next((one for one in recent_detections(site.control) if one.id == id_), None)
-        if not detection:
-            abort(404, "That detection is no longer remembered.")
+        verdict, detection = body(_Mark).verdict, find(id_) or abort(404, _FORGOTTEN)
         mark_detection(site.control, detection, verdict)
         return site.changed(f"This {detection.name} {_SAID[verdict]}.", detection.name)
 
@@ -117,8 +138,46 @@ def _occurrences(history: History, recent: list[Occurrence], query: _Query) -> I
         if query.since <= one.time < query.until and query.name in ("", one.name) and query.input in (None, one.input):
             yield one
     while page:
-        yield from (one for one in page if one.kind != "outage" or (one.duration_s or math.inf) >= _BRIEF_OUTAGE_S)
+        yield from (one for one in page if one.kind != "outage" or not _is_brief(one))
         page = history.occurrences(query.since, query.until, only, limit=_PAGE, after=page[-1])
+
+
+def _unlisted_outages(history: History, query: _Query, is_running: bool) -> list[Occurrence]:
+    """Those that began before the period, and a kill that no later start has written down. Newest first."""
+    outages = []
+    with suppress(EarmarkError):  # `_occurrences` reports it
+        outages = history.outages(query.since or time.time(), query.until, query.input, is_running)
+    unlisted = (one for one in outages if one.time < query.since or (one.name, one.duration_s) == ("killed", None))
+    return [] if query.name else sorted(unlisted, key=_age)
+
+
+def _age(one: Occurrence) -> float:
+    return -one.time
+
+
+def _is_brief(outage: Occurrence) -> bool:
+    start, stop = outage.span(time.time())
+    return stop - start < _BRIEF_OUTAGE_S
+
+
+def _why_empty(history: History, query: _Query, is_running: bool, has_inputs: bool) -> str:
+    if query.id:
+        return _FORGOTTEN
+    if not query.since:
+        return "Nothing so far. Taught sounds appear here as they happen."
+    (day,) = history.coverage([query.since, query.until], query.input, is_running)
+    listening = "listening to every input" if has_inputs and not query.input else "listening"
+    if day.heard_s >= 1:
+        return f"Nothing was heard in {describe_duration(day.heard_s)} of {listening}."
+    if day.uncertain_s + day.deaf_s + day.paused_s:
+        return f"earmark {'may not have been' if day.uncertain_s else 'was not'} {listening} on this day."
+    return "There is no history of this day."
+
+
+def _verdicts(config: Config, names: Iterable[str]) -> dict[str, Verdict]:
+    """By the detection's id."""
+    events = config.events.keys() & names
+    return {id_: verdict for name in events for id_, (verdict, _) in marks_of(config, name).items()}
 
 
 def _runs(occurrences: Iterator[Occurrence], limit: int) -> tuple[list[list[Occurrence]], bool]:
@@ -136,7 +195,9 @@ def _runs(occurrences: Iterator[Occurrence], limit: int) -> tuple[list[list[Occu
     return runs, False
 
 
-def _run_json(run: list[Occurrence], config: Config, verdicts: dict[str, Verdict], with_audio: set[str]) -> Json:
+def _run_json(
+    run: list[Occurrence], n_members: int, config: Config, verdicts: dict[str, Verdict], with_audio: set[str]
+) -> Json:
     members = [
         msgspec.structs.asdict(one)
         | {
@@ -145,16 +206,17 @@ def _run_json(run: list[Occurrence], config: Config, verdicts: dict[str, Verdict
             "can_be_marked": one.name in config.events and (one.id in with_audio or one.id in verdicts),
             "verdict": verdicts.get(one.id),
         }
-        for one in run[:_MOST_OF_A_RUN]
+        for one in run[:n_members]
     ]
-    return {"id": run[-1].id, "since": run[-1].time, "count": len(run), "members": members}
+    n_wrong = sum(verdicts.get(one.id) == "wrong" for one in run)
+    return {"id": run[-1].id, "since": run[-1].time, "count": len(run), "n_wrong": n_wrong, "members": members}
 
 
-def _by_name(history: History, edges: list[float], only: Filter) -> list[Json]:
-    """Inputs are added up, and so are the causes of outages."""
-    sums: dict[tuple[str, str], list[Total]] = defaultdict(lambda: [Total() for _ in edges[1:]])
-    for n, period in enumerate(history.totals(edges, only)):
+def _by_name(periods: list[dict[Series, Total]]) -> list[Json]:
+    """Inputs are added up."""
+    sums: dict[tuple[str, str], list[Total]] = defaultdict(lambda: [Total() for _ in periods])
+    for n, period in enumerate(periods):
         for series, total in period.items():
-            into = sums[series.kind, "" if series.kind == "outage" else series.name][n]
+            into = sums[series.kind, series.name][n]
             into.count, into.duration_s = into.count + total.count, into.duration_s + total.duration_s
     return [{"kind": kind, "name": name, "totals": msgspec.to_builtins(sums[kind, name])} for kind, name in sums]

@@ -5,12 +5,12 @@ from functools import lru_cache
 from typing import Annotated
 
 import msgspec
-from flask import Blueprint, Response, abort
+from flask import Blueprint, Response, abort, request
 
-from ...store.config.editing import set_sensitivity
+from ...store.config.editing import set_enabled, set_sensitivity
 from ...store.sounds import removal
 from ...store.sounds.archive import export_sounds, import_sounds
-from ...store.sounds.class_edits import find_class
+from ...store.sounds.class_edits import find_class, remove_label
 from ...store.sounds.parts import read_part
 from ...store.sounds.undo import undo_removal
 from ..teaching.managing import (
@@ -22,7 +22,7 @@ from ..teaching.managing import (
     set_part,
 )
 from .checking import Grades
-from .replies import Json, PartBody, audio_response, body, take_json
+from .replies import Json, PartBody, SwitchBody, audio_response, body, take_json
 from .site import Site
 
 _RECORDING = "/classes/<name>/recordings/<key>"
@@ -97,6 +97,18 @@ def managing_routes(site: Site) -> Blueprint:
     @routes.delete("/classes/<name>")
     def remove_class(name: str) -> Json:
         return removed(removal.remove_class(site.path, name))
+
+    @routes.delete("/classes/<name>/labels")
+    def delete_label(name: str) -> Json:
+        label = request.args["label"]
+        remove_label(site.path, name, label)
+        return site.changed(f"{name} no longer listens for “{label}”.", name)
+
+    @routes.put("/classes/<name>/enabled")
+    def enable(name: str) -> Json:
+        is_on = body(SwitchBody).is_on
+        set_enabled(site.path, name, is_on)
+        return site.changed(f"{name} is switched {'on' if is_on else 'off'}.")
 
     @routes.put("/sensitivity")
     def sensitivity() -> Json:

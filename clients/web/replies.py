@@ -23,6 +23,10 @@ class PartBody(msgspec.Struct):
     part_s: tuple[float, float] | None
 
 
+class SwitchBody(msgspec.Struct):
+    is_on: bool
+
+
 def body(kind: type[T]) -> T:
     return msgspec.json.decode(request.get_data(), type=kind)
 

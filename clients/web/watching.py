@@ -8,9 +8,11 @@ from flask import Blueprint, request
 from ...daemon.reports import Health, Live
 from ...errors import EarmarkError
 from ...kernels.timing import FRAME, RATE
+from ...messages import Status
 from ...store.config.settings import Config
 from ...store.sounds.folders import RecordingList, recordings_in
 from ...store.sounds.removal import list_removals
+from ..actions import phone
 from ..control import Control, DaemonNotAnswering, DaemonNotRunning
 from ..teaching.capture import held_from_s
 from ..teaching.pictures import live_picture
@@ -34,11 +36,17 @@ def watching_routes(site: Site) -> Blueprint:
             condition = _condition(health := control.status())
         except EarmarkError as error:
             condition = _failure(error)
+        try:
+            notifications = phone.describe(config)
+        except EarmarkError as error:
+            notifications, problems = None, [*problems, str(error)]
         return {
             "state": condition["state"],
             "problems": condition["problems"] + problems,
             "host": config.host,
             "inputs": list(health.inputs) if health else [name for name in config.inputs if name],
+            "pauses": _pauses(health.status) if health else [],
+            "phone": notifications,
             "history_s": config.history_s,
             "keep_days": config.keep.days,
             "upload": {"limit": LIMIT_BYTES, "piece": PIECE_BYTES},
@@ -62,9 +70,21 @@ def watching_routes(site: Site) -> Blueprint:
 def _condition(health: Health) -> Json:
     status, state = health.status, health.status.state
     problems = [*status.problems, *health.faults, *health.action_failures]
-    if state == "listening" and not status.can_hear:
-        state = "partly_deaf" if status.classes.events or status.classes.scenes else "deaf"
+    states = {one.state for one in status.by_input.values()}
+    if "listening" in states and state != "starting":
+        if status.unheard or not states <= {"listening", "paused"}:
+            state = "partly_deaf" if status.classes.events or status.classes.scenes or not status.unheard else "deaf"
+        elif "paused" in states:
+            state = "partly_paused"
     return {"state": state, "problems": problems}
+
+
+def _pauses(status: Status) -> list[Json]:
+    """One for each paused input, or one for all of them if they end together."""
+    ends = {name: one.paused_until for name, one in status.by_input.items() if one.state == "paused"}
+    if status.state == "paused" and len(set(ends.values())) == 1:
+        ends = {None: status.paused_until}
+    return [{"input": name, "until": until and until.timestamp()} for name, until in ends.items()]
 
 
 def _failure(error: EarmarkError) -> Json:
@@ -82,6 +102,7 @@ def _classes(site: Site, config: Config, health: Health | None) -> list[Json]:
             "kind": one.kind,
             "counts": _counts(config, one) if one.name in counted else None,
             "sensitivity": config.events[one.name].sensitivity if one.kind == "event" else None,
+            "enabled": one.kind == "background" or {**config.events, **config.scenes}[one.name].enabled,
             "labels": config.events[one.name].labels if one.kind == "event" else (),
             "warnings": [site.shortened(text) for text in health.warnings.get(one.name, ())] if health else [],
         }
@@ -102,17 +123,24 @@ def _live(control: Control, input_name: str | None) -> Json:
     since_s = min(since_s, now.position_s) if request.args.get("run") == now.run else 0.0
     if since_s < now.position_s - _FRESH_S:
         now = control.live(now.position_s - _FRESH_S, input_name)
+    everywhere = [now, *(control.live(input=name) for name in request.args.getlist("other"))]
+    listening = [one for one in everywhere if one.state == "listening"]
+    # An event's score is its highest on any input, which is the last of the sorted ones.
+    scores = sorted(
+        (confidence, name, one.thresholds.get(name))
+        for one in listening
+        for name, confidence in one.confidences.items()
+        if one is now or name in one.thresholds
+    )
     return {
         "run": now.run,
         "state": now.state,
         "position_s": now.position_s,
         "level_dbfs": now.level_dbfs,
         "scene": now.scene,
-        "heard": now.open_events,
-        "scores": [
-            {"name": name, "confidence": confidence, "threshold": now.thresholds.get(name)}
-            for name, confidence in now.confidences.items()
-        ],
+        "can_hear": bool(listening),
+        "heard": [f"{name} on {one.input}" if one.input else name for one in listening for name in one.open_events],
+        "scores": {name: {"confidence": confidence, "threshold": threshold} for confidence, name, threshold in scores},
         "picture": picture_json(_columns_since(control, now, since_s)),
     }
 
@@ -122,6 +150,6 @@ def _columns_since(control: Control, now: Live, since_s: float) -> np.ndarray:
     oldest = math.ceil((max(held_from_s(now), now.position_s - _IN_VIEW_S) * RATE + FRAME) / _COLUMN)
     first, stop = max(oldest, round(since_s * RATE) // _COLUMN), round(now.position_s * RATE) // _COLUMN
     samples = np.empty(0, np.float32)
-    if first < stop:
+    if first < stop and now.state != "paused":
         samples = control.audio((first * _COLUMN - FRAME) / RATE, stop * _COLUMN / RATE, now.input)
     return live_picture(samples, _COLUMN // FRAME)

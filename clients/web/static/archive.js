@@ -2,15 +2,17 @@
 
 import { change, toast, undoRemoval } from "./changes.js";
 import { download, upload } from "./server.js";
-import { byId, element, percent, setText, syncRows } from "./widgets.js";
+import { byId, element, percent, setText, syncRows, whileBusy } from "./widgets.js";
 
 let uploadLimits;
 
 export function showArchive(overview) {
   uploadLimits = overview.upload;
   byId("removed").hidden = !overview.removals.length;
-  const create = ({ number }) =>
-    element("li", {}, element("span"), element("button", { onclick: () => undoRemoval({ removal: number }) }, "Bring back"));
+  const create = ({ number }) => {
+    const onclick = () => whileBusy(byId("removals"), () => undoRemoval({ removal: number }));
+    return element("li", {}, element("span"), element("button", { onclick }, "Bring back"));
+  };
   const update = (row, { description }) => setText(row.firstChild, description);
   syncRows(byId("removals"), overview.removals, (removal) => removal.number, create, update);
 }

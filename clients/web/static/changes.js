@@ -1,10 +1,12 @@
 // Making a change, and confirming it: at once that it is saved, and later that the daemon has learnt it.
 
 import { SLOW_MS, ask } from "./server.js";
-import { byId } from "./widgets.js";
+import { byId, ignoreTaps } from "./widgets.js";
 
 let waiting = [];
-let shown, timer;
+let shown, timer, offered;
+let isNextTabStop = false;
+let cameFrom; // where the focus was before it went to the message
 
 export const requestRefresh = () => dispatchEvent(new Event("stale"));
 
@@ -21,7 +23,9 @@ export function showLearnt({ change, outcome }) {
 // `action` is [label, function]. A tap anywhere else on the message closes it.
 export function toast(text, action) {
   byId("toast-text").textContent = text;
-  Object.assign(byId("toast-action"), { hidden: !action, textContent: action?.[0] ?? "", onclick: action?.[1] });
+  Object.assign(byId("toast-action"), { hidden: !action, textContent: action?.[0] ?? "" });
+  if (action !== offered) isNextTabStop = Boolean(action);
+  offered = action;
   byId("toast").classList.add("shown");
   shown = {};
   closeLater();
@@ -35,9 +39,11 @@ function closeLater() {
 }
 
 export function closeToast() {
+  if (byId("toast").contains(document.activeElement)) cameFrom?.focus({ preventScroll: true });
   byId("toast").classList.remove("shown");
   byId("toast-text").textContent = "";
-  shown = undefined;
+  shown = offered = cameFrom = undefined;
+  isNextTabStop = false;
 }
 
 // `undo` is given the reply.
@@ -53,7 +59,7 @@ export function confirm(reply, undo) {
 export async function change(method, path, body, undo) {
   try {
     const reply = await ask(method, path, body, method === "PUT" ? 30_000 : SLOW_MS);
-    confirm(reply, undo);
+    if (reply.text) confirm(reply, undo);
     return reply;
   } catch (error) {
     toast(error.message);
@@ -64,4 +70,23 @@ export async function change(method, path, body, undo) {
 
 export const undoRemoval = ({ removal }) => change("POST", `removals/${removal}/undo`);
 
-byId("toast").addEventListener("click", closeToast);
+byId("toast").onclick = ({ target }) => {
+  const run = target === byId("toast-action") ? offered[1] : null;
+  closeToast();
+  ignoreTaps(byId("board")); // which the message covered
+  run?.();
+};
+
+// The message's action is the next Tab stop after what caused it, and Tab then goes on from there.
+addEventListener("keydown", (event) => {
+  if (event.key !== "Tab") return;
+  if (isNextTabStop && !event.shiftKey) {
+    event.preventDefault();
+    cameFrom = document.activeElement;
+    byId("toast-action").focus();
+  } else if (cameFrom && event.target === byId(event.shiftKey ? "toast-action" : "toast-close")) {
+    if (event.shiftKey) event.preventDefault();
+    cameFrom.focus();
+  }
+  isNextTabStop = false;
+});

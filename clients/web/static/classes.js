@@ -4,7 +4,7 @@ import { change, confirm, requestRefresh, undoRemoval, whenLearnt } from "./chan
 import { SLOW_MS, ask } from "./server.js";
 import { createTakeRow } from "./take.js";
 import { openTeaching } from "./teach.js";
-import { byId, counted, fromTemplate, percent, setText, syncRows, watchSlider } from "./widgets.js";
+import { byId, counted, element, fromTemplate, percent, setSwitch, setText, showFailure, syncRows, watchSlider, watchSwitch, whileBusy } from "./widgets.js";
 
 const LISTS = { event: "sounds", scene: "scenes", background: "background" };
 const HOLD_MS = 3000; // a brief sound's score stays long enough to be read
@@ -24,7 +24,7 @@ export function showClasses(classes) {
 export const openClasses = () => [...document.querySelectorAll(".class[open]")].map((one) => one.parentElement.dataset.key);
 
 export function showScores(scores, scene) {
-  const byName = new Map(scores.map((score) => [score.name, score]));
+  const byName = new Map(Object.entries(scores));
   for (const row of [...byId("sounds").children, ...byId("scenes").children]) {
     views.get(row).showScore(byName.get(row.dataset.key), scene);
   }
@@ -45,7 +45,7 @@ class ClassView {
     };
     this.part(".add").onclick = () => openTeaching({ kind, name: kind === "background" ? "" : name });
     this.part(".remove").textContent = kind === "scene" ? "Remove scene" : "Remove sound";
-    this.part(".remove").onclick = () => this.remove(this.path, byId("sounds-title"));
+    this.part(".remove").onclick = () => this.remove(this.row, this.path, byId("sounds-title"));
     this.part(".rename").onclick = () => this.toggleRenaming(this.part("form").hidden);
     this.part("form").onsubmit = (event) => this.rename(event);
     this.part("form input").oninput = () => setText(this.part("form .error"), "");
@@ -53,6 +53,7 @@ class ClassView {
       this.nShown += 2 * PAGE;
       this.load();
     };
+    watchSwitch(this.part(".switch input"), (is_on) => change("PUT", `${this.path}/enabled`, { is_on }));
     this.slider = this.part(".sensitivity input");
     this.slider.ariaLabel = `Sensitivity of ${name}`;
     const show = () => setText(this.part(".value"), percent(this.slider.value));
@@ -66,13 +67,14 @@ class ClassView {
   update(taught) {
     const hasChanged = JSON.stringify(taught) !== JSON.stringify(this.taught);
     this.taught = taught;
-    const { kind, labels, counts, sensitivity, warnings } = taught;
+    const { kind, labels, counts, sensitivity, warnings, enabled } = taught;
+    setSwitch(this.part(".switch input"), enabled);
     const contents = counts && [
-      labels.length && `Ready-made: ${labels.join("; ")}`,
       (counts.examples || !labels.length) && counted(counts.examples, kind === "background" ? "recording" : "take"),
       counts.counter_examples && counted(counts.counter_examples, "counter-example"),
     ];
     if (contents) setText(this.part(kind === "background" ? ".score" : ".contents"), contents.filter(Boolean).join(" · "));
+    syncRows(this.part(".labels"), labels, String, (label) => this.createLabelRow(label));
     setText(this.part(".warnings"), warnings.join(" "));
     if (!("held" in this.slider.dataset)) {
       this.slider.value = sensitivity;
@@ -92,7 +94,7 @@ class ClassView {
     }
     const { confidence } = this.peak;
     const remark = score?.threshold ? `, fires at ${percent(score.threshold)}` : this.name === scene ? ", now" : "";
-    setText(this.part(".score"), score ? percent(confidence) + remark : "not listening for it");
+    setText(this.part(".score"), score ? percent(confidence) + remark : this.taught.enabled ? "not listening for it" : "switched off");
     this.row.classList.toggle("firing", confidence >= (score?.threshold ?? Infinity));
     this.part(".fill").style.width = percent(confidence);
     this.part(".mark").hidden = !score?.threshold;
@@ -117,9 +119,7 @@ class ClassView {
   }
 
   showGrade({ is_pending, grade, found, confused_with = {}, advice }) {
-    const badge = this.part(".grade");
-    badge.dataset.grade = grade ?? "";
-    setText(badge, is_pending ? "Grading…" : grade ? `Grade: ${grade}.` : "No grade.");
+    setText(this.part(".grade"), is_pending ? "Grading…" : grade ? `Grade: ${grade}.` : "No grade.");
     const rivals = Object.keys(confused_with).join(", ");
     const facts = [typeof found === "number" && `Found ${percent(found)} of the time.`, rivals && `Confused with ${rivals}.`];
     setText(this.part(".advice"), [...facts, advice].filter(Boolean).join(" "));
@@ -131,7 +131,7 @@ class ClassView {
       const row = createTakeRow(path, noun === "counter-example" ? `Counter-example ${file}` : file);
       row.querySelector(".keep").remove();
       row.querySelector(".discard").textContent = "Remove";
-      row.querySelector(".discard").onclick = () => this.remove(path, this.part(".add"));
+      row.querySelector(".discard").onclick = () => this.remove(row, path, this.part(".add"));
       row.addEventListener("inspected", ({ detail }) => detail.change && this.load());
       return row;
     };
@@ -139,8 +139,18 @@ class ClassView {
     this.part(".more").hidden = recordings.length <= this.nShown;
   }
 
-  async remove(path, nextFocus) {
-    if (await change("DELETE", path, undefined, undoRemoval)) nextFocus.focus({ preventScroll: true });
+  createLabelRow(label) {
+    const button = element("button", { ariaLabel: `Remove the label ${label}` }, "Remove");
+    const row = element("li", {}, element("span", {}, `Ready-made: ${label}`), button);
+    const undo = (reply) => (reply.removal ? undoRemoval(reply) : change("POST", "labels", { name: this.name, label }));
+    button.onclick = () => this.remove(row, `${this.path}/labels?${new URLSearchParams({ label })}`, this.part(".add"), undo);
+    return row;
+  }
+
+  remove(row, path, nextFocus, undo = undoRemoval) {
+    return whileBusy(row, async () => {
+      if (await change("DELETE", path, undefined, undo)) nextFocus.focus({ preventScroll: true });
+    });
   }
 
   async saveSensitivity() {
@@ -165,7 +175,7 @@ class ClassView {
       this.toggleRenaming(false);
       confirm(reply, () => change("PUT", `classes/${encodeURIComponent(reply.name)}/name`, { name: this.name }));
     } catch (error) {
-      setText(this.part("form .error"), error.message);
+      showFailure(this.part("form .error"), error.message);
       requestRefresh();
     }
   }

@@ -4,53 +4,69 @@ import { change, toast } from "./changes.js";
 import { drawPicture } from "./pictures.js";
 import { makePlayButton } from "./player.js";
 import { ask, askInTurn } from "./server.js";
-import { clock, duration, fromTemplate, percent, setText, syncRows } from "./widgets.js";
+import { clock, duration, fromTemplate, percent, setText, syncRows, whileBusy } from "./widgets.js";
 
-const PAGE = 10; // runs
-const MOST = 200;
-const GUARD_MS = 700; // a tap this soon after the rows moved was aimed at the row that was there before
+const FIRST = { limit: 10, members: 30 }; // runs, and rows of each run
+const GROWTH = 3;
+const HOLD_MS = 4000; // after a tap or the end of a clip, the next tap is likely aimed at the same row
 
 const idsOf = (runs) => runs.flatMap((run) => run.members.map((member) => member.id));
 
 export class HeardList {
   query = {};
-  limit = PAGE;
+  sizes = { ...FIRST };
   shown = [];
-  latest = [];
+  latest = null; // until the first reply
+  heldUntil = 0;
 
   constructor(root) {
-    Object.assign(this, { root, list: root.querySelector(".rows"), news: root.querySelector(".news") });
+    root.append(fromTemplate("heard-list"));
+    Object.assign(this, { root, list: root.querySelector(".rows"), news: root.querySelector(".news button") });
     this.news.onclick = () => this.render(this.latest);
-    root.querySelector(".older").onclick = () => {
-      this.limit = Math.min(MOST, this.limit + 2 * PAGE);
-      this.refresh({ isAskedFor: true });
-    };
-    this.list.onpointerdown = () => (this.isPressed = true);
-    for (const type of ["pointerup", "pointercancel"]) addEventListener(type, () => (this.isPressed = false));
+    root.querySelector(".older").onclick = () => this.grow("limit");
+    this.list.onpointerdown = () => this.hold();
     this.list.onpointerover = ({ pointerType }) => (this.isPointedAt = pointerType === "mouse");
     this.list.onpointerleave = () => (this.isPointedAt = false);
   }
 
+  hold() {
+    this.heldUntil = performance.now() + HOLD_MS;
+  }
+
+  // Rows stay where they are while the user may be aiming at one.
+  isHeld() {
+    if (this.list.querySelector(".playing")) this.hold();
+    return this.isPointedAt || this.list.querySelector(":focus-visible") || performance.now() < this.heldUntil;
+  }
+
+  grow(size) {
+    this.sizes[size] *= GROWTH;
+    this.refresh({ isAskedFor: true });
+  }
+
   setQuery(query) {
-    Object.assign(this, { query, limit: PAGE });
-    return this.refresh({ isAskedFor: true });
+    if (JSON.stringify(query) === JSON.stringify(this.query)) return;
+    Object.assign(this, { query, sizes: { ...FIRST }, latest: null, turn: null });
+    setText(this.root.querySelector(".empty"), "");
+    this.root.querySelector(".older").hidden = true;
+    this.render([]);
   }
 
   async refresh({ isAskedFor = false } = {}) {
+    if (this.turn && !isAskedFor) return; // a long list may take longer than the pause between refreshes
     const turn = (this.turn = {});
-    this.mustMove ||= isAskedFor;
     try {
-      const { runs, has_more } = await ask("GET", `heard?${new URLSearchParams({ ...this.query, limit: this.limit })}`);
+      const { runs, has_more, empty } = await ask("GET", `heard?${new URLSearchParams({ ...this.query, ...this.sizes })}`);
       if (turn !== this.turn) return;
       this.latest = runs;
-      this.root.querySelector(".older").hidden = !has_more || this.limit === MOST;
+      this.root.querySelector(".older").hidden = !has_more;
+      setText(this.root.querySelector(".empty"), empty);
       setText(this.root.querySelector(".error"), "");
-      const isHeld = this.isPressed || this.isPointedAt || this.list.contains(document.activeElement);
-      this.render(isHeld && !this.mustMove ? this.updatedInPlace() : runs);
-      this.mustMove = false;
-      this.root.classList.add("loaded");
+      this.render(this.isHeld() && this.shown.length && !isAskedFor ? this.updatedInPlace() : runs);
     } catch (error) {
-      if (!this.shown.length) setText(this.root.querySelector(".error"), error.message);
+      if (turn === this.turn && (isAskedFor || !this.shown.length)) setText(this.root.querySelector(".error"), error.message);
+    } finally {
+      if (turn === this.turn) this.turn = null;
     }
   }
 
@@ -60,24 +76,20 @@ export class HeardList {
   }
 
   render(runs) {
-    const [before, after] = [idsOf(this.shown), idsOf(runs)];
-    if (before.length && before[0] !== after[0]) {
-      this.list.classList.add("moved");
-      clearTimeout(this.guard);
-      this.guard = setTimeout(() => this.list.classList.remove("moved"), GUARD_MS);
-    }
     this.shown = runs;
-    syncRows(this.list, runs, (run) => run.id, createRun, updateRun);
-    const nNew = idsOf(this.latest).filter((id) => !after.includes(id)).length;
+    syncRows(this.list, runs, (run) => run.id, () => this.createRun(), updateRun);
+    const shownIds = new Set(idsOf(runs));
+    const nNew = idsOf(this.latest ?? []).filter((id) => !shownIds.has(id)).length;
     setText(this.news, `Show ${nNew} new`);
     this.news.hidden = !nNew;
   }
-}
 
-function createRun() {
-  const row = fromTemplate("run-row");
-  row.querySelector("details").ontoggle = () => updateRun(row, row.run);
-  return row;
+  createRun() {
+    const row = fromTemplate("run-row");
+    row.querySelector("details").ontoggle = () => updateRun(row, row.run);
+    row.querySelector(".more").onclick = () => this.grow("members");
+    return row;
+  }
 }
 
 function updateRun(row, run) {
@@ -88,7 +100,9 @@ function updateRun(row, run) {
   sync(row.querySelector(".newest"), [newest]);
   sync(row.querySelector(".earlier"), details.open ? earlier : []);
   details.hidden = !earlier.length;
-  setText(row.querySelector("summary"), `${run.count} times since ${clock(run.since)}`);
+  const wrong = run.n_wrong ? `, ${run.n_wrong} marked wrong` : "";
+  row.querySelector(".more").hidden = run.members.length === run.count;
+  setText(row.querySelector("summary"), `${run.count} times since ${clock(run.since)}${wrong}`);
 }
 
 function createRow({ id, kind, name }) {
@@ -97,7 +111,7 @@ function createRow({ id, kind, name }) {
   row.querySelector(".verdicts").ariaLabel = `Was this ${name}?`;
   makePlayButton(row.querySelector(".play"), () => `detections/${id}/audio`, `Play ${name}`, toast);
   for (const button of row.querySelectorAll(".verdicts button")) {
-    button.onclick = () => mark(row, id, button.ariaPressed === "true" ? null : button.value);
+    button.onclick = () => whileBusy(row, () => mark(row, id, button.ariaPressed === "true" ? null : button.value));
   }
   return row;
 }
@@ -110,8 +124,7 @@ function updateRow(row, { id, kind, name, input, time, duration_s, confidence, h
   setText(row.querySelector(".when"), facts.filter(Boolean).join(" · "));
   row.querySelector(".play").disabled = !has_audio;
   row.querySelector(".verdicts").hidden = !can_be_marked;
-  row.dataset.verdict = verdict ?? "";
-  for (const button of row.querySelectorAll(".verdicts button")) button.ariaPressed = button.value === verdict;
+  showVerdict(row, verdict);
   const stage = String(duration_s === null);
   if (has_audio && row.dataset.drawn !== stage) {
     row.dataset.drawn = stage;
@@ -122,11 +135,13 @@ function updateRow(row, { id, kind, name, input, time, duration_s, confidence, h
   }
 }
 
+function showVerdict(row, verdict) {
+  row.dataset.verdict = verdict ?? "";
+  for (const button of row.querySelectorAll(".verdicts button")) button.ariaPressed = button.value === verdict;
+}
+
 async function mark(row, id, verdict) {
-  if (row.ariaBusy === "true") return;
   const save = (verdict, undo) => change("PUT", `detections/${id}/verdict`, { verdict }, undo);
   const before = row.dataset.verdict || null;
-  row.ariaBusy = true;
-  await save(verdict, () => save(before));
-  row.ariaBusy = false;
+  if (await save(verdict, () => save(before))) showVerdict(row, verdict);
 }

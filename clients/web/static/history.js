@@ -6,16 +6,16 @@ import { byId, dayName, duration, element, isToday, offerInputs, setOptions, set
 
 const REFRESH_MS = 30_000;
 const HOURS = [0, 6, 12, 18];
+const GAPS = { deaf_s: "Not hearing", uncertain_s: "Uncertain", paused_s: "Paused", unrecorded_s: "No history" };
 
 const list = new HeardList(byId("day-list"));
 const unix = (date) => date.getTime() / 1000;
 const midnight = (date, days = 0) => new Date(date.getFullYear(), date.getMonth(), date.getDate() + days);
 const isEvent = (row) => row.kind === "event";
-const titleOf = (row) => row.name || "Not hearing";
 
 let chosenDay = null; // null follows today
 let classes = [];
-let lastBasis, turn;
+let lastBasis, shownQuery, turn;
 let due = 0;
 
 export function showHistory(overview, newestId) {
@@ -46,16 +46,21 @@ async function refreshTotals() {
   due = performance.now() + REFRESH_MS;
   const own = (turn = {});
   const { day, days, query } = selection();
-  const listQuery = { ...query, name: byId("history-name").value };
-  if (byId("day-list").open && JSON.stringify(listQuery) !== JSON.stringify(list.query)) list.setQuery(listQuery);
+  setText(byId("day"), isToday(day) ? "Today" : dayName(day));
+  byId("next-day").ariaDisabled = isToday(day);
+  list.setQuery({ ...query, name: byId("history-name").value });
+  if (byId("day-list").open) list.refresh();
+  byId("totals").classList.toggle("outdated", JSON.stringify(list.query) !== shownQuery);
   try {
     const totals = await ask("GET", `totals?${new URLSearchParams({ ...query, days: days.map(unix) })}`);
     if (turn !== own) return;
-    setText(byId("day"), isToday(day) ? "Today" : dayName(day));
-    byId("next-day").ariaDisabled = isToday(day);
     showTotals(totals, day, days.slice(0, -1));
+    shownQuery = JSON.stringify(list.query);
+    byId("totals").classList.remove("outdated");
     setText(byId("history-error"), "");
   } catch (error) {
+    if (turn !== own) return;
+    due = 0;
     setText(byId("history-error"), error.message);
   }
 }
@@ -63,16 +68,22 @@ async function refreshTotals() {
 function showTotals({ week, day: bins }, day, days) {
   const wanted = byId("history-name").value;
   const isSame = (one) => (other) => one.name === other.name && one.kind === other.kind;
-  const gone = week.filter((row) => row.name && !classes.some(isSame(row)));
+  const gone = week.series.filter((row) => !classes.some(isSame(row)));
   const names = new Set([...classes, ...gone].map(({ name }) => name).concat(wanted || []));
   setOptions(byId("history-name"), [["", "Everything"], ...[...names].map((name) => [name, name])]);
-  const rows = [...classes, ...gone].filter(({ name }) => !wanted || name === wanted).concat({ kind: "outage", name: "" });
-  const totalsOf = (series, row) => series.find(isSame(row))?.totals ?? [];
-  byId("lanes").replaceChildren(...rows.flatMap((row) => lane(row, totalsOf(bins, row), day)), element("span"), hours(day));
-  showWeek(rows.map((row) => ({ ...row, totals: totalsOf(week, row) })), day, days);
+  const chosen = [...classes, ...gone].filter(({ name }) => !wanted || name === wanted);
+  const rowsOf = ({ series, coverage }) => [
+    ...chosen.map(({ kind, name }) => ({ kind, name, totals: series.find(isSame({ kind, name }))?.totals ?? [] })),
+    ...Object.entries(GAPS)
+      .map(([gap, name]) => ({ kind: `gap ${gap}`, name, totals: coverage.map((one) => ({ duration_s: Math.round(one[gap]) })) }))
+      .filter(({ name, totals }) => name === GAPS.deaf_s || totals.some(({ duration_s }) => duration_s)),
+  ];
+  byId("lanes").replaceChildren(...rowsOf(bins).flatMap((row) => lane(row, day)), element("span"), hours(day));
+  showWeek(rowsOf(week), week.coverage, day, days);
 }
 
-function lane(row, totals, day) {
+function lane(row, day) {
+  const { totals } = row;
   const track = element("span", { className: `track ${row.kind}`, role: "img" });
   const binMs = (midnight(day, 1) - day) / totals.length;
   const times = [];
@@ -86,7 +97,7 @@ function lane(row, totals, day) {
     times.push(time);
   });
   track.ariaLabel = times.length ? `First at about ${times.at(0)}, last at about ${times.at(-1)}` : "Never";
-  return [element("span", { className: "hint" }, titleOf(row)), track];
+  return [element("span", { className: "hint" }, row.name), track];
 }
 
 function hours(day) {
@@ -94,7 +105,7 @@ function hours(day) {
   return element("span", { className: "hours hint", ariaHidden: true }, ...HOURS.map((hour) => element("span", {}, label(hour))));
 }
 
-function showWeek(rows, day, days) {
+function showWeek(rows, coverage, day, days) {
   const isChosen = (date) => date.getTime() === day.getTime();
   const createDay = (date) => {
     const label = [date.toLocaleDateString([], { weekday: "short" }), element("br"), String(date.getDate())];
@@ -106,11 +117,13 @@ function showWeek(rows, day, days) {
     const cells = days.map((date, n) => {
       const { count = 0, duration_s = 0 } = row.totals[n] ?? {};
       const text = isEvent(row) ? count : duration_s && duration(duration_s);
-      return element("td", { className: isChosen(date) ? "chosen" : "" }, String(text || "·"));
+      const none = coverage[n].heard_s >= 1 || row.kind.startsWith("gap") ? "·" : "?";
+      return element("td", { className: isChosen(date) ? "chosen" : "" }, String(text || none));
     });
-    return element("tr", { className: row.kind }, element("th", { scope: "row" }, titleOf(row)), ...cells);
+    return element("tr", { className: row.kind }, element("th", { scope: "row" }, element("span", {}, row.name)), ...cells);
   };
   byId("week-rows").replaceChildren(...rows.map(tableRow));
+  byId("unheard-note").hidden = coverage.every(({ heard_s }) => heard_s >= 1);
 }
 
 byId("previous-day").onclick = () => choose(midnight(selection().day, -1));

@@ -1,4 +1,4 @@
-// The daemon's state, and what the chosen input hears now.
+// The daemon's state, and what is heard now: sounds on every input, and the rest on the chosen one.
 
 import { requestRefresh } from "./changes.js";
 import { showScores } from "./classes.js";
@@ -11,9 +11,11 @@ const HOLD_MS = 3000; // a short sound stays named long enough to be read
 const STATES = {
   starting: "Starting",
   listening: "Listening",
+  paused: "Paused",
+  partly_paused: "Partly paused",
   partly_deaf: "Partly deaf",
   deaf: "Cannot hear",
-  no_input: "No microphone",
+  no_input: "No input",
   no_signal: "No signal",
   stopped: "Not running",
   frozen: "Not answering",
@@ -23,6 +25,7 @@ const STATES = {
 let cursor = {};
 let heard = { names: "", until: 0 };
 let hasScenes = true;
+let inputNames = [];
 
 const createProblem = (text) => element("li", {}, ...text.split("`").map((part, n) => (n % 2 ? element("code", {}, part) : part)));
 
@@ -31,6 +34,7 @@ export function showState({ state, problems }) {
   for (const label of document.querySelectorAll(".state")) {
     setText(label, STATES[state] ?? state);
     label.classList.toggle("listening", state === "listening");
+    label.classList.toggle("paused", state.endsWith("paused"));
   }
   for (const list of document.querySelectorAll(".problems")) {
     syncRows(list, [...new Set(problems)], String, createProblem);
@@ -39,34 +43,37 @@ export function showState({ state, problems }) {
 
 export function setUpLive({ inputs, classes }) {
   offerInputs(byId("live-input"), inputs);
+  inputNames = inputs;
   hasScenes = classes.some(({ kind }) => kind === "scene");
 }
 
 export async function refreshLive() {
   const input = byId(byId("teach").open ? "teach-input" : "live-input").value;
   if (input !== cursor.input) cursor = { input };
-  const live = await ask("GET", `live?${new URLSearchParams(cursor)}`);
+  const others = inputNames.filter((name) => name !== input).map((name) => ["other", name]);
+  const live = await ask("GET", `live?${new URLSearchParams([...Object.entries(cursor), ...others])}`);
   if ("failure" in live) {
     if (live.failure) showState(live.failure);
     requestRefresh();
     return showLive(null);
   }
-  if (live.run !== cursor.run) byId("spectrogram").width = 0; // which clears it
+  if (live.run !== cursor.run || live.state !== "listening") byId("spectrogram").width = 0; // which clears it
   cursor = { input, run: live.run, since_s: live.position_s };
   showLive(live);
 }
 
 export function showLive(live) {
   const listening = live?.state === "listening";
-  const names = listening ? live.heard.join(", ") : "";
+  const canHear = live?.can_hear;
+  const names = live?.heard.join(", ") ?? "";
   if (names && names !== heard.names) requestRefresh();
-  if (names || !listening || performance.now() > heard.until) heard = { names, until: names ? performance.now() + HOLD_MS : 0 };
+  if (names || !canHear || performance.now() > heard.until) heard = { names, until: names ? performance.now() + HOLD_MS : 0 };
   byId("live").classList.toggle("firing", Boolean(heard.names));
-  setText(byId("hearing"), heard.names || (listening ? "Nothing it knows" : "Cannot hear"));
+  setText(byId("hearing"), heard.names || (canHear ? "Nothing it knows" : live?.state === "paused" ? "Paused" : "Cannot hear"));
   document.title = heard.names ? `${heard.names} · earmark` : "earmark";
   setText(byId("scene"), hasScenes ? (listening && live.scene) || "–" : "none taught");
   setText(byId("level-text"), listening ? `${Math.round(live.level_dbfs)} dB`.replace("-", "−") : "–");
   byId("level").value = byId("recording-level").value = listening ? live.level_dbfs : byId("level").min;
-  showScores(listening ? live.scores : [], live?.scene);
+  showScores(live?.scores ?? {}, live?.scene);
   if (live) scrollPicture(byId("spectrogram"), live.picture, COLUMNS_IN_VIEW);
 }

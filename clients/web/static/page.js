@@ -6,6 +6,8 @@ import { openClasses, showClasses } from "./classes.js";
 import { HeardList } from "./heard.js";
 import { showHistory } from "./history.js";
 import { refreshLive, setUpLive, showLive, showState } from "./live.js";
+import { showPauses } from "./pause.js";
+import { showPhone } from "./phone.js";
 import { Locked, ask, offerSecret } from "./server.js";
 import { setUpTeaching } from "./teach.js";
 import { byId, clock, setText } from "./widgets.js";
@@ -14,9 +16,10 @@ const LIVE_MS = 240;
 const OVERVIEW_MS = 2000;
 
 const recent = new HeardList(byId("recent-list"));
+const linked = new HeardList(byId("linked-list"));
+const linkedId = new URLSearchParams(location.search).get("detection");
 let overview, timer, announced;
 let overviewDue = 0;
-let isListing = false;
 
 function showLock(locked, reason = "") {
   if (locked && overview) return location.reload(); // which leaves nothing of the house in the page
@@ -33,6 +36,8 @@ function showOverview() {
   showState(overview);
   setUpLive(overview);
   showClasses(overview.classes);
+  showPauses(overview);
+  showPhone(overview);
   showArchive(overview);
   showLearnt(overview.learnt);
   setUpTeaching(overview);
@@ -40,15 +45,13 @@ function showOverview() {
 
 // Not awaited, since a frozen daemon delays it and must not delay the state.
 async function refreshLists() {
-  if (isListing) return;
-  isListing = true;
+  if (linkedId) linked.refresh();
   await recent.refresh();
-  isListing = false;
-  const newest = recent.latest[0]?.members[0];
+  const newest = recent.latest?.[0]?.members[0];
   if (announced !== undefined && newest?.kind === "event" && newest.id !== announced) {
     byId("announcer").textContent = `Heard ${newest.name} at ${clock(newest.time, "medium")}`;
   }
-  announced = newest?.id ?? null;
+  if (recent.latest) announced = newest?.id ?? null;
   showHistory(overview, announced);
 }
 
@@ -82,7 +85,7 @@ async function poll() {
 
 function unlock(linkOrSecret) {
   offerSecret(linkOrSecret);
-  history.replaceState(null, "", location.pathname); // keeps the secret off the screen
+  history.replaceState(null, "", location.pathname + location.search); // keeps the secret off the screen
   poll();
 }
 
@@ -92,4 +95,9 @@ byId("lock").onsubmit = (event) => {
 };
 addEventListener("hashchange", () => unlock(location.hash));
 addEventListener("stale", () => (overviewDue = 0));
+new ResizeObserver(([{ target }]) => {
+  document.documentElement.style.setProperty("--header", `${target.offsetHeight}px`);
+}).observe(document.querySelector("header"));
+byId("linked-list").hidden = !linkedId;
+linked.setQuery({ id: linkedId });
 unlock(location.hash);

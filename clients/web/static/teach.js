@@ -2,11 +2,12 @@
 // dialog, a reload or a lost reply loses none. Each take belongs to the kind and the name that it was made under.
 
 import { closeToast, toast, whenLearnt } from "./changes.js";
-import { setUpLabels } from "./labels.js";
+import { closeOnBack } from "./dialog.js";
+import { offerLabelTargets, setUpLabels } from "./labels.js";
 import { stopPlaying } from "./player.js";
 import { SLOW_MS, ask, upload } from "./server.js";
 import { createTakeRow } from "./take.js";
-import { byId, clock, counted, element, offerInputs, percent, setText, syncRows } from "./widgets.js";
+import { byId, clock, counted, element, ignoreTaps, offerInputs, percent, setText, showFailure, syncRows, whileBusy } from "./widgets.js";
 
 const POLL_MS = 400;
 const TYPING_MS = 200;
@@ -28,7 +29,7 @@ const KINDS = {
 };
 
 const dialog = byId("teach");
-const showError = (text) => setText(byId("teach-error"), text);
+const showError = (text) => showFailure(byId("teach-error"), text);
 const showStatus = (text) => setText(byId("teach-status"), text);
 const typedNames = new Map(); // by token, where the name was changed after the take was made
 const hiddenTokens = new Set(); // kept takes and old suggestions, from before the dialog was last opened
@@ -86,6 +87,7 @@ function onTyping() {
   target = { ...target, name: byId("name").value };
   for (const button of dialog.querySelectorAll(".keep.warned")) setKeepLabel(button, "Keep");
   showError("");
+  render();
   clearTimeout(typingTimer);
   typingTimer = setTimeout(checkName, TYPING_MS);
 }
@@ -130,6 +132,7 @@ function render() {
     if (wasHidden) byId("stop").focus();
   }
   const own = held.takes.filter((take) => isOwn(take) && !hiddenTokens.has(take.token)).reverse();
+  offerLabelTargets(overview.classes, own.length ? "" : ownName().trim());
   syncRows(byId("takes"), own, (take) => take.token, createRow, updateRow);
   const others = Map.groupBy(unkept().filter((take) => !isOwn(take)), (take) => `${take.kind}/${nameOf(take)}`);
   const createButton = ([, [take]]) => element("button", { onclick: () => setTarget({ kind: take.kind, name: nameOf(take) }) });
@@ -153,9 +156,9 @@ function createRow(take) {
   const row = createTakeRow(`takes/${take.token}`, title);
   const [keepButton, discard] = [row.querySelector(".keep"), row.querySelector(".discard")];
   row.addEventListener("inspected", ({ detail }) => (keepButton.hidden = Boolean(detail.problem)));
-  keepButton.onclick = () => keep(row, take);
+  keepButton.onclick = () => whileBusy(row, () => keep(row, take));
   discard.hidden = take.origin === "recent";
-  discard.onclick = () => attempt("", () => ask("DELETE", `takes/${take.token}`)).then(focusNewest);
+  discard.onclick = () => whileBusy(row, () => attempt("", () => ask("DELETE", `takes/${take.token}`)).then(focusNewest));
   return row;
 }
 
@@ -181,22 +184,24 @@ function setKeepLabel(button, label) {
 }
 
 async function keep(row, take) {
-  if (row.matches(".kept, [aria-busy=true]") || (take.kind !== "background" && !byId("name").reportValidity())) return;
+  if (row.matches(".kept") || (take.kind !== "background" && !byId("name").reportValidity())) return;
+  const name = ownName();
+  if (!(await row.saveShownPart())) return;
   const [button, error] = [row.querySelector(".keep"), row.querySelector(".error")];
   let label = "Keep";
-  row.ariaBusy = true;
   error.textContent = "";
   button.textContent = "Checking…";
   try {
-    const reply = await ask("POST", `takes/${take.token}/keep`, { name: ownName() }, SLOW_MS);
-    if (reply.warning) [error.textContent, label] = [reply.warning, "Keep anyway"];
-    else updateRow(row, { kept: reply });
+    const reply = await ask("POST", `takes/${take.token}/keep`, { name }, SLOW_MS);
+    if (reply.warning) {
+      showFailure(error, reply.warning);
+      label = "Keep anyway";
+    } else updateRow(row, { kept: reply });
   } catch ({ message }) {
     if (byId("name").ariaInvalid === "true") byId("name").focus();
     else if (!row.matches(".kept")) showError(message);
   }
   if (!row.matches(".kept")) setKeepLabel(button, label);
-  row.ariaBusy = false;
 }
 
 // What `work` reports is shown in the dialog only while that still has the target that the work began under.
@@ -230,9 +235,10 @@ async function uploadAll(files, wanted, show) {
   if (errors.length) throw new Error(errors.join(" "));
 }
 
-function addLabel(label, suggestedName) {
-  attempt("", async ({ name }) => {
-    const reply = await ask("POST", "labels", { name: name || suggestedName, label });
+function addLabel(label, name) {
+  return attempt("", async () => {
+    const reply = await ask("POST", "labels", { name, label });
+    ignoreTaps(dialog);
     byId("labels").open = false;
     byId("labels").firstElementChild.focus();
     showStatus(`${reply.text} Learning…`);
@@ -242,6 +248,7 @@ function addLabel(label, suggestedName) {
 
 const stopRecording = () => ask("POST", "takes/stop").catch((error) => showError(error.message));
 
+closeOnBack(dialog);
 setUpLabels(addLabel, showError);
 byId("teach-open").onclick = () => openTeaching();
 byId("teach-close").onclick = () => dialog.close();

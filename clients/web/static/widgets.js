@@ -16,6 +16,33 @@ export function setText(element, text) {
   if (element.textContent !== text) element.textContent = text;
 }
 
+// The middle of the screen is clear of the header, the keyboard and the toast.
+export function showFailure(element, text) {
+  setText(element, text);
+  if (text) element.scrollIntoView({ block: "center" });
+}
+
+const GUARD_MS = 700;
+
+// A tap this soon after a change was aimed at what was there before it.
+export function ignoreTaps(element) {
+  element.classList.add("changing");
+  clearTimeout(element.guard);
+  element.guard = setTimeout(() => element.classList.remove("changing"), GUARD_MS);
+}
+
+// Runs `work` once, however often the buttons in `element` are pressed meanwhile.
+export async function whileBusy(element, work) {
+  if (element.ariaBusy === "true") return;
+  element.ariaBusy = true;
+  try {
+    return await work();
+  } finally {
+    element.ariaBusy = false;
+    ignoreTaps(element);
+  }
+}
+
 export const isToday = (date) => date.toDateString() === new Date().toDateString();
 export const dayName = (date) => date.toLocaleDateString([], { weekday: "short", day: "numeric", month: "short" });
 
@@ -33,11 +60,13 @@ export function duration(seconds) {
 // Keeps the rows that stay, so that focus, open panels and half-dragged sliders survive a refresh.
 export function syncRows(list, items, keyOf, create, update = () => {}) {
   const old = new Map([...list.children].map((row) => [row.dataset.key, row]));
-  const keys = new Set(items.map((item) => String(keyOf(item))));
-  for (const [key, row] of old) if (!keys.has(key)) row.remove();
+  const keys = items.map((item) => String(keyOf(item)));
+  if ([...old.keys()].some((key, index) => key !== keys[index])) ignoreTaps(list);
+  const staying = new Set(keys);
+  for (const [key, row] of old) if (!staying.has(key)) row.remove();
   items.forEach((item, index) => {
-    const row = old.get(String(keyOf(item))) ?? create(item);
-    row.dataset.key = keyOf(item);
+    const row = old.get(keys[index]) ?? create(item);
+    row.dataset.key = keys[index];
     if (list.children[index] !== row) list.insertBefore(row, list.children[index] ?? null);
     update(row, item);
   });
@@ -45,13 +74,28 @@ export function syncRows(list, items, keyOf, create, update = () => {}) {
 
 // `options` are [value, text].
 export function setOptions(select, options) {
-  syncRows(select, options, ([value]) => value, ([value, text]) => new Option(text, value));
+  syncRows(select, options, ([value]) => value, ([value]) => new Option("", value), (option, [, text]) => setText(option, text));
 }
 
 // A field for choosing an input is shown only where the config has `inputs:`.
 export function offerInputs(select, inputs, first = []) {
   select.closest("label").hidden = !inputs.length;
   setOptions(select, [...first, ...inputs.map((name) => [name, name])]);
+}
+
+const REPORT_MS = 2000; // a report from before a change may arrive this long after it
+
+export function watchSwitch(box, save) {
+  box.onclick = () => box.parentElement.ariaBusy !== "true";
+  box.onchange = async () => {
+    box.heldUntil = Infinity;
+    if (!(await whileBusy(box.parentElement, () => save(box.checked)))) box.checked = !box.checked;
+    box.heldUntil = performance.now() + REPORT_MS;
+  };
+}
+
+export function setSwitch(box, isOn) {
+  if (performance.now() > (box.heldUntil ?? 0)) box.checked = isOn;
 }
 
 const SCROLL_PX = 8;

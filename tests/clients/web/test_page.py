@@ -1,19 +1,16 @@
 """Watching, marking and the history, in both browsers."""
 
 import signal
-from contextlib import closing
-from datetime import datetime, timedelta
 
-from page_actions import assert_usable_by_all, button, disturb, expect, open_class
+from page_actions import assert_in_plain_view, assert_usable_by_all, button, disturb, expect, open_class, tap_twice
 from prometheus_client.parser import text_string_to_metric_families
 from rigs.running_daemon import wait_until
 
-from earmark.clients.web.access import secret_file
+from earmark.clients.teaching.detections import marks_of
+from earmark.clients.web.access import detection_link, secret_file
 from earmark.evaluation.demo_sounds import doorbell, microwave, rain
 from earmark.store.atomic import write_atomically
 from earmark.store.config.settings import load_config
-from earmark.store.history.reader import Occurrence
-from earmark.store.history.writer import HistoryWriter
 
 # Playwright can move a finger only in Chromium. These are the events that Firefox sends for the same gesture.
 SWIPE = """(slider, [x, y, dx, dy]) => {
@@ -102,10 +99,10 @@ def test_a_request_to_a_frozen_server_times_out_and_the_page_recovers(page, site
 
 
 def test_a_mark_is_confirmed_by_name_and_undone_and_its_message_hides_no_button(page, site):
-    expect(page.locator("#recent-list.loaded")).to_be_visible()
+    expect(page.locator("#recent-list :is(.empty, li):visible").first).to_be_visible()
     site.room.play(microwave(site.room.rng))
     expect(page.locator("#announcer")).to_contain_text("Heard microwave")
-    row = page.locator("#detections .detection").first
+    row = page.locator("#recent-list .detection").first
     page.evaluate(WATCH_PLAYER)
     play = button(row, "Play microwave")
     play.click()
@@ -139,23 +136,88 @@ def test_a_mark_is_confirmed_by_name_and_undone_and_its_message_hides_no_button(
 def test_rows_hold_still_under_the_pointer_or_the_focus_and_repeats_are_folded(page, site):
     site.room.play(microwave(site.room.rng))
     page.reload()
-    first = page.locator("#detections .detection").first
+    first = page.locator("#recent-list .detection").first
     button(first, "Wrong").hover()
     place = first.bounding_box()
     site.room.play(doorbell(site.room.rng))
     expect(button(page, "Show 1 new")).to_be_visible()
     button(first, "Wrong").focus()
+    page.keyboard.press("Shift+Tab")
     page.mouse.move(0, 0)
     site.room.play(doorbell(site.room.rng))
     expect(button(page, "Show 2 new")).to_be_visible()
     assert (first.bounding_box(), first.locator(".name").inner_text()) == (place, "microwave")
 
     button(page, "Show 2 new").click()
-    run = page.locator("#detections > li").first
+    run = page.locator("#recent-list .rows > li").first
     run.get_by_text("2 times since").click()
     expect(run.locator(".name")).to_have_text(["doorbell"] * 2)
     open_class(page, "doorbell")
     assert_usable_by_all(page)
+
+
+def test_after_a_tap_on_play_a_new_sound_is_announced_on_screen_and_then_shown(page, site):
+    site.room.play(microwave(site.room.rng))
+    page.reload()
+    page.evaluate(WATCH_PLAYER)
+    first = page.locator("#recent-list .detection").first
+    play = button(first, "Play microwave")
+    play.click()
+    page.mouse.move(0, 0)
+    play.evaluate("one => scrollBy(0, one.getBoundingClientRect().top - 70)")  # the list's heading is off screen
+    site.room.play(doorbell(site.room.rng))
+    assert_in_plain_view(button(page, "Show 1 new"))
+    page.evaluate("player.loop = false")
+    expect(first.locator(".name")).to_have_text("doorbell")
+
+
+def test_a_link_opens_its_detection_and_a_double_tap_marks_it_once(page, site):
+    (detection,) = site.room.detect(doorbell(site.room.rng))
+    site.room.play(microwave(site.room.rng))
+    web = load_config(site.room.config).web
+    page.goto(detection_link(web, "gone"))
+    expect(page.locator("#linked-list")).to_contain_text("no longer remembered")
+    page.goto(detection_link(web, detection.id))
+    expect(page.locator("#linked-list .name")).to_have_text("doorbell")
+    right = button(page.locator("#linked-list"), "Right")
+    assert_in_plain_view(right)
+    tap_twice(right)
+    expect(page.locator("#toast")).to_contain_text("is saved as an example. It is in effect now.")
+    assert marks_of(load_config(site.room.config), "doorbell")[detection.id][0] == "right"
+    right.click()
+    expect(page.locator("#toast")).to_contain_text("no longer marked. It is in effect now.")
+
+
+def test_undo_is_the_next_tab_stop_and_the_focus_then_returns(page, site):
+    site.room.play(microwave(site.room.rng))
+    page.reload()
+    row = page.locator("#recent-list .detection").first
+    button(row, "Right").press("Enter")
+    expect(page.locator("#toast")).to_contain_text("saved as an example")
+    page.keyboard.press("Tab")
+    expect(button(page, "Undo")).to_be_focused()
+    page.keyboard.press("Enter")
+    expect(page.locator("#toast")).to_contain_text("no longer marked. It is in effect now.")
+    expect(button(row, "Right")).to_be_focused()
+
+    button(row, "Right").press("Enter")
+    expect(page.locator("#toast")).to_contain_text("saved as an example")
+    for _ in ("Undo", "Close", "Wrong"):
+        page.keyboard.press("Tab")
+    expect(button(row, "Wrong")).to_be_focused()
+    button(page, "Undo").click()
+    expect(page.locator("#toast")).to_contain_text("no longer marked. It is in effect now.")
+
+
+def test_a_class_that_is_switched_off_is_not_heard_and_is_no_fault(page, site):
+    row = open_class(page, "doorbell")
+    row.get_by_role("switch", name="Listen for it").uncheck()
+    expect(page.locator("#toast")).to_contain_text("doorbell is switched off. It is in effect now.")
+    expect(row.locator(".score")).to_have_text("switched off")
+    assert site.room.detect(doorbell(site.room.rng)) == []
+    expect(page.locator("#state")).to_have_text("Listening")
+    row.get_by_role("switch", name="Listen for it").check()
+    expect(row.locator(".score")).to_contain_text("fires at")
 
 
 def test_sensitivity_follows_keys_and_a_sideways_finger_but_not_a_scroll(page, site):
@@ -181,27 +243,6 @@ def test_sensitivity_follows_keys_and_a_sideways_finger_but_not_a_scroll(page, s
     wait_until(lambda: load_config(site.room.config).events["doorbell"].sensitivity > 0.8)
     button(page, "Undo").click()
     wait_until(lambda: load_config(site.room.config).events["doorbell"].sensitivity == 0.65)
-
-
-def test_the_history_gives_a_timeline_the_weeks_counts_and_a_filtered_list(page, site):
-    noon = (datetime.now() - timedelta(days=1)).replace(hour=12, minute=0, second=30).timestamp()
-    with closing(HistoryWriter(site.room.config, "earlier", 90, True)) as writer:
-        rows = [("event", "doorbell", -3600, 1), ("scene", "rain", 7200, 1800), ("outage", "no_input", 18000, 600)]
-        rows += [("event", "<b>dog", 10 * n, 1) for n in range(25)]
-        for n, (kind, name, at_s, duration_s) in enumerate(rows):
-            fields = {"time": noon + at_s, "duration_s": duration_s, "confidence": 0.9}
-            writer.begin(Occurrence(id=f"earlier-{n}", kind=kind, name=name, **fields))
-    button(page, "Previous day").click()
-    expect(page.locator("#week-rows .chosen")).to_have_text(["1", "·", "30 min", "·", "25", "10 min"])
-    expect(page.locator("#lanes .track").first).to_have_attribute(
-        "aria-label", "First at about 11:00, last at about 11:00"
-    )
-    page.get_by_text("List this day").click()
-    expect(page.locator("#day-list .name")).to_have_text(["earmark could not hear: no input", "<b>dog", "doorbell"])
-    expect(page.locator("#day-list")).to_contain_text("25 times since")
-    page.locator("#history-name").select_option("rain")
-    expect(page.locator("#day-list .when")).to_contain_text(["14:00 · 30 min"])
-    expect(page.locator("#week-rows th")).to_have_text(["rain", "Not hearing"])
 
 
 def test_it_is_not_green_while_a_taught_class_cannot_be_heard(page, site):
@@ -230,5 +271,14 @@ def test_a_frozen_and_a_stopped_daemon_are_named_in_view_and_what_was_heard_stay
     page.reload()
     expect(page.locator("#state")).to_have_text("Not running")
     expect(page.locator("#scenes .name")).to_have_text(["rain", "fan"])
-    button(page.locator("#detections .detection.event").first, "Wrong").click()
+    button(page.locator("#recent-list .detection.event").first, "Wrong").click()
     expect(page.locator("#toast")).to_contain_text("microwave is saved as a counter-example. No daemon is running")
+
+    for clip in site.room.config.parent.glob("history-clips/*/*.wav"):
+        clip.unlink()
+    wrong = button(page.locator("#recent-list .detection.event").first, "Wrong")
+    wrong.click()
+    expect(page.locator("#toast")).to_contain_text("no longer marked")
+    button(page, "Undo").click()  # the only copy of its audio is now among the removals
+    expect(page.locator("#toast")).to_contain_text("microwave is saved as a counter-example")
+    expect(wrong).to_have_attribute("aria-pressed", "true")

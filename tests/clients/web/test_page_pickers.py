@@ -9,14 +9,15 @@ import numpy as np
 import pytest
 import yaml
 from event_sounds import beep
-from page_actions import button, expect, start_teaching
+from page_actions import assert_in_plain_view, button, disturb, expect, keep, open_class, start_teaching
 from rigs import needs
 from rigs.cameras import HttpCamera
 from rigs.loopback import free_port
-from rigs.running_daemon import RunningDaemon, free_endpoint
+from rigs.running_daemon import RunningDaemon, free_endpoint, wait_until
 from web_server import served
 
 from earmark.audio.wav import wav_bytes
+from earmark.evaluation.demo_sounds import doorbell, take
 from earmark.store.config.settings import load_config
 from earmark.store.history.reader import Occurrence
 from earmark.store.history.writer import HistoryWriter
@@ -41,6 +42,10 @@ def site(browser, tmp_path_factory):
         yield site
 
 
+def labels(site):
+    return {name: event.labels for name, event in load_config(site.config).events.items()}
+
+
 def test_the_live_view_a_recording_and_the_history_follow_the_chosen_input(page, site):
     expect(page.locator("#level-text")).to_have_text("−50 dB")
     page.locator("#live-input").select_option("porch")
@@ -61,7 +66,7 @@ def test_the_live_view_a_recording_and_the_history_follow_the_chosen_input(page,
             writer.begin(Occurrence(id=name, kind="event", name=name, input=input_name, **fields))
     for input_name, name in (("hall", "knock"), ("porch", "bark")):
         page.get_by_label("Heard on").select_option(input_name)
-        expect(page.locator("#week-rows th")).to_have_text([name, "Not hearing"])
+        expect(page.locator("#week-rows th")).to_have_text([name, "Not hearing", "No history"])
 
 
 def test_a_household_label_and_a_typed_one_are_added(page, site):
@@ -75,8 +80,32 @@ def test_a_household_label_and_a_typed_one_are_added(page, site):
     page.get_by_label("Or any other").fill("meoww")
     button(page, "Add").click()
     expect(page.locator("#teach-error")).to_contain_text("Did you mean")
+    assert_in_plain_view(page.locator("#teach-error"))
     page.get_by_label("Or any other").fill("meow")
     button(page, "Add").click()
     expect(page.locator("#sounds .score")).to_contain_text(["fires at"] * 2)
-    labels = {name: event.labels for name, event in load_config(site.config).events.items()}
-    assert labels == {"baby cry": ("Baby cry, infant cry",), "pet": ("Meow",)}
+    assert labels(site) == {"baby cry": ("Baby cry, infant cry",), "pet": ("Meow",)}
+
+
+def test_a_label_joins_a_taught_sound_only_if_that_is_chosen_and_can_be_removed(page, site, tmp_path):
+    (tmp_path / "ring.wav").write_bytes(wav_bytes(take(doorbell, np.random.default_rng(0))))
+    disturb(page, "grade$", "offline")
+    start_teaching(page, "Sound", "bell")
+    page.locator("#file").set_input_files(tmp_path / "ring.wav")
+    keep(page.locator("#takes .take"))
+    for target, label, name in ((None, "Dog", "dog"), ("part of bell", "Knock", "bell")):
+        page.get_by_text("choose a ready-made sound").click()
+        expect(page.get_by_label("Add it as")).to_have_value("")
+        if target:
+            page.get_by_label("Add it as").select_option(target)
+        page.locator("#household").get_by_text(label, exact=True).click()
+        expect(page.locator("#teach-status")).to_contain_text(f"{name} now listens for “{label}”. It is in")
+    assert (labels(site)["dog"], labels(site)["bell"]) == (("Dog",), ("Knock",))
+
+    button(page, "Done").click()
+    button(open_class(page, "bell"), "Remove the label Knock").click()
+    expect(page.locator("#toast")).to_contain_text("no longer listens for “Knock”")
+    assert labels(site)["bell"] == ()
+    button(page, "Undo").click()
+    expect(button(page, "Remove the label Knock")).to_be_visible()
+    wait_until(lambda: labels(site)["bell"] == ("Knock",))

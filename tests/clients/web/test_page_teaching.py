@@ -2,7 +2,18 @@
 
 import numpy as np
 from live_room import chirps
-from page_actions import assert_usable_by_all, button, disturb, expect, open_class, start_teaching
+from page_actions import (
+    assert_in_plain_view,
+    assert_usable_by_all,
+    button,
+    disturb,
+    expect,
+    keep,
+    open_class,
+    start_teaching,
+    tap_twice,
+)
+from rigs.running_daemon import wait_until
 
 from earmark.audio.wav import wav_bytes
 from earmark.evaluation.demo_sounds import doorbell, rain, take
@@ -104,7 +115,7 @@ def test_uploads_stay_with_their_own_name_and_get_advice_for_the_page(page, site
         "<b>notes.wav": b"notes",
         "silent.wav": wav_bytes(np.zeros(RATE)),
     }
-    start_teaching(page, "Sound", "sonnette d entrée")
+    start_teaching(page, "Sound", "sonnette d'entrée")
     disturb(page, "uploads", "delayed")
     upload(page, tmp_path, contents)
     expect(page.locator("#teach-status")).to_contain_text("Uploading")
@@ -113,13 +124,82 @@ def test_uploads_stay_with_their_own_name_and_get_advice_for_the_page(page, site
     disturb(page)
     page.evaluate("release()")
     expect(page.locator("#teach-error")).to_contain_text("<b>notes.wav: It is damaged")
-    others = button(page, "2 takes of sonnette d entrée not kept yet")
+    others = button(page, "2 takes of sonnette d'entrée not kept yet")
     expect(others).to_be_visible()
     expect(page.locator("#takes .take")).to_have_count(0)
     others.click()
-    expect(page.locator("#name")).to_have_value("sonnette d entrée")
+    expect(page.locator("#name")).to_have_value("sonnette d'entrée")
     expect(page.locator("#takes .title")).to_have_text(["silent.wav", "<img src=x>.wav"])
     expect(page.locator("#takes .error").first).to_have_text("It is silent. Choose a file with sound in it.")
+
+
+def test_keep_saves_the_part_that_the_sliders_show_under_the_files_own_name(page, site, tmp_path):
+    start_teaching(page, "Sound", "Ann’s timer")
+    disturb(page, r"takes/\w+$", "offline")
+    sound = take(lambda rng: np.tile(chirps(rng), 3), site.room.rng)
+    upload(page, tmp_path, {"Ann's egg timer.wav": wav_bytes(sound)})
+    row = page.locator("#takes .take")
+    expect(row.locator(".error")).to_contain_text("does not answer")
+    disturb(page)
+    button(row, "Try again").click()
+    button(row, "Set part").click()
+    row.get_by_label("From").fill("1")
+    row.get_by_label("To").fill("2.5")
+    keep(row)
+    (file,) = files(site, "Ann’s timer")
+    assert (file.name, read_part(file)) == ("Ann's egg timer.wav", (RATE, 5 * RATE // 2))
+    button(page, "Done").click()
+    button(open_class(page, "Ann’s timer"), "Remove sound").click()
+    expect(page.locator("#toast")).to_contain_text("It is in effect now.")
+
+
+def test_a_part_of_the_empty_room_cannot_be_kept(page, site):
+    start_teaching(page, "Sound", "nothing")
+    page.locator("#record").click()
+    expect(page.locator("#recording")).to_be_visible()
+    site.room.play(np.zeros(RATE))
+    button(page, "Stop").click()
+    row = page.locator("#takes .take")
+    button(row, "Set part").click()
+    row.get_by_label("From").fill("1")
+    row.get_by_label("To").fill("2")
+    button(row, "Learn this part").click()
+    expect(row.locator(".part")).to_be_hidden()
+    expect(row.locator(".error")).to_contain_text("stands out")
+    expect(button(row, "Keep")).to_be_hidden()
+
+
+def test_one_moment_is_kept_once_and_a_double_tap_removes_one_take(page, site):
+    before = files(site, "doorbell")
+    site.room.play(np.pad(doorbell(site.room.rng), (5 * RATE, 0)))
+    start_teaching(page, "Sound", "doorbell")
+    row = page.locator("#takes .take").first
+    for outcome in ("Saved as doorbell.", "has that take already"):
+        page.locator("#recent").click()
+        expect(button(row, "Keep")).to_be_visible()
+        assert outcome in keep(row)
+        site.room.play(np.zeros(RATE))
+    assert len(files(site, "doorbell")) == len(before) + 1
+
+    button(page, "Done").click()
+    disturb(page, "grade$", "offline")
+    rows = open_class(page, "doorbell").locator(".take")
+    expect(rows.locator(".set-part:enabled")).to_have_count(len(before) + 1)
+    tap_twice(button(rows.first, "Remove"), pause_ms=500)
+    expect(page.locator("#toast")).to_contain_text("It is in effect now.")
+    assert len(files(site, "doorbell")) == len(before)
+    tap_twice(button(page, "Undo"))
+    expect(rows).to_have_count(len(before) + 1)
+
+
+def test_back_closes_the_dialog_and_the_dialog_leaves_no_step_behind(page, site):
+    for close in (lambda: page.evaluate("history.back()"), button(page, "Done").click):
+        button(page, "Teach a sound").click()
+        wait_until(lambda: page.evaluate("history.state"))
+        close()
+        expect(page.locator("#teach")).to_be_hidden()
+        wait_until(lambda: not page.evaluate("history.state"))
+        assert page.url == site.url
 
 
 def test_a_file_over_the_limit_is_refused_before_it_is_sent(page, tmp_path):
@@ -159,8 +239,10 @@ def test_a_scene_opens_and_is_renamed_removed_exported_and_imported(page, site, 
     expect(row.locator(".description")).to_contain_text("10.0 s")
     button(row, "Rename").click()
     row.get_by_label("New name").fill("Rain")
+    row.get_by_label("New name").evaluate("one => scrollBy(0, one.getBoundingClientRect().bottom - innerHeight + 90)")
     page.keyboard.press("Enter")
     expect(row.locator("form .error")).to_contain_text("taught already")
+    assert_in_plain_view(row.locator("form .error"))
     row.get_by_label("New name").fill("Lüfter")
     page.keyboard.press("Enter")
     row = page.locator('#scenes li[data-key="Lüfter"]')

@@ -4,6 +4,7 @@ import re
 import socket
 from contextlib import closing
 
+import click
 import household
 import numpy as np
 import pytest
@@ -16,7 +17,7 @@ from web_server import client_of
 from earmark.audio.wav import wav_bytes
 from earmark.cli.main import cli
 from earmark.clients import Event
-from earmark.clients.web.access import load_secret, secret_file
+from earmark.clients.web.access import detection_link, load_secret, secret_file
 from earmark.evaluation.demo_sounds import quiet_room
 from earmark.store.config.settings import load_config
 
@@ -38,6 +39,17 @@ def test_a_new_secret_shuts_out_the_old_at_once(client, config):
     secret = load_secret(config, renew=True)
     assert client.get("/api/overview").status_code == 401
     assert client.get("/api/overview", headers={"Authorization": f"Bearer {secret}"}).status_code == 200
+
+
+def test_the_qr_code_holds_the_first_link_in_dark_modules_whatever_the_terminals_colours(config):
+    import segno
+
+    config.write_text("web: {listen: 0.0.0.0}\n")
+    lines = CliRunner().invoke(cli, ["web", "--qr", "-c", str(config)], color=True).stdout.splitlines()
+    assert lines[0] == f"{detection_link(load_config(config).web)}#{load_secret(config)}"
+    drawn = [click.unstyle(line) for line in lines if line.startswith("\x1b[97m\x1b[40m")]  # white on black
+    is_dark = np.array([[one not in light for one in line] for line in drawn for light in ("█▀", "█▄")])
+    np.testing.assert_array_equal(is_dark[:-1], list(map(list, segno.make_qr(lines[0]).matrix_iter())))
 
 
 def test_an_emptied_secret_admits_nobody(client, config):
