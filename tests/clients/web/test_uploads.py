@@ -26,6 +26,7 @@ needs.module("flask", extra="web")
 
 from earmark.clients.web.uploads import PIECE_BYTES  # noqa: E402
 
+UNIT = Path(__file__).parents[3] / "systemd/earmark-web.service"
 RING = wav_bytes(take(doorbell, np.random.default_rng(0)))
 
 
@@ -104,10 +105,13 @@ def test_long_uploads_are_all_kept_in_little_memory_and_reach_no_disk_before(con
     eleven_minutes = recording(11)
     upload(client_of(config), RING)  # compiles the kernels, which is not what is measured
     strace = [needs.program("strace"), "-f", "--seccomp-bpf", "-qq", "-e", "trace=openat", "-o", trace]
-    with subprocess.Popen([*strace, *EARMARK, "web", "-c", config]) as tracer, ThreadPoolExecutor(1) as pool:
+    env = os.environ | dict(re.findall(r"^Environment=(MALLOC_\w+)=(.*)", UNIT.read_text(), re.MULTILINE))
+    with subprocess.Popen([*strace, *EARMARK, "web", "-c", config], env=env) as tracer, ThreadPoolExecutor(1) as pool:
         wait_until(lambda: listens(port))
         (pid,) = children_of(tracer.pid)
         try:
+            ask("GET", f"takes/{send('event', RING)}")
+            loaded_mib = memory_mib(pid)  # with its libraries and kernels
             work, peak_mib = pool.submit(send_two_and_play), 0
             while wait([work], 0.005).not_done:
                 peak_mib = max(peak_mib, memory_mib(pid))
@@ -118,6 +122,6 @@ def test_long_uploads_are_all_kept_in_little_memory_and_reach_no_disk_before(con
             ask("POST", f"takes/{tokens[0]}/keep", {"name": "bell"})
         finally:
             os.kill(pid, signal.SIGTERM)
-    assert peak_mib < 250
+    assert peak_mib - loaded_mib < 53
     sizes = sorted(file.stat().st_size for file in tmp_path.glob("sounds/*/*"))
     assert sizes == [44 + minutes * 60 * 32000 for minutes in (11, 20)]
