@@ -115,9 +115,11 @@ class Listener:
             self._keep_clips(unfinished_too=True)
 
     def change_source(self) -> None:
+        if self.state == "paused":  # so that a noise gate need not show itself again
+            return
         self.interrupt("reload")
         self._signal = SignalWatch()
-        if not self.problem and self.state != "paused":
+        if not self.problem:
             self._enter("starting", None)
 
     def set_paused(self, is_paused: bool) -> None:

@@ -86,7 +86,8 @@ class Topics(DeviceTopics):
 
     def discovery(self, config: Config, classes: Mapping[str | None, Classes]) -> dict[str, str]:
         """The payload of each entity, by its discovery topic. `classes` are each input's."""
-        link, payloads = detection_link(config.web), {}
+        link = detection_link(config.web)
+        payloads: dict[str, str] = {}
         for input_name in dict.fromkeys([None, *classes]):
             entities = self._sensors(input_name, classes.get(input_name))
             entities |= self._while_daemon_runs(config, input_name)

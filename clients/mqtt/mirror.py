@@ -118,15 +118,17 @@ class Mirror:
     def _states(self, input_name: str | None) -> dict[str, str]:
         topics, classes, scene = self.topics.of(input_name), self._classes[input_name], self._scenes.get(input_name)
         one = self._inputs.get(input_name)
-        learnt = {"listening": one.classes, "paused": Classes()}.get(one.state, classes) if one else classes
+        heard = classes
+        if one and one.state in ("listening", "paused"):
+            heard = one.classes if one.state == "listening" else Classes()
         sounding = self._sounding.keys() - {event.key for event in self.pending if event.message_id is None}
         states = {topics.scene: scene or UNKNOWN_SCENE} if classes.scenes else {}
         states[topics.level] = self._levels.get(input_name, _UNKNOWN)
         states[topics.listening] = _binary(one.state != "paused") if one else _UNKNOWN
         for name in classes.events:
-            states[topics.sounding(name)] = _binary((input_name, name) in sounding, name in learnt.events)
+            states[topics.sounding(name)] = _binary((input_name, name) in sounding, name in heard.events)
         for name in classes.scenes:
-            states[topics.in_scene(name)] = _binary(name == scene, name in learnt.scenes)
+            states[topics.in_scene(name)] = _binary(name == scene, name in heard.scenes)
         return states
 
     def _availability(self, input_name: str | None) -> str:

@@ -109,7 +109,7 @@ class Setting:
 
     def fail(self, problem: str) -> NoReturn:
         node: Any = self._node
-        if isinstance(node, yaml.ScalarNode) and _may_hold_secret(node.start_mark, node.end_mark.pointer):
+        if isinstance(self._node, yaml.ScalarNode) and _may_hold_secret(node.start_mark, node.end_mark.pointer):
             problem = problem.replace(repr(node.value.strip()), "(not shown)")
         raise ConfigError(f"{self.file}, line {self.line}: {self.name + ': ' if self.name else ''}{problem}")
 

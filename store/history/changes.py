@@ -24,11 +24,11 @@ def end_last_run(run: str, now: float, booted: float, connection: sqlite3.Connec
     A killed daemon died at an unknown moment after its last write, and before this start or the boot.
     """
     (latest,) = connection.execute("SELECT ifnull(max(time), 0) FROM occurrences WHERE time <= ?", [now]).fetchone()
-    _end_open(f"series IN ({STOPS}) AND time < ?", 0, connection, latest)  # it was dated by a clock that was behind
+    _end_open(f"series IN ({STOPS}) AND time < ?", 0, connection, latest)  # dated by a clock that was behind: void
     if not (last := last_run(connection, other_than=run)) or is_stopped(connection):
         return
     name, written, has_stopped = last
-    if written < latest:
+    if written < latest:  # the last run's clock was behind
         _end_open("1", written, connection)
         written = latest
     gone = written if has_stopped else booted if written < booted else now

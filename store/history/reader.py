@@ -129,16 +129,15 @@ class History:
         with self._transaction() as database:
             series, now, kill = _series(database, only), time.time(), _unnoticed_kill(database, is_running)
             rows = [row for id_ in without for row in database.execute(f"{_ROWS} WHERE id = ?", [id_])]
-            left_out = _occurrences([row for row in rows if row[3] is not None], series)
+            left_out = _occurrences(rows, series)
+            heard_until = kill.time if kill else now
             # (series, start, end) of the time that is still to be shared out among the periods
             spans = _spans_across(database, edges[0])
-            for start, id_, n, _, _ in database.execute(f"{_ROWS} INDEXED BY unfinished WHERE duration_s IS NULL"):
-                if id_ in without:
-                    left_out += _occurrences([(start, id_, n, 0.0, None)], series)
-                else:
-                    spans.append((n, start, kill.time if kill and n in series and series[n].kind != "outage" else now))
+            for start, _, n, *_ in database.execute(f"{_ROWS} INDEXED BY unfinished WHERE duration_s IS NULL"):
+                if n in series:
+                    spans.append((n, start, now if series[n].kind == "outage" else heard_until))
             if kill and only.admits(killed := Series("outage", "killed")):
-                series[0] = killed
+                series[0] = killed  # stored ids count from 1
                 spans.append((0, kill.time, now))
             for period, (start, stop) in zip(periods, pairwise(edges), strict=True):
                 for n, first, last in spans:
@@ -154,7 +153,7 @@ class History:
                 for one in left_out:
                     total = period[Series(one.kind, one.name, one.input)]
                     total.count -= start <= one.time < stop
-                    total.duration_s -= overlap_s(one.span(now), (start, stop))
+                    total.duration_s -= overlap_s(one.span(heard_until), (start, stop))
         return [
             {key: total for key, total in period.items() if total.count or total.duration_s > _NO_TIME_S}
             for period in periods

@@ -9,6 +9,7 @@ from rigs.virtual_microphone import VirtualMicrophone
 
 from earmark.clients import Status
 from earmark.evaluation.demo_sounds import doorbell
+from earmark.store.config.action_lock import only_instance
 
 
 @pytest.fixture
@@ -75,7 +76,7 @@ def test_devices_lists_the_inputs(microphone):
 
 
 def test_every_signal_says_so_when_a_class_cannot_be_heard_and_when_an_action_fails(tmp_path):
-    with live_room(tmp_path, actions=[{"when": "deaf", "run": ["true"]}]) as room:
+    with live_room(tmp_path, actions=[{"when": "deaf", "run": ["true"]}]) as room, only_instance(room.config):
         room.control.report_actions(["The action on line 9 failed."])
         assert "line 9 failed" in findings(household.earmark("doctor", "-c", room.config))["problem", "Actions"]
         room.config.write_text(room.config.read_text().replace("events:\n", "events:\n  gong: {examples: gone}\n"))

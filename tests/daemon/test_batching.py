@@ -4,6 +4,7 @@ import subprocess
 import sys
 from dataclasses import replace
 from types import SimpleNamespace
+from unittest.mock import Mock
 
 import household
 import numpy as np
@@ -49,10 +50,10 @@ class Room:
 
     def __init__(self, is_live):
         self.position, self.announced = 0, []
-        outputs = SimpleNamespace(announce=lambda _, decision, origin: self.announced.append((decision, self.position)))
+        outputs = Mock(announce=lambda _, decision, origin: self.announced.append((decision, self.position)))
         self.listener = Listener(None, outputs, lambda: None)
         self.listener.retrain(household.model_set())
-        self._source = SimpleNamespace(is_live=is_live, name="the test")
+        self._source = SimpleNamespace(is_live=is_live, name="the test", stall_s=np.inf)
 
     def hear(self, samples):
         for tick in samples[: len(samples) // TICK * TICK].reshape(-1, TICK):

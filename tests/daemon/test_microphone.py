@@ -2,11 +2,12 @@
 
 import signal
 from contextlib import contextmanager
+from itertools import groupby
 
 import household
 import numpy as np
 import pytest
-from quirks import quirky_card, site
+from quirks import patient_pipe, quirky_card, site
 from rigs.running_daemon import RunningDaemon, children_of, free_endpoint, is_alive, wait_until
 from rigs.virtual_microphone import VirtualMicrophone
 
@@ -110,6 +111,16 @@ def test_zeros_are_reported_and_reopened_and_a_sound_through_a_noise_gate_is_hea
         daemon.expect_state("listening")
         daemon.expect(Event, name="doorbell", state="end", reason="ended")
         assert daemon.starts() == ["doorbell"]
+
+
+def test_a_noise_gate_that_has_shown_itself_is_no_outage(tmp_path):
+    home = household.make(tmp_path, publish={"endpoint": free_endpoint()})
+    with RunningDaemon(home.config, "--input", "-", env=patient_pipe(tmp_path)) as daemon:
+        for seed in range(3):
+            daemon.feed(np.pad(doorbell(np.random.default_rng(seed)), (30 * RATE, 30 * RATE)))
+        assert daemon.finish() == 0
+    states = [state for state, _ in groupby(item.state for item in daemon.received if isinstance(item, Status))]
+    assert states.count("no_signal") == 1 and daemon.starts() == 3 * ["doorbell"]
 
 
 def test_a_killed_sound_server_ends_the_open_event_once_and_the_outage_is_counted(tmp_path, microphone):
