@@ -2,6 +2,7 @@
 
 Each round teaches a household and visits its scenes in a random order, for 30 s each. A taught scene is judged from 5 s
 into its visit, and an untaught one from 15 s. Visits that are named rightly alone are then heard again, disturbed.
+YAMNet is used if it is installed.
 """
 
 import argparse
@@ -10,21 +11,17 @@ from pathlib import Path
 
 import numpy as np
 from helpers.scene_households import CLIP, HOUSEHOLDS, VISIT, excerpt
+from helpers.scene_systems import installed_encoder
 
 from earmark.kernels.filtering import from_db
 from earmark.kernels.spectrum import power_spectrum
 from earmark.kernels.timing import HOP, RATE
 from earmark.models.decisions import UNKNOWN_SCENE
 from earmark.models.scenes.estimation import fit_scene, scene_features
-from earmark.models.scenes.features import FeatureStream
 from earmark.models.scenes.stage import SceneStage
 from earmark.training.takes.material import pick
 
 TAUGHT_SETTLES, UNKNOWN_SETTLES = 5 * RATE, 15 * RATE
-
-
-def features(samples):
-    return FeatureStream().push(power_spectrum(samples[: len(samples) // HOP * HOP]))
 
 
 def disturbances(visit, interruptions, rng):
@@ -42,22 +39,23 @@ def disturbances(visit, interruptions, rng):
 
 
 def prepare(household, rng):
-    """The features of a tour, its visits, and the features of each taught visit alone and disturbed."""
+    """A tour, its visits, and each taught visit alone and disturbed."""
     visits = [household.visits[k] for k in rng.permutation(len(household.visits))]
     disturbed = [
-        (name, features(visit), {how: features(x) for how, x in disturbances(visit, household.interruptions, rng)})
+        (name, visit, dict(disturbances(visit, household.interruptions, rng)))
         for name, _, visit in visits
         if name != UNKNOWN_SCENE
     ]
-    return features(np.concatenate([visit for *_, visit in visits])), [visit[:2] for visit in visits], disturbed
+    return np.concatenate([visit for *_, visit in visits]), [visit[:2] for visit in visits], disturbed
 
 
 def measure(stage, tour, visits, disturbed):
     """Yields (measure, outcome)."""
 
-    def listen(stream):
+    def listen(samples):
         stage.reset()
-        return stage.push_features(*stream)
+        samples = samples[: len(samples) // HOP * HOP].astype(np.float32)
+        return stage.push(samples, power_spectrum(samples))
 
     changes = listen(tour)
     names, decided = np.array([UNKNOWN_SCENE, *(c.name for c in changes)]), [c.decided_sample for c in changes]
@@ -92,15 +90,19 @@ def report(outcomes):
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("data", type=Path, help="the scorecard's data folder")
-    parser.add_argument("--households", nargs="+", choices=HOUSEHOLDS, default=["places", "sink-1", "sink-5"])
+    parser.add_argument("--households", nargs="+", choices=HOUSEHOLDS, default=list(HOUSEHOLDS))
     parser.add_argument("--rounds", type=int, default=10)
     options = parser.parse_args()
+    encoder = installed_encoder()
     for name in options.households:
         rng, outcomes = np.random.default_rng(0), []
         for _ in range(options.rounds):
             household = HOUSEHOLDS[name](options.data, rng)
-            models = {scene: fit_scene(list(map(scene_features, clips))) for scene, clips in household.examples.items()}
-            outcomes += measure(SceneStage(models), *prepare(household, rng))
+            models = {
+                scene: fit_scene([scene_features(clip, encoder) for clip in clips])
+                for scene, clips in household.examples.items()
+            }
+            outcomes += measure(SceneStage(models, encoder), *prepare(household, rng))
         print(f"\n{name}")
         report(outcomes)
 

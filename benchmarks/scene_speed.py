@@ -9,7 +9,7 @@ import librosa
 import numpy as np
 from helpers.dtw import dtw_distance
 from helpers.scene_clips import N_BANDS
-from helpers.scene_systems import PaperHsmm
+from helpers.scene_systems import PaperHsmm, installed_encoder
 from hmmlearn.hmm import GaussianHMM
 from threadpoolctl import threadpool_limits
 
@@ -75,18 +75,18 @@ def time_likelihood(audio):
 
 
 def time_enrolment(audio, seconds, rounds):
-    samples = np.resize(audio, seconds * RATE)
-    row(f"Enrolling a scene from {seconds} s", rounds, lambda: fit_scene([scene_features(samples)]))
+    samples, encoder = np.resize(audio, seconds * RATE), installed_encoder()
+    row(f"Enrolling a scene from {seconds} s", rounds, lambda: fit_scene([scene_features(samples, encoder)]))
 
 
 def time_listening(audio, n_scenes):
-    examples = np.split(np.resize(audio, n_scenes * 10 * RATE), n_scenes)
-    stage = SceneStage({str(k): fit_scene([scene_features(example)]) for k, example in enumerate(examples)})
+    examples, encoder = np.split(np.resize(audio, n_scenes * 10 * RATE), n_scenes), installed_encoder()
+    stage = SceneStage({str(k): fit_scene([scene_features(one, encoder)]) for k, one in enumerate(examples)}, encoder)
     minute, spectra = np.resize(audio[::-1], 60 * RATE), SpectrumStream()
 
     def listen(n_pushes):
         for block in np.split(minute, n_pushes):
-            stage.push(spectra.push(block))
+            stage.push(block, spectra.push(block))
 
     for how, n_pushes in (("from a file", 2), ("tick by tick", len(minute) // TICK)):
         row(f"Listening for 60 s {how}, scenes: {n_scenes}", 5, partial(listen, n_pushes))

@@ -1,7 +1,7 @@
 """The households that the scene benchmarks teach and visit. DATA is the scorecard's data folder."""
 
 import functools
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -9,8 +9,6 @@ from earmark.audio import decoding
 from earmark.audio.level import at_level
 from earmark.kernels.timing import RATE
 from earmark.models.decisions import UNKNOWN_SCENE
-from earmark.training.scene_priors import simulation
-from earmark.training.scene_priors.material import read_material
 from earmark.training.sources import index_rows
 from earmark.training.takes.material import pick
 from helpers.soundscape import PLACES
@@ -76,34 +74,8 @@ def sink(data, rng, n_clips):
     return Household({name: clips[name][:n_clips] for name in clips}, visits, _interruptions(data))
 
 
-@functools.cache
-def _held_out_material(data):
-    return read_material(data / "ambience/train", data / "esc50", data / "open").split()[1]
-
-
-def simulated(data, rng):
-    """The development set, on which the tracker's settings are chosen: six scenes taught from one clip, two not."""
-    material = _held_out_material(data)
-    room = simulation.invent_room(material, rng)
-
-    def day(scene, half, n_clips):
-        today = simulation.another_day(scene, room, material, rng)
-        return np.concatenate([simulation.render(*today, half, rng) for _ in range(n_clips)])[:VISIT]
-
-    scenes = simulation.invent_scenes(material, 9, rng)
-    other = scenes.pop()
-    examples = {str(k): [day(scene, 0, 1)] for k, scene in enumerate(scenes[:6])}
-    visits = [
-        (str(k), "taught", day(scene, 1, 3)) if k < 6 else (UNKNOWN_SCENE, "another scene", day(scene, 1, 3))
-        for k, scene in enumerate(scenes)
-    ]
-    talk = replace(other, layers=[simulation.Layer(material.talk, 0, 0, 1, 1, 0)], passing=None, variation=1)
-    return Household(examples, visits, {"another scene": [day(other, 0, 1)], "talk": [day(talk, 0, 1)]})
-
-
 HOUSEHOLDS = {
     "places": places,
     "sink-1": functools.partial(sink, n_clips=1),
     "sink-5": functools.partial(sink, n_clips=5),
-    "simulated": simulated,
 }

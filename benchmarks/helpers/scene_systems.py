@@ -13,12 +13,15 @@ from earmark.kernels.hsmm import ForwardFilter
 from earmark.kernels.hsmm_gibbs import HsmmPrior, learn_hsmm
 from earmark.kernels.mel import MelBands
 from earmark.kernels.mfcc import N_MFCC, mfcc_of_log_mel
-from earmark.kernels.spectrum import BINS
-from earmark.kernels.timing import HOP_FRAMES
-from earmark.models.scenes.features import RIPPLES, FeatureStream
+from earmark.kernels.spectrum import BINS, WINDOW
+from earmark.kernels.timing import FRAME, HOP_FRAMES
+from earmark.models.enrolment import Learners
+from earmark.models.scenes.features import EMBEDDING, RIPPLES, FeatureStream
 from earmark.models.scenes.model import learn_scene
 from earmark.models.scenes.priors import shipped_priors
-from earmark.models.scenes.scorer import SceneScorer, log_probabilities
+from earmark.models.scenes.scorer import SceneScorer
+from earmark.models.spec import EnrolmentSpec
+from earmark.store.yamnet_file import yamnet_path
 from earmark.training.scene_priors.statistics import learn_lda
 from helpers.dtw import dtw_distance
 from helpers.scene_clips import N_BANDS
@@ -26,6 +29,7 @@ from helpers.scene_clips import N_BANDS
 _CENTRE_BINS = np.average(np.tile(np.arange(BINS), (N_BANDS, 1)), 1, MelBands(N_BANDS).weights)
 _INTERPOLATION = np.float32([np.interp(np.arange(BINS), _CENTRE_BINS, band) for band in np.eye(N_BANDS)])
 _LEAST_OTHERS = 8  # fewer scenes span too few directions
+_EMBEDDED_EVERY = 16  # hops of a test clip: three windows in 10 s, about as the daemon takes
 N_DIMS = 3 * N_MFCC
 N_SWEEPS = 6
 PAPER_PRIORS = {
@@ -35,6 +39,18 @@ PAPER_PRIORS = {
     "duration_rate": (60, 2),
     "transition_weight": (1, 0.25),
 }
+
+
+def installed_encoder():
+    """The daemon's: with YAMNet, if it is installed."""
+    return Learners(EnrolmentSpec(yamnet=yamnet_path())).scenes.encoder
+
+
+def _noise_of(power):
+    """Samples with these spectra, from random phases and overlap-add."""
+    phases = np.exp(2j * np.pi * np.random.default_rng(0).random(power.shape, np.float32))
+    frames = np.fft.irfft(np.sqrt(power) * phases) * np.sqrt(np.hanning(WINDOW))
+    return (frames[:, :FRAME] + np.roll(frames[:, FRAME:], 1, 0)).astype(np.float32).ravel()
 
 
 class System:
@@ -93,13 +109,16 @@ class Default(System):
 
     name = "default"
 
-    @staticmethod
-    def features(frames):
-        """The spectrum is interpolated between the mel bands, so it has no ripples."""
+    def __init__(self, train, test):
+        self.encoder = installed_encoder()
+        super().__init__(train, test)
+
+    def features(self, frames):
+        """The spectrum is interpolated between the mel bands, so it has no ripples. The encoders hear noise of it."""
         power = np.exp(frames[: len(frames) // HOP_FRAMES * HOP_FRAMES] @ _INTERPOLATION)
-        rows, _ = FeatureStream().push(power)
+        rows, audio, _ = FeatureStream().push(_noise_of(power), power)
         rows[:, RIPPLES] = 0
-        return rows
+        return np.hstack([rows, self.encoder.embed_each_hop(audio)])
 
     def prepare(self, scenes):
         others = [
@@ -108,9 +127,9 @@ class Default(System):
         priors = replace(shipped_priors(), lda=learn_lda(others)) if len(others) >= _LEAST_OTHERS else shipped_priors()
 
         def classify(taught, tests):
-            scorer = SceneScorer([learn_scene(self._of(row), priors) for row in taught], priors)
-            evidence = scorer.evidence_of([self.test[k] for k in tests])
-            return log_probabilities(evidence, priors.calibrator)[:, :-1].argmax(1)
+            scorer = SceneScorer([learn_scene(self._of(row), priors) for row in taught], priors, self.encoder)
+            evidence = [scorer.evidence_of(self.test[k], self.test[k][::_EMBEDDED_EVERY, EMBEDDING]) for k in tests]
+            return scorer.log_probabilities(np.array(evidence))[:, :-1].argmax(1)
 
         return classify
 

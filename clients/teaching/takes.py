@@ -148,10 +148,10 @@ def _problem(kind: TakeKind, heard: np.ndarray, has_sound: bool, is_file: bool) 
         remedy = "Record it again from" if is_file else "Lower the microphone's level on the Pi, or move it"
         return f"It is clipped. {remedy} further away."
     if kind == "scene":
-        from ...models.scenes.estimation import usable_features  # here, since its kernels take memory
+        from ...models.scenes.estimation import usable_hops  # here, since its kernels take memory
 
         try:
-            usable_features(heard)
+            usable_hops(heard)
         except RecordingError as error:
             return str(error)
     return None

@@ -10,18 +10,18 @@ import numpy as np
 from ...errors import RecordingError
 from ...kernels.timing import HOP, RATE
 from .embeddings import SceneEncoder
-from .features import features_of
+from .features import Hops, hops_of
 from .model import SceneModel, learn_scene, sample_stretches, spread_indices
 from .priors import SHIPPED, shipped_priors
 
-__all__ = ["SceneFeatures", "SceneModel", "fingerprint", "fit_scene", "scene_features", "usable_features"]
+__all__ = ["SceneFeatures", "SceneModel", "fingerprint", "fit_scene", "scene_features", "usable_hops"]
 
 SHORTEST_S = 3
 
 
 @dataclass(frozen=True)
 class SceneFeatures:
-    features: np.ndarray  # (n_hops, n_features)
+    features: np.ndarray  # (n_hops, n_features + the embedding's width)
 
 
 @functools.cache
@@ -30,18 +30,19 @@ def fingerprint() -> str:
     return hashlib.sha256(SHIPPED.read_bytes()).hexdigest()
 
 
-def usable_features(samples: np.ndarray) -> np.ndarray:
+def usable_hops(samples: np.ndarray) -> Hops:
     """Of one example, 16 kHz mono, without its digital silence. Raises RecordingError if it teaches nothing."""
-    features = features_of(samples)
-    if len(samples) >= HOP and not len(features):
+    hops = hops_of(samples)
+    if len(samples) >= HOP and not len(hops.features):
         raise RecordingError("It is silent. Check that the microphone is not muted, and record it again.")
-    if len(features) < SHORTEST_S * RATE // HOP:
+    if len(hops.features) < SHORTEST_S * RATE // HOP:
         raise RecordingError(f"It holds under {SHORTEST_S} s of sound, too short for a scene. Record 10 s or more.")
-    return features
+    return hops
 
 
 def scene_features(samples: np.ndarray, encoder: SceneEncoder) -> SceneFeatures:
-    return SceneFeatures(usable_features(samples))
+    hops = usable_hops(samples)
+    return SceneFeatures(np.hstack([hops.features, encoder.embed_each_hop(hops.audio)]))
 
 
 def fit_scene(examples: Sequence[SceneFeatures]) -> SceneModel:

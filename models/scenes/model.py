@@ -1,4 +1,4 @@
-"""One taught scene: an HSMM of its MFCCs, and the means of its views."""
+"""One taught scene: an HSMM of its MFCCs, and the means of its views and embeddings."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -7,8 +7,9 @@ import numpy as np
 
 from ...kernels.hsmm import Hsmm
 from ...kernels.hsmm_gibbs import HsmmPrior, learn_hsmm
+from .features import EMBEDDING
 from .priors import MfccCovariances, ScenePriors
-from .views import VIEWS, mfcc_frames, views_of
+from .views import LDA, mfcc_frames, views_of
 
 STRETCH_HOPS = 42  # about 10 s
 _MOST_STRETCHES = 60  # more than these teach nothing more
@@ -23,7 +24,7 @@ _TRANSITION_WEIGHT = (1.0, 0.25)
 
 @dataclass(frozen=True)
 class SceneModel(Hsmm):
-    prototypes: np.ndarray  # (n_prototypes, N_COLUMNS), the mean views of each way in which it sounds
+    prototypes: np.ndarray  # (n_prototypes, n_columns), the mean views and embedding of each way in which it sounds
     n_hops: np.ndarray  # (n_prototypes,), how many each is the mean of
 
 
@@ -31,7 +32,8 @@ def learn_scene(stretches: Sequence[np.ndarray], priors: ScenePriors) -> SceneMo
     """From the features of stretches of about 10 s, each (n_hops, n_features). Deterministic."""
     n_hops = np.array([len(stretch) for stretch in stretches])
     hsmm = learn_mfcc_hsmm(stretches, priors.covariances, min(_MOST_STATES, 2 + round(n_hops.sum() / STRETCH_HOPS)))
-    prototypes, n_hops = _merge(np.array([views_of(stretch, priors).mean(0) for stretch in stretches]), n_hops)
+    means = [np.hstack([views_of(stretch, priors), stretch[:, EMBEDDING]]).mean(0) for stretch in stretches]
+    prototypes, n_hops = _merge(np.array(means), n_hops)
     return SceneModel(**vars(hsmm), prototypes=prototypes, n_hops=n_hops)
 
 
@@ -64,7 +66,7 @@ def sample_stretches(features: np.ndarray, n_examples: int) -> list[np.ndarray]:
 def _merge(means: np.ndarray, counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Agglomerative clustering by Ward's criterion."""
     while len(means) > _MOST_PROTOTYPES:
-        points = means[:, VIEWS["lda"]]
+        points = means[:, LDA]
         costs = np.square(points[:, None] - points).sum(-1) / (1 / counts[:, None] + 1 / counts)
         np.fill_diagonal(costs, np.inf)
         kept, gone = divmod(int(costs.argmin()), len(means))

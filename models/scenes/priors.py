@@ -22,17 +22,12 @@ class Linear:
 
 
 @dataclass(frozen=True)
-class Mlp:
-    """A perceptron with one hidden layer of rectifiers."""
+class Rules:
+    """The weights of the scorer's regressions."""
 
-    hidden: np.ndarray  # (n_hidden, n_inputs)
-    hidden_bias: np.ndarray
-    output: np.ndarray  # (n_outputs, n_hidden)
-    output_bias: np.ndarray
-
-    def __call__(self, rows: np.ndarray) -> np.ndarray:
-        hidden = np.maximum(row_products(rows, self.hidden) + self.hidden_bias, 0)
-        return row_products(hidden, self.output) + self.output_bias
+    presence: np.ndarray  # whether a taught scene is heard
+    builtin: np.ndarray  # which one, without YAMNet
+    yamnet: np.ndarray  # and with it
 
 
 @dataclass(frozen=True)
@@ -44,10 +39,9 @@ class MfccCovariances:
 @dataclass(frozen=True)
 class ScenePriors:
     lda: Linear  # of textures: linear discriminant analysis
-    embedding: Mlp  # of textures: trained so that one scene's days lie close together
     covariances: MfccCovariances
     background: Hsmm  # the universal background model, against which a scene's likelihood is measured
-    calibrator: Mlp  # evidence -> the log odds of a scene against "unknown"
+    rules: Rules
 
     def save(self, path: Path) -> None:
         parts = asdict(self).items()

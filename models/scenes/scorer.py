@@ -1,44 +1,50 @@
-"""How well a window of audio fits each taught scene."""
+"""Two logistic regressions on a window of audio: whether a taught scene is heard, and which."""
 
 from collections.abc import Sequence
 
 import numpy as np
 
 from ...kernels.hsmm import ForwardFilter
-from ...kernels.products import unit_rows
-from ...kernels.similarities import N_SIMILARITIES, similarities
+from ...kernels.products import row_products, unit_rows
+from .embeddings import SceneEncoder
 from .features import MFCC_FRAMES
 from .model import SceneModel
-from .priors import Mlp, ScenePriors
-from .views import LEVEL, N_COLUMNS, VIEWS, mfcc_frames, views_of
+from .priors import ScenePriors
+from .ripple_match import Ripples
+from .views import LDA, LEVEL_DB, N_COLUMNS, RIPPLES, mfcc_frames, views_of
 
 _N_AGES = 16  # durations are geometric from here on
 _USUAL_RATIO = 10  # log likelihood ratios beyond this count ever less, so that no hop decides alone
 _LARGEST_DB = 20  # a larger difference of level says nothing more
-_MOST_TAUGHT_HOPS = 210  # the calibrator has met no scene that was taught for longer
-_SHARPNESS = 16  # two prototypes at a cosine of 0.96 are half copies of each other
-_COHORT_SHRINKAGE = 4  # the mean of the taught scenes counts half when there are this many
+_MOST_TAUGHT_HOPS = 210  # the rules were fitted to no scene that was taught for longer
+# Within a match, against 1 for the fine embedding and for the texture.
+_RIPPLE_WEIGHT, _WEIGHT_PER_DB = 1.5, 0.03
+_STAND_IN = 0.5  # the embedding and the texture count this much more where there are no ripples
 
-# What each column of the evidence is drawn from.
-SOURCES = (*(name for name in VIEWS for _ in range(N_SIMILARITIES)), "mfcc", "level", "counts", "counts", "counts")
+EVIDENCE = "source", "likelihood", "match", "heard windows", "taught hops", "constant"
+CHOICE, PRESENCE = slice(0, 3), slice(2, None)  # what each regression reads
 
 
 class SceneScorer:
-    """Turns hops into observations, and the mean observations of windows into probabilities.
+    """Turns hops into observations, and the mean observations of a window, with its embedding, into probabilities.
 
     An observation is a hop's views, and then its log likelihood ratio under each scene's HSMM.
+
+    A scene's match is that of its best prototype, and counts the room's ripples and level too. Its source score leaves
+    the room out: it is from YAMNet's middle layers, or else from the fine embedding and the texture.
     """
 
-    def __init__(self, models: Sequence[SceneModel], priors: ScenePriors) -> None:
-        self._priors = priors
+    def __init__(self, models: Sequence[SceneModel], priors: ScenePriors, encoder: SceneEncoder) -> None:
+        self._priors, self._choice, self._n_middle = priors, getattr(priors.rules, encoder.name), encoder.n_middle
         self._filter = ForwardFilter(priors.background, *models, n_ages=_N_AGES)
-        prototypes = np.concatenate([model.prototypes for model in models])
-        centres = np.array([_centre(model.prototypes) for model in models], np.float32)
-        edges = np.cumsum([0, *(len(model.prototypes) for model in models)])
-        self._views = [(view.start, *_targets(centres[:, view], prototypes[:, view], edges)) for view in VIEWS.values()]
-        self._levels_db, self._firsts = prototypes[:, LEVEL], edges[:-1]
-        taught_hops = np.array([min(model.n_hops.sum(), _MOST_TAUGHT_HOPS) for model in models])
-        self._facts = np.transpose([taught_hops**-0.5, np.full(len(models), 1 / len(models))])
+        prototypes, n_hops = zip(*map(_with_mean, models), strict=True)
+        self._firsts, rows = np.cumsum([0, *map(len, prototypes[:-1])]), np.concatenate(prototypes)
+        self._textures, self._levels_db = rows[:, LDA], rows[:, LEVEL_DB]
+        self._ripples = Ripples(rows[:, RIPPLES], np.concatenate(n_hops))
+        self._middle, fine = np.hsplit(rows[:, N_COLUMNS:], [self._n_middle])
+        self._fine = unit_rows(fine)
+        # Counts enter through bounded functions, so that none lies far from those that the rules were fitted to.
+        self._taught = np.array([min(model.n_hops.sum(), _MOST_TAUGHT_HOPS) ** -0.5 for model in models])
 
     def reset(self) -> None:
         self._filter.reset()
@@ -50,43 +56,63 @@ class SceneScorer:
         ratios = np.arcsinh((likelihoods[:, 1:] - likelihoods[:, :1]) / _USUAL_RATIO)
         return np.concatenate([views_of(features, self._priors), ratios], 1, dtype=np.float32)
 
-    def evidence(self, means: np.ndarray, n_hops: np.ndarray) -> np.ndarray:
-        """The mean observations of some windows, and their lengths -> (n_windows, n_scenes, len(SOURCES)).
+    def evidence(self, means: np.ndarray, n_hops: np.ndarray, embedding: np.ndarray, n_windows: int) -> np.ndarray:
+        """Some windows' mean observations and lengths -> (len(means), n_scenes, len(EVIDENCE)).
 
-        Counts enter through bounded functions, so that none lies far from those that the calibrator has met.
+        They share `embedding`, which is a mean of `n_windows`.
         """
-        out = np.empty((len(means), len(self._firsts), len(SOURCES)), np.float32)
-        for k, view in enumerate(self._views):
-            similarities(means, *view, out, k * N_SIMILARITIES)
-        level_gaps = np.minimum.reduceat(abs(means[:, LEVEL, None] - self._levels_db), self._firsts, 1)
-        out[..., -5], out[..., -4] = means[:, N_COLUMNS:], np.minimum(level_gaps, _LARGEST_DB)
-        out[..., -3], out[..., -2:] = n_hops[:, None] ** -0.5, self._facts
-        return out
+        middle, fine = embedding[None, : self._n_middle], embedding[None, self._n_middle :]
+        sounds = row_products(unit_rows(fine), self._fine) - _distances(means[:, LDA], self._textures)
+        ripples = Ripples(means[:, RIPPLES], n_hops)
+        gaps_db = np.minimum(abs(means[:, LEVEL_DB, None] - self._levels_db), _LARGEST_DB)
+        rooms = _RIPPLE_WEIGHT * ripples.match(self._ripples) - _WEIGHT_PER_DB * gaps_db
+        columns = (
+            self._best(-_distances(middle, self._middle) if self._n_middle else sounds),
+            means[:, N_COLUMNS:],
+            self._best(sounds * (1 + _STAND_IN * ripples.absence(self._ripples)) + rooms),
+            n_windows**-0.5,
+            self._taught,
+            1,
+        )
+        evidence = np.empty((len(means), len(self._firsts), len(EVIDENCE)))
+        for k, column in enumerate(columns):
+            evidence[..., k] = column
+        return evidence
 
-    def evidence_of(self, recordings: Sequence[np.ndarray]) -> np.ndarray:
-        """The evidence of separate recordings' features, each heard from its start."""
-        means = []
-        for features in recordings:
-            self.reset()
-            means.append(self.observe(features).mean(0))
-        return self.evidence(np.array(means), np.array([len(features) for features in recordings]))
+    def evidence_of(self, features: np.ndarray, embeddings: np.ndarray) -> np.ndarray:
+        """Of one separate recording that is heard from its start, and of some of its embeddings."""
+        self.reset()
+        means = self.observe(features).mean(0, keepdims=True)
+        return self.evidence(means, np.array([len(features)]), embeddings.mean(0), len(embeddings))[0]
+
+    def log_probabilities(self, evidence: np.ndarray) -> np.ndarray:
+        """(..., n_scenes, len(EVIDENCE)) -> (..., n_scenes + 1), with "unknown" last."""
+        odds, choices = log_odds(evidence, self._priors.rules.presence), log_choices(evidence, self._choice)
+        return np.concatenate([choices - np.logaddexp(0, -odds), -np.logaddexp(0, odds)], -1)
+
+    def _best(self, scores: np.ndarray) -> np.ndarray:
+        """(n, n_prototypes) -> (n, n_scenes)."""
+        return np.maximum.reduceat(scores, self._firsts, 1)
 
 
-def log_probabilities(evidence: np.ndarray, calibrator: Mlp) -> np.ndarray:
-    """(n_windows, n_scenes, len(SOURCES)) -> (n_windows, n_scenes + 1), with "unknown" last."""
-    odds = np.zeros((len(evidence), evidence.shape[1] + 1))
-    odds[:, :-1] = calibrator(evidence.reshape(-1, len(SOURCES))).reshape(evidence.shape[:2])
-    return odds - np.logaddexp.reduce(odds, axis=1, keepdims=True)
+def log_odds(evidence: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """(..., n_scenes, len(EVIDENCE)) -> (..., 1), of any taught scene against "unknown"."""
+    return np.logaddexp.reduce((evidence[..., PRESENCE] * weights).sum(-1), -1, keepdims=True)
 
 
-def _targets(centres: np.ndarray, prototypes: np.ndarray, edges: np.ndarray) -> tuple[np.ndarray, ...]:
-    """One view, as `similarities` takes it."""
-    cohort = centres.sum(0) / np.float32(len(centres) + _COHORT_SHRINKAGE)
-    rows = np.vstack([cohort, unit_rows(np.concatenate([centres, centres - cohort, prototypes]))], dtype=np.float32)
-    return rows, 1 + 2 * len(centres) + edges, np.linalg.norm([centres, centres - cohort], axis=2)
+def log_choices(evidence: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """(..., n_scenes, len(EVIDENCE)) -> (..., n_scenes), each one's log probability if a taught scene is heard."""
+    scores = (evidence[..., CHOICE] * weights).sum(-1)
+    return scores - np.logaddexp.reduce(scores, -1, keepdims=True)
 
 
-def _centre(prototypes: np.ndarray) -> np.ndarray:
-    """Near copies share one weight, so each way in which a scene sounds counts alike, however long it was taught."""
-    directions = unit_rows(prototypes[:, VIEWS["lda"]])
-    return np.average(prototypes, 0, 1 / ((directions @ directions.T).clip(0) ** _SHARPNESS).sum(1))
+def _with_mean(model: SceneModel) -> tuple[np.ndarray, np.ndarray]:
+    """Its prototypes and their mean, and how many hops each is the mean of."""
+    if len(model.prototypes) == 1:
+        return model.prototypes, model.n_hops
+    return np.vstack([model.prototypes, model.prototypes.mean(0)]), np.append(model.n_hops, model.n_hops.sum())
+
+
+def _distances(rows: np.ndarray, others: np.ndarray) -> np.ndarray:
+    """The mean of an unsteady sound is short, so a distance allows it more than a cosine would."""
+    return np.sqrt(np.square(rows[:, None] - others).sum(-1))

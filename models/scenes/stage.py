@@ -4,23 +4,24 @@ import math
 from bisect import bisect_left
 from collections import deque
 from collections.abc import Iterator, Mapping
+from functools import partial
 from itertools import pairwise
 
 import numpy as np
 
 from ...kernels.change_points import ChangePoints, window_means
-from ...kernels.timing import HOP, HOP_FRAMES
+from ...kernels.timing import HOP
 from ..decisions import UNKNOWN_SCENE, SceneChange
-from .embeddings import SceneEncoder
-from .features import MFCC, FeatureStream
+from .embeddings import WINDOW_HOPS, SceneEncoder
+from .features import MFCC, FeatureStream, Hops
 from .model import SceneModel
 from .priors import shipped_priors
-from .scorer import SceneScorer, log_probabilities
+from .sampling import SegmentEmbedding
+from .scorer import SceneScorer
 from .tracker import MEMORY_HOPS, SHORTEST_HOPS, SceneTracker
-from .views import VIEWS
+from .views import LDA, N_LDA
 
 _STEP_HOPS = 4  # between judgements: 0.96 s
-_SEGMENTED = slice(0, VIEWS["lda"].stop)
 _SEGMENT_PENALTY = 2.0
 
 
@@ -32,7 +33,7 @@ class SceneStage:
     """
 
     def __init__(self, models: Mapping[str, SceneModel], encoder: SceneEncoder) -> None:
-        self._encoder, self._priors = encoder, shipped_priors()
+        self._encoder = encoder
         self._forget()
         self.set_classes(models)
 
@@ -42,15 +43,20 @@ class SceneStage:
 
     def _forget(self) -> None:
         self._features = FeatureStream()
-        self._waiting: list[np.ndarray] = []
-        self._n_hops = 0
+        self._waiting: list[tuple[np.ndarray, np.ndarray]] = []
+        self._n_hops = self._n_heard = 0
         # An open segment may be shorter than is judged, so that a window is not judged while it straddles a change.
-        self._change_points = ChangePoints(_SEGMENTED.stop, _SEGMENT_PENALTY, SHORTEST_HOPS, SHORTEST_HOPS - _STEP_HOPS)
-        self._tracker = SceneTracker()
+        self._change_points = ChangePoints(N_LDA, _SEGMENT_PENALTY, SHORTEST_HOPS, SHORTEST_HOPS - _STEP_HOPS)
+        self._tracker, self._embedding = SceneTracker(), SegmentEmbedding(self._encoder)
+        self._audio = np.empty((0, HOP), np.float32)
         # Of the latest hops that were heard: their features, their indices, and the lengths of their segments.
         self._recent: deque[np.ndarray] = deque(maxlen=MEMORY_HOPS)
         self._hops: list[int] = []
         self._run_lengths: list[int] = []
+
+    @property
+    def _n_waiting(self) -> int:
+        return sum(len(samples) for samples, _ in self._waiting) // HOP
 
     def _rescore(self) -> None:
         self._scorer.reset()
@@ -61,28 +67,29 @@ class SceneStage:
     def set_classes(self, models: Mapping[str, SceneModel]) -> None:
         """Judge by other models from now on, starting with the audio that was last heard."""
         self._names = [*models, UNKNOWN_SCENE]
-        self._scorer = SceneScorer(list(models.values()), self._priors)
+        self._scorer = SceneScorer(list(models.values()), shipped_priors(), self._encoder)
         if self._tracker.current and self._tracker.current not in self._names:
-            self._tracker = SceneTracker(self._n_hops + sum(map(len, self._waiting)) // HOP_FRAMES)
+            self._tracker = SceneTracker(self._n_hops + self._n_waiting)
         self._rescore()
 
     def push(self, samples: np.ndarray, power: np.ndarray) -> list[SceneChange]:
-        """Whole hops of spectra, (n_hops * HOP_FRAMES, BINS)."""
-        n_waiting, n_new = sum(map(len, self._waiting)) // HOP_FRAMES, len(power) // HOP_FRAMES
-        self._waiting.append(power)
+        """Whole hops of samples, and their spectra, (n_hops * HOP_FRAMES, BINS)."""
+        n_waiting, n_new = self._n_waiting, len(samples) // HOP
+        self._waiting.append((samples, power))
         if self._n_hops % _STEP_HOPS + n_waiting + n_new < _STEP_HOPS:  # a call costs more than a hop does
             self.confidences = self._latest[None].repeat(n_new, 0)
             return []
-        gathered, self._waiting = np.concatenate(self._waiting) if n_waiting else power, []
-        changes = self.push_features(*self._features.push(gathered))
+        if n_waiting:
+            samples, power = map(np.concatenate, zip(*self._waiting, strict=True))
+        self._waiting = []
+        changes = self.push_hops(self._features.push(samples, power))
         self.confidences = self.confidences[n_waiting:]
         return changes
 
-    def push_features(self, features: np.ndarray, heard: np.ndarray) -> list[SceneChange]:
-        """What a FeatureStream gives."""
-        first, self._n_hops = self._n_hops, self._n_hops + len(heard)
-        self.confidences = self._latest[None].repeat(len(heard), 0)
-        self._observe(features, [hop for hop, is_heard in enumerate(heard.tolist(), first) if is_heard])
+    def push_hops(self, hops: Hops) -> list[SceneChange]:
+        first, self._n_hops = self._n_hops, self._n_hops + len(hops.heard)
+        self.confidences = self._latest[None].repeat(len(hops.heard), 0)
+        self._observe(hops.features, [hop for hop, is_heard in enumerate(hops.heard.tolist(), first) if is_heard])
         steps = range(first - first % _STEP_HOPS + _STEP_HOPS, self._n_hops + 1, _STEP_HOPS)
         stops = {now: bisect_left(self._hops, now) for now in steps}
         silences = {now: now - (self._hops[stop - 1] + 1 if stop else 0) for now, stop in stops.items()}
@@ -91,7 +98,7 @@ class SceneStage:
             for now, stop in stops.items()
             if silences[now] < _STEP_HOPS and stop and self._run_lengths[stop - 1] >= SHORTEST_HOPS
         }
-        logs, changes = self._judge([stops[now] for now in counts], list(counts.values())), []
+        logs, changes = self._judge(hops.audio, [stops[now] for now in counts], list(counts.values())), []
         for now in steps:
             if now in counts:
                 log = next(logs)
@@ -108,19 +115,41 @@ class SceneStage:
                 at, confidence = self._tracker.since * HOP, math.exp(by_name[name])
                 changes.append(SceneChange(name=name, confidence=confidence, at_sample=at, decided_sample=now * HOP))
         del self._hops[:-MEMORY_HOPS], self._run_lengths[:-MEMORY_HOPS]
-        self._observations = self._observations[-MEMORY_HOPS:]
+        self._observations, self._audio = self._observations[-MEMORY_HOPS:], self._window(hops.audio)
         return changes
 
     def _observe(self, features: np.ndarray, hops: list[int]) -> None:
         new = self._scorer.observe(features)
         restarts = [later - hop > SHORTEST_HOPS for hop, later in pairwise((self._hops[-1:] or [0]) + hops)]
-        self._run_lengths += self._change_points.push(new[:, _SEGMENTED], np.array(restarts, np.bool_)).tolist()
+        self._run_lengths += self._change_points.push(new[:, LDA], np.array(restarts, np.bool_)).tolist()
         self._hops += hops
+        self._n_heard += len(hops)
         self._observations = np.concatenate([self._observations, new])
         self._recent.extend(features[-MEMORY_HOPS:])
 
-    def _judge(self, stops: list[int], counts: list[int]) -> Iterator[np.ndarray]:
-        """The log probabilities of the windows of these many observations, which end before these."""
+    def _window(self, audio: np.ndarray) -> np.ndarray:
+        """The encoder's window that ends with these first hops of a push."""
+        return np.concatenate([self._audio, audio[-WINDOW_HOPS:]])[-WINDOW_HOPS:]
+
+    def _judge(self, audio: np.ndarray, stops: list[int], counts: list[int]) -> Iterator[np.ndarray]:
+        """The log probabilities of the windows of these many observations, which end before these.
+
+        `audio` is that of this push's observations.
+        """
         ends, lengths = np.array([stops, counts], np.int64)
-        evidence = self._scorer.evidence(window_means(self._observations, ends, lengths), lengths)
-        yield from log_probabilities(evidence, self._priors.calibrator)
+        means, embedding = window_means(self._observations, ends, lengths), self._embedding
+        logs = np.empty((len(stops), len(self._names)))
+
+        def rate_from(k: int) -> None:
+            evidence = self._scorer.evidence(means[k:], lengths[k:], embedding.mean, embedding.n_windows)
+            logs[k:] = self._scorer.log_probabilities(evidence)
+
+        for k, stop in enumerate(stops):
+            later = len(self._hops) - stop
+            window, now = partial(self._window, audio[: len(audio) - later]), self._n_heard - later
+            if embedding.follow(window, now - self._run_lengths[stop - 1], now) or not k:
+                rate_from(k)
+            current = self._names.index(self._tracker.current) if self._tracker.current else logs[k].argmax()
+            if embedding.refine(window, now, math.exp(logs[k, current])):
+                rate_from(k)
+            yield logs[k]

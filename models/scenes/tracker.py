@@ -8,9 +8,9 @@ from ..decisions import UNKNOWN_SCENE
 SHORTEST_HOPS = 16  # 3.8 s: no shorter segment is judged
 MEMORY_HOPS = 56  # 13.4 s: the most of a segment that is judged
 _HOLD_HOPS = 54  # 13 s: an interruption of 10 s is then over for long enough to tell
-# Chosen on the simulated households of benchmarks/scene_live.py.
-_MARGIN = 0.5  # the log odds by which another scene must beat the current one
-_SURE = math.log(0.65)  # a taught scene this probable takes over at once
+_MARGIN = 2.0  # the log odds by which one taught scene must beat another
+_UNKNOWN_MARGIN = 0.2  # and by which a taught scene and "unknown" must beat each other
+_ACCEPT = math.log(0.55)  # a taught scene this probable takes over at once
 
 
 class SceneTracker:
@@ -26,7 +26,8 @@ class SceneTracker:
         best = max(log_probabilities, key=log_probabilities.__getitem__)
         if self.current is None:
             return self._switch(best, segment_start)
-        if log_probabilities[best] - log_probabilities[self.current] <= _MARGIN:
+        margin = _UNKNOWN_MARGIN if UNKNOWN_SCENE in (best, self.current) else _MARGIN
+        if log_probabilities[best] - log_probabilities[self.current] <= margin:
             self._contested_since = None
             return False
         is_recent = now - segment_start < _HOLD_HOPS
@@ -35,9 +36,9 @@ class SceneTracker:
         if is_recent and segment_start < self.since + SHORTEST_HOPS:  # more of the same segment corrects the decision
             return self._switch(best, segment_start)
         is_due = now - self._contested_since >= _HOLD_HOPS
-        if log_probabilities[best] - log_probabilities[UNKNOWN_SCENE] <= _MARGIN:
+        if log_probabilities[best] - log_probabilities[UNKNOWN_SCENE] <= _UNKNOWN_MARGIN:
             return is_due and self._switch(UNKNOWN_SCENE, self._contested_since)
-        is_clear = self.current == UNKNOWN_SCENE or log_probabilities[best] > _SURE
+        is_clear = self.current == UNKNOWN_SCENE or log_probabilities[best] > _ACCEPT
         return (is_clear or is_due) and self._switch(best, max(segment_start, self._contested_since))
 
     def update_silent(self, last_heard: int, now: int) -> bool:

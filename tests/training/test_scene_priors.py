@@ -1,14 +1,14 @@
 import numpy as np
 import pytest
 from click.testing import CliRunner
-from rigs import needs
+from scene_sounds import example, probabilities, scene_encoder
 
 from earmark.evaluation.demo_sounds import doorbell, fan, quiet_room, rain
-from earmark.models.scenes.features import features_of
+from earmark.models.events.encoding.manifest import BUILTIN
 from earmark.models.scenes.model import learn_scene
 from earmark.models.scenes.priors import ScenePriors
-from earmark.models.scenes.scorer import SceneScorer, log_probabilities
 from earmark.store.sounds.recordings import write_wav
+from earmark.training.scene_priors.__main__ import main
 from earmark.training.scene_priors.material import read_material
 
 OPEN_INDEX = """file,type,family,seconds
@@ -27,8 +27,8 @@ absent.wav,fan,base-train,5,CC-BY-NC
 
 
 @pytest.fixture
-def folders(tmp_path):
-    rng, ambience, esc50 = np.random.default_rng(0), tmp_path / "ambience", tmp_path / "esc50"
+def data(tmp_path):
+    rng, ambience, esc50 = np.random.default_rng(0), tmp_path / "ambience/train", tmp_path / "esc50"
     write_wav(ambience / "rain.wav", rain(rng, 30))
     write_wav(esc50 / "bell.wav", np.pad(doorbell(rng), 8000))
     write_wav(esc50 / "fan.wav", fan(rng, 5))
@@ -36,23 +36,22 @@ def folders(tmp_path):
     for name in ("talk", "pump1", "pump2"):
         write_wav(tmp_path / f"open/{name}.wav", fan(rng, 4))
     (tmp_path / "open/index.csv").write_text(OPEN_INDEX)
-    return ambience, esc50, tmp_path / "open"
+    return tmp_path
 
 
-def test_only_freely_licensed_training_clips_are_read(folders):
-    material = read_material(*folders)
+def test_only_freely_licensed_training_clips_are_read(data):
+    material = read_material(data)
     sizes = [[len(kind) for kind in group] for group in (material.ambiences, material.classes, material.families)]
     assert sizes == [[1], [1, 1, 1], [2]]
 
 
-def test_the_command_writes_priors_that_tell_places_apart(folders, tmp_path):
-    needs.torch()
-    from earmark.training.scene_priors.__main__ import main
-
-    out = tmp_path / "priors.npz"
-    result = CliRunner().invoke(main, [*map(str, folders), "--houses", "3", "--out", str(out)], catch_exceptions=False)
-    assert result.exit_code == 0
-    priors, rng = ScenePriors.load(out), np.random.default_rng(1)
-    taught, heard = ([features_of(place(rng, 10)) for place in (rain, fan, quiet_room)] for _ in range(2))
-    evidence = SceneScorer([learn_scene([features], priors) for features in taught], priors).evidence_of(heard)
-    assert log_probabilities(evidence, priors.calibrator)[:, :-1].argmax(1).tolist() == [0, 1, 2]
+def test_the_command_writes_priors_that_tell_places_apart(data, yamnet):
+    (data / "yamnet").mkdir()
+    (data / "yamnet/yamnet.tflite").symlink_to(yamnet)
+    arguments = [str(data), "--houses", "2", "--builtin", str(BUILTIN), "--out", str(data / "priors.npz")]
+    assert CliRunner().invoke(main, arguments, catch_exceptions=False).exit_code == 0
+    priors, places = ScenePriors.load(data / "priors.npz"), (rain, fan, quiet_room)
+    for encoder in (scene_encoder(), scene_encoder(yamnet)):
+        models = [learn_scene([example(encoder, place).features], priors) for place in places]
+        ratings = [probabilities(encoder, models, example(encoder, place, seed=1), priors) for place in places]
+        assert np.array(ratings)[:, :-1].argmax(1).tolist() == [0, 1, 2]

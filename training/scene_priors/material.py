@@ -8,13 +8,12 @@ import numpy as np
 
 from ...audio.decoding import read_recording
 from ...kernels.timing import FRAME, RATE
-from ...models.scenes.features import RIPPLES, features_of
+from ...models.scenes.features import RIPPLES, hops_of
 from ...store.sounds.recordings import find_recordings
 from ..sources import esc50_rows, index_rows
 
 Kind = list[np.ndarray]  # different recordings of one kind of sound
 
-_HELD_OUT_EVERY = 3  # one kind in so many is kept from the embedding that the calibrator learns with
 _SHORTEST = RATE  # of a recording; each half of it is used alone
 _LEAST_FAMILY_S = 6
 _LEAST_TONAL_SHARE = 0.65  # the other families are mostly instruments and synthesisers
@@ -27,34 +26,27 @@ class Material:
     families: list[Kind]  # a few takes of one object or machine each
     talk: Kind  # one speaker each
 
-    def split(self) -> tuple["Material", "Material"]:
-        """Most of the kinds, and the held-out ones. A group that is too small to split is in both."""
-        groups: list[list] = list(vars(self).values())
-        most = ([item for k, item in enumerate(group) if k % _HELD_OUT_EVERY] or group for group in groups)
-        return Material(*most), Material(*(group[::_HELD_OUT_EVERY] for group in groups))
 
-
-def read_material(ambience_folder: Path, esc50_folder: Path, open_folder: Path | None = None) -> Material:
+def read_material(data: Path) -> Material:
     """Of ESC-50, only the training split's freely licensed clips."""
-    ambiences = [[path] for path in find_recordings([ambience_folder])]
     sources: dict[str, dict[str, list[Path]]] = defaultdict(lambda: defaultdict(list))
-    for row in sorted(esc50_rows(esc50_folder), key=lambda row: row["file"]):
-        sources[row["class"]][row["source"]].append(esc50_folder / row["file"])
-    classes, families, talk = [list(kind.values()) for kind in sources.values()], [], []
-    if open_folder:
-        rows = index_rows(open_folder)
+    for row in sorted(esc50_rows(data / "esc50"), key=lambda row: row["file"]):
+        sources[row["class"]][row["source"]].append(data / "esc50" / row["file"])
+    rows = index_rows(data / "open")
 
-        def files(wanted: list[dict[str, str]]) -> list[list[Path]]:
-            return [[open_folder / row["file"]] for row in wanted]
+    def files(wanted: list[dict[str, str]]) -> list[list[Path]]:
+        return [[data / "open" / row["file"]] for row in wanted]
 
-        ambiences += files([row for row in rows if row["type"] == "ambience"])
-        classes.append(files([row for row in rows if row["type"] == "music"]))
-        talk = files([row for row in rows if row["type"] == "speech"])
-        by_family = defaultdict(list)
-        for row in rows:
-            if row["type"] == "sound" and float(row["seconds"]) * RATE >= _SHORTEST:
-                by_family[row["family"]].append(row)
-        families = [files(f) for f in by_family.values() if sum(float(row["seconds"]) for row in f) >= _LEAST_FAMILY_S]
+    ambiences = [[path] for path in find_recordings([data / "ambience/train"])]
+    ambiences += files([row for row in rows if row["type"] == "ambience"])
+    classes = [list(kind.values()) for kind in sources.values()]
+    classes.append(files([row for row in rows if row["type"] == "music"]))
+    talk = files([row for row in rows if row["type"] == "speech"])
+    by_family = defaultdict(list)
+    for row in rows:
+        if row["type"] == "sound" and float(row["seconds"]) * RATE >= _SHORTEST:
+            by_family[row["family"]].append(row)
+    families = [files(f) for f in by_family.values() if sum(float(row["seconds"]) for row in f) >= _LEAST_FAMILY_S]
     objects, speech = sorted(_read_kinds(families), key=_tonality), _read_kinds([talk])
     return Material(
         ambiences=_read_kinds([[paths] for paths in ambiences]),
@@ -65,7 +57,7 @@ def read_material(ambience_folder: Path, esc50_folder: Path, open_folder: Path |
 
 
 def _tonality(kind: Kind) -> float:
-    return float(np.linalg.norm(features_of(np.resize(kind[0], 4 * RATE))[:, RIPPLES].mean(0)))
+    return float(np.linalg.norm(hops_of(np.resize(kind[0], 4 * RATE)).features[:, RIPPLES].mean(0)))
 
 
 def _read_kinds(kinds: list[list[list[Path]]]) -> list[Kind]:

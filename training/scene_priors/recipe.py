@@ -1,42 +1,37 @@
 """Simulates the houses, and learns each part of the priors from them in turn."""
 
+from collections import defaultdict
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 
-from ...models.scenes.features import TEXTURE
-from ...models.scenes.priors import Mlp, ScenePriors
+from ...models.events.encoding.views import Views
+from ...models.scenes.embeddings import SceneEncoder
+from ...models.scenes.features import hops_of
+from ...models.scenes.priors import Rules, ScenePriors
 from .material import Material
-from .networks import learn_calibrator, learn_embedding
-from .simulation import invent_look_alikes
+from .rules import Trial, fit_rules, run_trials
+from .simulation import simulate_houses
 from .statistics import learn_background, learn_covariances, learn_lda
-from .trials import run_trials, simulate_houses
 
-N_HOUSES = 120
-_SEEDS = (65, 66, 67)
-_STEPS_PER_HOUSE = 5
-_UNTRAINED = Mlp(*[np.empty(0)] * 4)
+N_HOUSES = 96
+_VIEW_SEED, _RULE_SEED = 65, 66
 
 
-def simulate(material: Material, n_houses: int) -> tuple[np.ndarray, np.ndarray]:
-    """Houses made of most kinds of sound, and as many made of the held-out kinds, a quarter of them look-alikes."""
-    most, held_out = material.split()
-    first, second, third = map(np.random.default_rng, _SEEDS)
-    usual = simulate_houses(held_out, n_houses - n_houses // 4, second)
-    alike = simulate_houses(held_out, n_houses // 4, third, invent_look_alikes)
-    return simulate_houses(most, n_houses, first), np.concatenate([usual, alike])
+def learn_views(material: Material, n_houses: int) -> ScenePriors:
+    """All but the rules. None of it depends on an encoder."""
+    houses = simulate_houses(material, n_houses, np.random.default_rng(_VIEW_SEED))
+    scenes = [[hops_of(samples).features for samples in days] for house in houses for days in house]
+    covariances, unfitted = learn_covariances(scenes), Rules(*np.empty((3, 0)))
+    return ScenePriors(learn_lda(scenes), covariances, learn_background(scenes, covariances), unfitted)
 
 
-def learn_views(houses: np.ndarray) -> ScenePriors:
-    """All but the calibrator."""
-    scenes = list(houses.reshape(-1, *houses.shape[2:]))
-    covariances = learn_covariances(scenes)
-    embedding = learn_embedding(houses[..., TEXTURE], _STEPS_PER_HOUSE * len(houses))
-    return ScenePriors(learn_lda(scenes), embedding, covariances, learn_background(scenes, covariances), _UNTRAINED)
-
-
-def learn_priors(houses: np.ndarray, held_out: np.ndarray) -> ScenePriors:
-    """The calibrator learns from sounds that are new to the views, as a user's are. Then the views learn from all."""
-    trials = run_trials(held_out, learn_views(houses), np.random.default_rng(0))
-    calibrator = learn_calibrator(trials.evidence, trials.answers, trials.weights)
-    return replace(learn_views(np.concatenate([houses, held_out])), calibrator=calibrator)
+def learn_rules(material: Material, n_houses: int, priors: ScenePriors, builtin: Path, yamnet: Path) -> ScenePriors:
+    """From other houses than the views'. `builtin` is the folder of the encoder's weights."""
+    encoders = [SceneEncoder(Views(["builtin"], file, builtin)) for file in (None, yamnet)]
+    rng, trials = np.random.default_rng(_RULE_SEED), defaultdict[str, list[Trial]](list)
+    for house in simulate_houses(material, n_houses, rng):
+        for encoder in encoders:
+            trials[encoder.name] += run_trials(house, priors, encoder, rng)
+    return replace(priors, rules=fit_rules(trials))

@@ -5,6 +5,7 @@ nothing but the moment, to other recordings of the same kinds in another room. A
 may vary much. A diffuse scene is the sum of many far ones: it varies little, and it resembles other diffuse scenes.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -17,11 +18,15 @@ from .material import Kind, Material
 
 CLIP = 512 * FRAME  # 10.24 s. Filters are circular, so a clip can be looped
 CLIP_HOPS = CLIP // HOP
+N_SCENES, N_TAUGHT_DAYS, N_DAYS = 8, 4, 6
+_LOOK_ALIKES_EVERY = 6  # houses
 _FADE = RATE // 50
 _MOST_COPIES = 3
 _OCTAVES = np.log2(fft.rfftfreq(CLIP, 1 / RATE).clip(40) / 1000).astype(np.float32)
 _GRID = np.linspace(-5, 3, 257)
 _GRID_INDEX = np.searchsorted(_GRID, _OCTAVES).clip(max=len(_GRID) - 1)
+
+House = list[list[np.ndarray]]  # N_SCENES by N_DAYS clips
 
 
 @dataclass(frozen=True)
@@ -52,6 +57,16 @@ class Scene:
     above_db: float  # the background
     variation: float  # 0 to 1
     drift_db: float  # how far its layers' levels drift within a clip
+
+
+def simulate_houses(material: Material, count: int, rng: np.random.Generator) -> Iterator[House]:
+    """The last days share no samples with those that are taught."""
+    for k in range(1, count + 1):
+        room, invent = invent_room(material, rng), invent_scenes if k % _LOOK_ALIKES_EVERY else invent_look_alikes
+        yield [
+            [render(*another_day(scene, room, material, rng), day // N_TAUGHT_DAYS, rng) for day in range(N_DAYS)]
+            for scene in invent(material, N_SCENES, rng)
+        ]
 
 
 def invent_room(material: Material, rng: np.random.Generator) -> Room:

@@ -1,35 +1,34 @@
 import tracemalloc
+from itertools import pairwise
+from unittest import mock
 
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
-from scene_sounds import encoder, example
+from scene_sounds import example
 
 from earmark.evaluation.demo_sounds import doorbell, fan, quiet_room, rain
 from earmark.kernels.spectrum import power_spectrum
-from earmark.kernels.timing import HOP, HOP_FRAMES, RATE
+from earmark.kernels.timing import FRAME, HOP, HOP_FRAMES, RATE
 from earmark.models.scenes.estimation import fit_scene
-from earmark.models.scenes.features import features_of
+from earmark.models.scenes.features import hops_of
 from earmark.models.scenes.stage import SceneStage
 
 
-class Stage(SceneStage):
-    def __init__(self, models):
-        super().__init__(models, encoder())
-
-    def push(self, power):
-        return super().push(None, power)
-
-
-def taught(place, seconds=10):
-    return fit_scene([example(place, seconds)])
+def taught(encoder, place, seed=0):
+    return fit_scene([example(encoder, place, seed=seed)])
 
 
 @pytest.fixture(scope="module")
-def models():
-    return {"rain": taught(rain), "fan": taught(fan)}
+def models(encoder):
+    return {"rain": taught(encoder, rain), "fan": taught(encoder, fan)}
+
+
+@pytest.fixture
+def stage(models, encoder):
+    return SceneStage(models, encoder)
 
 
 @pytest.fixture(scope="module")
@@ -43,7 +42,14 @@ def visit(*stays):
 
 
 def spectra(samples):
-    return power_spectrum(samples[: len(samples) // HOP * HOP])
+    """Whole hops, and their spectra."""
+    samples = samples[: len(samples) // HOP * HOP].astype(np.float32)
+    return samples, power_spectrum(samples)
+
+
+def part(stream, first=0, stop=None):
+    """These hops of samples and spectra."""
+    return stream[0][first * HOP : stop and stop * HOP], stream[1][first * HOP_FRAMES : stop and stop * HOP_FRAMES]
 
 
 def names(changes):
@@ -70,8 +76,8 @@ def vacuum_cleaner(rng, seconds):
     return roar + 0.02 * sum(np.sin(2 * np.pi * 470 * k * t) / k for k in range(1, 8))
 
 
-def test_a_change_is_dated_and_takes_five_seconds_or_to_unknown_fifteen(models, tour):
-    changes = Stage(models).push(tour)
+def test_a_change_is_dated_and_takes_five_seconds_or_to_unknown_fifteen(stage, tour):
+    changes = stage.push(*tour)
     assert names(changes) == ["rain", "fan", "unknown", "rain"]
     for change, start_s in zip(changes, (0, 20, 40, 60), strict=True):
         assert change.at_sample / RATE == pytest.approx(start_s, abs=0.5)
@@ -79,117 +85,131 @@ def test_a_change_is_dated_and_takes_five_seconds_or_to_unknown_fifteen(models, 
         assert 0.5 < change.confidence < 1
 
 
-def test_one_taught_scene_does_not_claim_every_place(models, tour):
-    assert names(Stage({"fan": models["fan"]}).push(tour)) == ["unknown", "fan", "unknown"]
+def test_one_taught_scene_does_not_claim_every_place(models, encoder, tour):
+    assert names(SceneStage({"fan": models["fan"]}, encoder).push(*tour)) == ["unknown", "fan", "unknown"]
 
 
 @pytest.mark.parametrize("sound", [slam, sentence, doorbell])
 @pytest.mark.parametrize(("name", "place"), [("rain", rain), ("fan", fan)])
-def test_a_passing_sound_changes_nothing(models, name, place, sound):
+def test_a_passing_sound_changes_nothing(stage, name, place, sound):
     samples, rng = visit((place, 60)), np.random.default_rng(2)
     for start_s in (8, 35):
         passing = sound(rng)
         samples[start_s * RATE :][: len(passing)] += passing
-    assert names(Stage(models).push(spectra(samples))) == [name]
+    assert names(stage.push(*spectra(samples))) == [name]
 
 
 @pytest.mark.parametrize(("name", "place"), [("rain", rain), ("fan", fan)])
-def test_a_change_of_gain_changes_nothing(models, name, place):
+def test_a_change_of_gain_changes_nothing(stage, name, place):
     samples = visit((place, 80)) * np.float32([1, 10, 1, 0.1]).repeat(20 * RATE)
-    assert names(Stage(models).push(spectra(samples))) == [name]
+    assert names(stage.push(*spectra(samples))) == [name]
 
 
 @pytest.mark.parametrize("sound", [vacuum_cleaner, sentence, silence])
 @pytest.mark.parametrize(("name", "place"), [("rain", rain), ("fan", fan)])
-def test_a_scene_survives_an_interruption_of_ten_seconds(models, name, place, sound):
+def test_a_scene_survives_an_interruption_of_ten_seconds(stage, name, place, sound):
     samples, rng = visit((place, 120)), np.random.default_rng(2)
     for start_s in (15, 40.3, 65.6, 90.8):  # at every phase of the judgements
         during = samples[round(start_s * RATE) :][: 10 * RATE]
         during[:] = during * (sound is not silence) + sound(rng, 10)
-    assert names(Stage(models).push(spectra(samples))) == [name]
+    assert names(stage.push(*spectra(samples))) == [name]
 
 
 @pytest.mark.parametrize("gap_s", [0.05, 0.2, 1])
-def test_dropouts_of_zeros_change_nothing_in_a_stream_or_an_example(models, gap_s):
+def test_dropouts_of_zeros_change_nothing_in_a_stream_or_an_example(stage, models, encoder, gap_s):
     def with_dropouts(rng, seconds):
         return rain(rng, seconds) * (np.arange(seconds * RATE) / RATE % (3.1 * gap_s + 0.3) > gap_s)
 
-    assert names(Stage(models).push(spectra(visit((with_dropouts, 40))))) == ["rain"]
-    assert names(Stage(models | {"rain": taught(with_dropouts)}).push(spectra(visit((rain, 20))))) == ["rain"]
+    assert names(stage.push(*spectra(visit((with_dropouts, 40))))) == ["rain"]
+    stage = SceneStage(models | {"rain": taught(encoder, with_dropouts)}, encoder)
+    assert names(stage.push(*spectra(visit((rain, 20))))) == ["rain"]
 
 
-def test_a_noise_gate_that_opens_now_and_then_keeps_no_scene(models):
-    changes = Stage(models).push(spectra(visit((fan, 12), *[(silence, 6), (rain, 1)] * 5)))
+def test_a_noise_gate_that_opens_now_and_then_keeps_no_scene(stage):
+    changes = stage.push(*spectra(visit((fan, 12), *[(silence, 6), (rain, 1)] * 5)))
     assert names(changes) == ["fan", "unknown"]
     assert changes[1].decided_sample / RATE <= 12 + 15
 
 
-def test_talk_that_goes_on_does_change_the_scene(models):
+def test_talk_that_goes_on_does_change_the_scene(stage):
     samples = visit((fan, 50)) + np.pad(sentence(None, 30), (20 * RATE, 0))
-    assert names(Stage(models).push(spectra(samples))) == ["fan", "unknown"]
+    assert names(stage.push(*spectra(samples))) == ["fan", "unknown"]
 
 
-def test_a_muted_microphone_is_no_scene(models):
-    changes = Stage(models).push(spectra(visit((fan, 12), (silence, 15), (rain, 12))))
+def test_a_muted_microphone_is_no_scene(stage):
+    changes = stage.push(*spectra(visit((fan, 12), (silence, 15), (rain, 12))))
     assert names(changes) == ["fan", "unknown", "rain"]
     assert [change.at_sample / RATE for change in changes] == pytest.approx([0, 12, 27], abs=0.5)
 
 
-def test_a_stream_recovers_from_senseless_spectra(models, tour):
-    stage = Stage(models)
+def test_a_stream_recovers_from_senseless_spectra(stage, tour):
     for value in (np.nan, np.inf):
-        stage.push(np.full((30 * HOP_FRAMES, tour.shape[1]), value, np.float32))
+        samples, power = part(tour, 0, 30)
+        stage.push(samples, np.full_like(power, value))
         assert np.isfinite(stage.confidences).all()
-    assert names(stage.push(tour)) == ["rain", "fan", "unknown", "rain"]
+    assert names(stage.push(*tour)) == ["rain", "fan", "unknown", "rain"]
 
 
-def test_two_scenes_that_sound_alike_share_the_confidence_and_do_not_flap(models):
-    twin = fit_scene([example(rain, seed=5)])
-    changes = Stage(models | {"shower": twin}).push(spectra(visit((rain, 120))))
+def test_two_scenes_that_sound_alike_share_the_confidence_and_do_not_flap(models, encoder):
+    changes = SceneStage(models | {"shower": taught(encoder, rain, seed=5)}, encoder).push(*spectra(visit((rain, 120))))
     assert len(changes) == 1
     assert 0.3 < changes[0].confidence < 0.8
 
 
 @settings(max_examples=10)
 @given(cuts=st.lists(st.integers(0, 333), max_size=30))
-def test_cutting_the_stream_changes_nothing(models, tour, cuts):
-    whole, stage, tour = Stage(models), Stage(models), tour.copy()
-    tour[300:305] = tour[700:790] = tour[2500:3300] = 0
-    changes, confidences = [], []
-    for piece in np.split(tour, sorted(HOP_FRAMES * cut for cut in cuts)):
-        changes += stage.push(piece)
+def test_cutting_the_stream_changes_nothing(models, encoder, tour, cuts):
+    whole, stage, frames = SceneStage(models, encoder), SceneStage(models, encoder), tour[0].reshape(-1, FRAME).copy()
+    frames[299:305] = frames[699:790] = frames[2499:3300] = 0
+    tour, changes, confidences = spectra(frames.ravel()), [], []
+    for first, stop in pairwise([0, *sorted(cuts), None]):
+        changes += stage.push(*part(tour, first, stop))
         confidences.append(stage.confidences)
-    assert changes == whole.push(tour)
+    assert changes == whole.push(*tour)
     assert_array_equal(np.concatenate(confidences), whole.confidences)
 
 
-def test_a_new_scene_is_announced_soon_after_it_is_taught(models):
-    stage, power = Stage({"rain": models["rain"]}), spectra(visit((fan, 30)))
-    assert names(stage.push(power[: -4 * HOP_FRAMES])) == ["unknown"]
+def test_a_new_scene_is_announced_soon_after_it_is_taught(models, encoder):
+    stage, stream = SceneStage({"rain": models["rain"]}, encoder), spectra(visit((fan, 30)))
+    assert names(stage.push(*part(stream, 0, -4))) == ["unknown"]
     stage.set_classes(models)
-    assert names(stage.push(power[-4 * HOP_FRAMES :])) == ["fan"]
+    assert names(stage.push(*part(stream, -4))) == ["fan"]
 
 
-def test_a_reload_keeps_the_scene_through_an_interruption_unless_it_is_gone(models):
-    stage, power = Stage(models), spectra(visit((fan, 24), (vacuum_cleaner, 9), (fan, 15)))
-    before, after = np.split(power, [125 * HOP_FRAMES])
-    assert names(stage.push(before)) == ["fan"]
+def test_a_reload_keeps_the_scene_through_an_interruption_unless_it_is_gone(stage, models):
+    stream = spectra(visit((fan, 24), (vacuum_cleaner, 9), (fan, 15)))
+    assert names(stage.push(*part(stream, 0, 125))) == ["fan"]
     stage.set_classes(dict(reversed(models.items())))
-    assert names(stage.push(after)) == []
+    assert names(stage.push(*part(stream, 125))) == []
     stage.set_classes({"hum": models["fan"]})
-    assert names(stage.push(after[-4 * HOP_FRAMES :])) == ["hum"]
+    assert names(stage.push(*part(stream, -4))) == ["hum"]
 
 
-def test_hours_of_listening_neither_drift_nor_grow(models):
-    stage, features = Stage(models), features_of(visit((rain, 24), (fan, 24)))
-    heard = np.ones(len(features), bool)
+def test_hours_of_listening_neither_drift_nor_grow(stage):
+    hops = hops_of(visit((rain, 24), (fan, 24)))
     for _ in range(2):
-        stage.push_features(features, heard)
+        stage.push_hops(hops)
     early = stage.confidences
     tracemalloc.start()
     for _ in range(300):
-        assert names(stage.push_features(features, heard)) == ["rain", "fan"]
+        assert names(stage.push_hops(hops)) == ["rain", "fan"]
     held, _ = tracemalloc.get_traced_memory()
     tracemalloc.stop()
     assert_array_equal(stage.confidences, early)
     assert held < 2_000_000
+
+
+def count_windows(models, encoder, samples):
+    with mock.patch.object(encoder, "embed", wraps=encoder.embed) as embed:
+        SceneStage(models, encoder).push(*spectra(samples))
+    return embed.call_count
+
+
+def test_a_clear_scene_is_embedded_at_its_start_and_then_once_a_minute(models, encoder):
+    assert count_windows(models, encoder, visit((fan, 200))) == 4
+    assert count_windows(models, encoder, visit((fan, 30), (rain, 30))) == 2
+
+
+def test_lasting_doubt_is_embedded_ever_more_seldom(models, encoder):
+    twins = models | {"shower": taught(encoder, rain, seed=5)}
+    assert count_windows(models, encoder, visit((rain, 200))) < count_windows(twins, encoder, visit((rain, 200))) <= 8
