@@ -8,13 +8,13 @@ from msgspec.structs import replace
 
 from ...store.atomic import write_atomically
 from ...store.paths import own_file
+from ...store.pauses import boot_id
 from .conditions import MAX_PAUSE_S, Condition
 from .limits import Tally
 from .runner import Delivery, Runner
 from .targets import state_folder
 from .triggers import Gap, Triggers
 
-BOOT_ID = Path("/proc/sys/kernel/random/boot_id")
 _CLOCK_STEP_S = 5.0
 
 
@@ -47,7 +47,7 @@ class State:
             state = msgspec.json.decode(self.path.read_bytes(), type=_State)
         except (OSError, ValueError):
             return
-        away_s = max(0.0, time.monotonic() - state.monotonic if state.boot == _boot() else time.time() - state.time)
+        away_s = max(0.0, time.monotonic() - state.monotonic if state.boot == boot_id() else time.time() - state.time)
         self._origin = time.monotonic() - state.steady - away_s
         conditions = [replace(one, paused=self.now(), resumed=None) for one in state.conditions]
         is_stale = state.stopped and away_s > MAX_PAUSE_S
@@ -76,7 +76,7 @@ class State:
             time=time.time(),
             steady=self.now(),
             monotonic=time.monotonic(),
-            boot=_boot(),
+            boot=boot_id(),
             stopped=stopped,
             actions=list(triggers.actions),
             conditions=conditions,
@@ -87,7 +87,3 @@ class State:
         )
         write_atomically(self.path, msgspec.json.encode(state))
         return True
-
-
-def _boot() -> str:
-    return BOOT_ID.read_text().strip()
