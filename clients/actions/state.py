@@ -47,7 +47,8 @@ class State:
             state = msgspec.json.decode(self.path.read_bytes(), type=_State)
         except (OSError, ValueError):
             return
-        away_s = max(0.0, time.monotonic() - state.monotonic if state.boot == boot_id() else time.time() - state.time)
+        is_same_boot = state.boot and state.boot == boot_id()
+        away_s = max(0.0, time.monotonic() - state.monotonic if is_same_boot else time.time() - state.time)
         self._origin = time.monotonic() - state.steady - away_s
         conditions = [replace(one, paused=self.now(), resumed=None) for one in state.conditions]
         is_stale = state.stopped and away_s > MAX_PAUSE_S

@@ -25,9 +25,8 @@ needs.module("apprise", extra="actions")
 
 
 def configure(folder, *actions):
-    (config := folder / "config.yaml").write_text(
-        json.dumps({"host": "hall", "events": {"bell": {"examples": "x"}}, "actions": actions}, indent=1)
-    )
+    keys = {"host": "hall", "publish": {"endpoint": free_endpoint()}, "events": {"bell": {"examples": "x"}}}
+    (config := folder / "config.yaml").write_text(json.dumps(keys | {"actions": actions}, indent=1))
     return config
 
 
