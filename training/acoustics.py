@@ -35,7 +35,7 @@ class Acoustics:
     def in_a_room(self, samples: np.ndarray) -> np.ndarray:
         """A measured room, made a little larger or smaller, or a made-up one. The tail is included."""
         if self.rng.random() < _MEASURED_SHARE:
-            response = self._rooms[self.rng.integers(len(self._rooms))]
+            response = self._rooms[int(self.rng.integers(len(self._rooms)))]
             return convolve(samples, at_speed(response, self.rng.uniform(0.85, 1.25)))
         return reverberate(samples, self.rng)
 
@@ -61,7 +61,7 @@ class Acoustics:
         if rng.random() < 0.4:
             return speech
         if len(music) and rng.random() < 0.45:
-            tune = music[rng.integers(len(music))]
+            tune = music[int(rng.integers(len(music)))]
             speech = speech + np.resize(at_level(tune, rng.uniform(-16, -2)), len(speech))
         return self.from_a_loudspeaker(speech)
 

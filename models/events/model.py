@@ -4,6 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ...kernels.bands import N_BANDS
+
 
 def head_type(n_features: int, n_stages: int) -> np.dtype:
     """A head is a linear score of the views. It is 0 at the bank's 98.6th percentile, and -1 at its 91.6th.
@@ -20,6 +22,7 @@ def head_type(n_features: int, n_stages: int) -> np.dtype:
             ("talk_score", *stages),  # of the talk and music in the bank that score highest
             ("tonality", np.float32),  # 1 for a beep, and 0 for a noise or a voice
             ("pitch_weight", np.float32),  # its tonality, as far as the takes agree on a pitch
+            ("bands", np.bool_, (N_BANDS,)),  # those that hold its sound
             ("is_exemplar", np.bool_),  # it stands for one recording, and fires only near its self-score
             ("is_veto", np.bool_),  # it stands for a sound that the class must not fire on
         ]

@@ -104,7 +104,7 @@ def write_banks(sounds: Sequence[BankSound], views: Views) -> None:
     numbers, rows = write_bank(views.builtin, kept, views), np.concatenate(kept)
     middle, embedding = (as_bytes(rows[:, columns]) for columns in views.columns[views.pitch + 1 : -1])
     np.savez_compressed(views.builtin / YAMNET_BANK, middle=middle, embedding=embedding)
-    is_talk = np.array([sound.type in _TALK for sound in sounds])[numbers]
+    is_talk = np.array([sound.type == "speech" for sound in sounds])[numbers]
     weights, bias = _talk_head(rows[:, : views.columns[views.pitch].start], is_talk)
     np.savez_compressed(views.builtin / TALK, is_talk=is_talk, weights=weights, bias=bias)
 

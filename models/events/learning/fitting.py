@@ -58,10 +58,10 @@ def fit_event(
 
 
 def _with_takes(model: EventModel, takes: Sequence[ExampleFeatures], maker: HeadMaker, views: Views) -> EventModel:
-    heads, margins = [], np.float32(-np.inf)
+    heads, margins = [], np.array(-np.inf, np.float32)
     for head, scores in chain([maker.shared(takes)], (maker.exemplar(take.only(take.as_recorded)) for take in takes)):
         heads.append(head)
-        margins = np.maximum(margins, np.subtract(*HeadScorer(head, views, shipped_rule(views)).margins(scores, 0, -1)))
+        margins = np.maximum(margins, np.subtract(*HeadScorer(head, views, shipped_rule(views)).margins(scores, -1)))
     ranks = (np.arange(_PERCENTILES) + 0.5) * BANK_STEP * margins.size
     return replace(model, heads=np.concatenate(heads), bank_margins=-np.sort(-margins)[ranks.astype(int)])
 

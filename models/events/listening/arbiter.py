@@ -5,43 +5,47 @@ import numpy as np
 from .scoring import Scores
 
 _MEMORY_TICKS = 4  # a sound's tail is like many things, so a match counts for this long
-_CLEAR_LEAD = 0.6  # with less, a class waits for one more tick of the sound
+_CLEAR_LEAD = 1.0
 
 
 class Arbiter:
-    """Labels do not compete, since they overlap by design: a bark is both "Dog" and the user's own dog."""
+    """A close contest waits while the sound's scores still rise, for at most _MEMORY_TICKS.
 
-    def __init__(self, explains: np.ndarray) -> None:
-        self._explains = explains
-        self._recent = np.full((_MEMORY_TICKS, len(Scores._fields), len(explains)), -np.inf, np.float32)
+    Labels do not compete, since they overlap by design: a bark is both "Dog" and the user's own dog.
+    """
+
+    def __init__(self, most_explained: np.ndarray) -> None:
+        self._most_explained = most_explained
+        self._recent = np.full((_MEMORY_TICKS, len(Scores._fields), len(most_explained)), -np.inf, np.float32)
         self._open_claims = self._recent[0, 0].copy()
-        self._ticks = 0
-        self.waiting: dict[int, float] = {}  # the log-odds of the classes that wait
+        self.waiting: dict[int, tuple[float, int]] = {}  # each class's highest log-odds, and the ticks it has waited
 
     def rest(self) -> None:
-        self._ticks += 1
-        self._recent[self._ticks % _MEMORY_TICKS] = -np.inf
+        self._recent[1:], self._recent[0] = self._recent[:-1], -np.inf
 
     def hear(self, scores: Scores, is_open: np.ndarray) -> None:
-        self._ticks += 1
-        self._recent[self._ticks % _MEMORY_TICKS] = scores
+        self._recent[1:], self._recent[0] = self._recent[:-1], scores
         self._open_claims = np.where(is_open, np.maximum(self._open_claims, self._recent[:, 1].max(0)), -np.inf)
 
-    def admit(self, candidates: dict[int, float], by_takes: np.ndarray) -> dict[int, float]:
-        """Of the closed classes that pass their thresholds, with their log-odds, those that may start now.
-
-        `by_takes` says which pass by their takes, and not only by a label.
-        """
+    def admit(self, passing: dict[int, float], thresholds: np.ndarray) -> dict[int, float]:
+        """Of the closed classes that pass, with their log-odds, those that may start. `thresholds` are margins."""
         waited, self.waiting, admitted = self.waiting, {}, {}
-        peaks = Scores(*self._recent.max(0))
-        rivals = np.maximum(peaks.claims, self._open_claims)
-        for k, odds in (waited | candidates).items():
-            if by_takes[k] or (k in waited and peaks.margins[k] > 0):
-                lead = peaks.claims[k] - rivals[self._explains[k]].max(initial=peaks.veto_claims[k])
-            else:
+        peaks, earlier = Scores(*self._recent.max(0)), Scores(*self._recent[1:].max(0))
+        contenders = peaks.margins >= thresholds
+        for k in waited.keys() | passing.keys():
+            odds, n_ticks = waited.get(k, (-np.inf, 0))
+            odds = max(odds, passing.get(k, odds))
+            if contenders[k]:
+                explained = np.minimum(np.maximum(peaks.claims, self._open_claims), self._most_explained[k])
+                lead = peaks.claims[k] - explained.max(initial=peaks.veto_claims[k])
+                nearest = explained[contenders].max(initial=peaks.veto_claims[k])
+                is_clear = lead >= 0 and peaks.claims[k] - nearest >= _CLEAR_LEAD
+                is_rising = peaks.claims[k] > earlier.claims[k] or peaks.veto_claims[k] > earlier.veto_claims[k]
+            else:  # by a label alone, which has no claim
                 lead = -peaks.veto_margins[k]
-            if lead >= (0 if k in waited else _CLEAR_LEAD):
-                admitted[k] = max(odds, waited.get(k, odds))
-            elif lead > -_CLEAR_LEAD and k not in waited:
-                self.waiting[k] = odds
+                is_clear, is_rising = lead >= _CLEAR_LEAD, peaks.veto_margins[k] > earlier.veto_margins[k]
+            if not is_clear and is_rising and n_ticks < _MEMORY_TICKS - 1:
+                self.waiting[k] = odds, n_ticks + 1
+            elif lead >= 0:
+                admitted[k] = odds
         return admitted

@@ -5,7 +5,6 @@ from collections.abc import Mapping
 import numpy as np
 
 from ....kernels.bands import N_BANDS
-from ....kernels.products import row_products
 from ....kernels.timing import TICK_HOPS
 from ...decisions import EndReason, EventEnd, EventStart
 from ..encoding.front_end import Features, FrontEnd
@@ -39,7 +38,7 @@ class EventStage:
         self._classes, self._models = classes, [settings.model for settings in classes.values()]
         self._trackers = [Occurrences(name, settings) for name, settings in classes.items()]
         self._scorer = Scorer(self._models, self._views, self._rule)
-        self._arbiter = Arbiter(self._scorer.explains)
+        self._arbiter = Arbiter(self._scorer.most_explained)
         self._labels = LabelScorer(self._models) if any(len(model.labels) for model in self._models) else None
         self._has_heads = any(len(model.heads) for model in self._models)
         self._label_vetoes = np.array([len(one.labels) and one.heads["is_veto"].any() for one in self._models], bool)
@@ -57,10 +56,10 @@ class EventStage:
         self._listen_for(classes)
         if list(map(id, models)) == list(map(id, self._models)):
             self._scorer, self._labels = scorers  # with their scores of the last tick
+        by_model = dict(zip(map(id, models), old.values(), strict=True))  # a class that was renamed keeps its model
         for k, tracker in enumerate(self._trackers):
-            if tracker.name in old:
-                level = float(self._models[k].bands @ self._last_levels.max(0)) if tracker.name in cut_short else 0
-                tracker.carry_on_from(old[tracker.name], level)
+            if before := old.get(tracker.name) or by_model.get(id(self._models[k])):
+                tracker.carry_on_from(before, self._last_levels.max(0) if before.name in cut_short else None)
                 self._busy.add(k)
         return ends
 
@@ -108,24 +107,22 @@ class EventStage:
         """Fills `odds`, which stay SILENT for a class that passes its threshold and may not start."""
         if self._labels:
             odds[:] = self._labels.step(ticks, tick, self._thresholds, self._is_held)
-        by_takes = np.zeros(len(odds), bool)
+        slope = self._rule.slope
         if self._has_heads:
-            slope, refine = self._rule.slope, bool((self._label_vetoes & (odds > self._thresholds - _NEAR)).any())
+            refine = bool((self._label_vetoes & (odds > self._thresholds - _NEAR)).any())
             scores = self._scorer.step(ticks, tick, self._thresholds / slope, self._is_held, refine)
             self._arbiter.hear(scores, self._is_open)
-            by_takes = scores.margins * slope >= self._thresholds
             np.maximum(odds, scores.margins * slope, out=odds)
         odds.clip(SILENT, -SILENT, out=odds)
         self._near = (self._near + 1) * (odds >= self._thresholds - _NEAR)
         passing = np.flatnonzero((odds >= self._thresholds) & ~self._is_open).tolist()
         admitted = {}
         if passing or self._arbiter.waiting:
-            admitted = self._arbiter.admit({k: float(odds[k]) for k in passing}, by_takes)
+            admitted = self._arbiter.admit({k: float(odds[k]) for k in passing}, self._thresholds / slope)
             odds[passing], odds[list(admitted)] = SILENT, list(admitted.values())
         decisions = []
         for k in sorted(self._busy.union(admitted)):
-            levels = row_products(ticks.levels(tick), self._models[k].bands[None])[:, 0].tolist()
-            if decision := self._trackers[k].step(self._hops, float(odds[k]), levels, int(self._near[k])):
+            if decision := self._trackers[k].step(self._hops, float(odds[k]), ticks.levels(tick), int(self._near[k])):
                 decisions.append(decision)
             self._note_state(k)
         return decisions

@@ -1,6 +1,6 @@
 """The ticks of one push, whose views are computed when they are first asked for."""
 
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
@@ -13,6 +13,14 @@ class ViewSource(Protocol):
 
     def first_stage(self, ticks: np.ndarray) -> np.ndarray: ...
     def second_stage(self, ticks: np.ndarray) -> np.ndarray: ...
+
+
+class Levels(NamedTuple):
+    """The power in each band."""
+
+    hops: np.ndarray  # (LOOK_BACK + TICK_HOPS, N_BANDS), up to a tick's end
+    short_floor: np.ndarray
+    long_floor: np.ndarray
 
 
 class Ticks:
@@ -36,8 +44,7 @@ class Ticks:
             self.second_stages[tick] = self._stream.second_stage(np.array([tick]))
         return self.second_stages[tick]
 
-    def levels(self, tick: int) -> np.ndarray:
-        """(LOOK_BACK + TICK_HOPS + 2, N_BANDS): the hops up to its end, then the short and the long noise floor."""
+    def levels(self, tick: int) -> Levels:
         hop, features = tick * TICK_HOPS, self.features
-        floors = features.short_floors[hop, None], features.long_floors[hop, None]
-        return np.concatenate([features.levels[hop : hop + LOOK_BACK + TICK_HOPS], *floors])
+        hops = features.levels[hop : hop + LOOK_BACK + TICK_HOPS]
+        return Levels(hops, features.short_floors[hop], features.long_floors[hop])
