@@ -201,6 +201,7 @@ def _run_json(
     members = [
         msgspec.structs.asdict(one)
         | {
+            "kind": "pause" if (one.kind, one.name) == ("outage", "paused") else one.kind,
             "name": f"earmark {describe_outage(one.name)}" if one.kind == "outage" else one.name,
             "has_audio": one.id in with_audio,
             "can_be_marked": one.name in config.events and (one.id in with_audio or one.id in verdicts),

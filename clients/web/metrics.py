@@ -32,6 +32,8 @@ class _DaemonCollector(Collector):
         yield GaugeMetricFamily(
             "earmark_listening", "Whether every input and class can be heard.", bool(health and health.can_hear)
         )
+        is_paused = bool(health and health.status.state == "paused")
+        yield GaugeMetricFamily("earmark_paused", "Whether every input is paused.", is_paused)
         if health is None:
             return
         yield GaugeMetricFamily("earmark_problems", "Problems that the status reports.", len(health.status.problems))

@@ -72,8 +72,10 @@ def _condition(health: Health) -> Json:
     problems = [*status.problems, *health.faults, *health.action_failures]
     states = {one.state for one in status.by_input.values()}
     if "listening" in states and state != "starting":
-        if status.unheard or not states <= {"listening", "paused"}:
-            state = "partly_deaf" if status.classes.events or status.classes.scenes or not status.unheard else "deaf"
+        if status.unheard and not (status.classes.events or status.classes.scenes):
+            state = "deaf"
+        elif not status.can_hear:
+            state = "partly_deaf"
         elif "paused" in states:
             state = "partly_paused"
     return {"state": state, "problems": problems}
@@ -102,7 +104,7 @@ def _classes(site: Site, config: Config, health: Health | None) -> list[Json]:
             "kind": one.kind,
             "counts": _counts(config, one) if one.name in counted else None,
             "sensitivity": config.events[one.name].sensitivity if one.kind == "event" else None,
-            "enabled": one.kind == "background" or {**config.events, **config.scenes}[one.name].enabled,
+            "enabled": spec.enabled if (spec := config.events.get(one.name) or config.scenes.get(one.name)) else None,
             "labels": config.events[one.name].labels if one.kind == "event" else (),
             "warnings": [site.shortened(text) for text in health.warnings.get(one.name, ())] if health else [],
         }

@@ -57,7 +57,7 @@ export async function refreshLive() {
     requestRefresh();
     return showLive(null);
   }
-  if (live.run !== cursor.run || live.state !== "listening") byId("spectrogram").width = 0; // which clears it
+  if (live.run !== cursor.run || live.state === "paused") byId("spectrogram").width = 0; // which clears it
   cursor = { input, run: live.run, since_s: live.position_s };
   showLive(live);
 }

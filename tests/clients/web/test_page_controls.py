@@ -45,6 +45,12 @@ def site(browser, tmp_path_factory):
         yield site
 
 
+def fetch(page, site, path):
+    response = page.request.get(site.url + path, headers={"Authorization": f"Bearer {site.secret}"})
+    assert response.ok
+    return response.text()
+
+
 def test_a_sound_on_the_second_input_is_shown_live(page):
     expect(page.locator("#live-input")).to_have_value("hall")
     expect(page.locator("#hearing")).to_have_text("doorbell on porch")
@@ -67,14 +73,14 @@ def test_one_input_is_paused_for_an_hour_then_all_until_they_are_resumed(page, s
     expect(page.locator("#state")).to_have_text("Paused")
     expect(page.locator("#hearing")).to_have_text("Paused")
     expect(button(page, "Resume")).to_be_focused()
+    assert "earmark_paused 1" in fetch(page, site, "metrics")
     button(page, "Resume").click()
     expect(page.locator("#state")).to_have_text("Listening")
 
 
 def test_a_phone_is_set_up_and_gets_a_test_and_a_new_secret_retires_its_topic(page, site):
     expect(page.locator("#actions li")).to_have_text(["microwave: json"])
-    overview = page.request.get(f"{site.url}api/overview", headers={"Authorization": f"Bearer {site.secret}"})
-    assert "a-secret-path" not in overview.text()
+    assert "a-secret-path" not in fetch(page, site, "api/overview")
     expect(page.locator("#phone-public")).to_be_hidden()
     button(page, "Notify my phone").click()
     expect(page.locator("#toast")).to_contain_text("A test is sent")

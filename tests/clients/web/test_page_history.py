@@ -48,6 +48,7 @@ def site(browser, tmp_path_factory):
             if start == at(1, 16):
                 (config.parent / f"wrong/mark_earlier-{n}.wav").touch()
     with served(config, browser) as site:
+        site.config = config
         yield site
 
 
@@ -136,6 +137,16 @@ def test_todays_count_stays_in_view_beside_a_long_name_and_with_large_text(page)
         today.evaluate("one => scrollBy(0, one.getBoundingClientRect().top - 450)")
         assert_in_plain_view(today)
     assert_usable_by_all(page)
+
+
+def test_an_outage_ends_in_a_list_that_is_held(page, site):
+    now, newest = datetime.now().timestamp(), page.locator("#recent-list .when").first
+    with closing(HistoryWriter(site.config, "later", 90, False)) as writer:
+        writer.begin(Occurrence(id="long", kind="outage", name="no_signal", time=now - 600))
+        expect(newest).to_contain_text("still going")
+        newest.hover()
+        writer.end("long", 540)
+        expect(newest).to_contain_text("9 min")
 
 
 def test_the_public_server_is_named_before_any_topic_is_made(page):
