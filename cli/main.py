@@ -16,6 +16,7 @@ COMMANDS = {
     "history": "Show what was heard, and when",
     "record": "Teach an event, a scene or the background",
     "mark": "Mark a recent detection as wrong or right",
+    "review": "Answer questions about doubtful and new sounds",
     "sounds": "List, play, rename, remove, export and import what was taught",
     "labels": "List the sounds that need no teaching",
     "download": "Fetch YAMNet, for labels and better recall",

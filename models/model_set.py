@@ -22,7 +22,8 @@ def no_progress(done: int, total: int, label: str) -> None:
 @dataclass(frozen=True, slots=True, kw_only=True)
 class ModelSet:
     events: Mapping[str, "ClassSettings"] = field(default_factory=dict)
-    views: "Views | None" = None  # None if no event is taught
+    views: "Views | None" = None  # None if no event is taught, unless it `asks`
+    asks: bool = False  # whether the pipeline cuts out sounds for questions
     scenes: Mapping[str, "SceneModel"] = field(default_factory=dict)
     scene_encoder: "SceneEncoder | None" = None  # None if no scene is taught
     problems: tuple[str, ...] = ()  # recordings and classes that were left out, each with its remedy
@@ -37,7 +38,7 @@ class ModelSet:
         """These classes alone, on the same views."""
         events = {name: settings for name, settings in self.events.items() if name in names}
         scenes = {name: model for name, model in self.scenes.items() if name in names}
-        views, scene_encoder = self.views if events else None, self.scene_encoder if scenes else None
+        views, scene_encoder = self.views if events or self.asks else None, self.scene_encoder if scenes else None
         return replace(self, events=events, views=views, scenes=scenes, scene_encoder=scene_encoder)
 
     def complete(self) -> "ModelSet":

@@ -14,6 +14,7 @@ from .decisions import UNKNOWN_SCENE, Decision, EndReason, EventEnd, SceneChange
 from .model_set import ModelSet
 
 if TYPE_CHECKING:
+    from .events.asking.sounds import Sound, SoundCutter
     from .events.listening.stage import EventStage
     from .scenes.stage import SceneStage
 
@@ -34,6 +35,8 @@ class Pipeline:
         self.spectrum = SpectrumStream()
         self.events: EventStage | None = None
         self.scenes: SceneStage | None = None
+        self._cutter: SoundCutter | None = None
+        self._sounds: list[Sound] = []
         self._events_origin = self._scenes_origin = 0  # where each stage's own count began
         self._unfinished_tick = np.empty(0, np.float32)
         self.retrain(model_set)
@@ -81,7 +84,13 @@ class Pipeline:
         for stage in (self.spectrum, self.events, self.scenes):
             if stage:
                 stage.reset()
+        self._renew_cutter()
         return ends
+
+    def take_sounds(self) -> list["Sound"]:
+        """Those that have ended since the last call, if the model set `asks`."""
+        sounds, self._sounds[:] = self._sounds.copy(), []
+        return sounds
 
     def close(self, reason: EndReason) -> list[Decision]:
         """End the open events."""
@@ -89,21 +98,29 @@ class Pipeline:
 
     def finish(self) -> list[Decision]:
         """The input is over: hear out a sound at its very end, and end the open events. Push nothing afterwards."""
-        if not self.events:
-            return []
         audio = np.pad(self._unfinished_tick, (0, TICK - len(self._unfinished_tick) + _RUN_OUT))
-        last = _shifted(self.events.push(audio, self.spectrum.push(audio)), self._events_origin)
+        last = self._hear_events(audio, self.spectrum.push(audio))
+        if self._cutter:
+            self._cutter.cut()
         return [_cut_at(decision, self.position) for decision in last + self.close("stopped")]
 
     def retrain(self, model_set: ModelSet) -> list[Decision]:
         """Go on with other classes, from the next sample."""
         decisions = self._retrain_events(model_set, self.heard) + self._retrain_scenes(model_set, self.heard)
         self.model_set = model_set
+        self._renew_cutter()
         self.confidences = np.empty((0, len(self.names)), np.float32)
         return decisions
 
+    def _renew_cutter(self) -> None:
+        self._cutter = None
+        if self.model_set.asks and (views := self.model_set.views):
+            from .events.asking.sounds import SoundCutter
+
+            self._cutter = SoundCutter(views, self.model_set.events, self.heard, self._sounds)
+
     def _retrain_events(self, model_set: ModelSet, now: int) -> list[Decision]:
-        old, new = self.model_set.views, model_set.views
+        old, new = self.model_set.views, model_set.views if model_set.events else None
         if self.events and old and new and old.fingerprint == new.fingerprint:
             return _shifted(self.events.set_classes(model_set.events), self._events_origin)
         ends = self.close("reload")
@@ -130,17 +147,22 @@ class Pipeline:
 
     def _hear(self, audio: np.ndarray, confidences: np.ndarray) -> list[Decision]:
         """Fills `confidences`."""
-        decisions: list[Decision] = []
-        if not self.events and not self.scenes:
-            return decisions
+        if not (self.events or self.scenes or self._cutter):
+            return []
         power, n_events = self.spectrum.push(audio), len(self.model_set.events)
+        decisions = self._hear_events(audio, power)
         if self.events:
-            decisions += _shifted(self.events.push(audio, power), self._events_origin)
             confidences[:, :n_events] = self.events.confidences
         if self.scenes:
             decisions += self._changes(_shifted(self.scenes.push(audio, power), self._scenes_origin))
             confidences[:, n_events:] = self.scenes.confidences
         return sorted(decisions, key=attrgetter("decided_sample"))
+
+    def _hear_events(self, audio: np.ndarray, power: np.ndarray) -> list[Decision]:
+        decisions = _shifted(self.events.push(audio, power), self._events_origin) if self.events else []
+        if self._cutter:
+            self._cutter.hear(self.events, audio, power)
+        return decisions
 
     def _changes(self, decisions: Iterable[Decision]) -> list[Decision]:
         """After a gap or a reload the stage names the scene again, which is no change."""

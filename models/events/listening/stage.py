@@ -22,7 +22,11 @@ _NEAR = 2.0  # log-odds under the threshold
 
 
 class EventStage:
-    """`confidences` is (n_hops, n_classes), for the last push. `ticks_asked` counts those on which YAMNet ran."""
+    """`ticks_asked` counts the ticks on which YAMNet ran.
+
+    Of the last push, `ticks` has the views, `confidences` is (n_hops, n_classes), and `scores` is
+    (n_ticks, 2, n_classes): the log-odds before one name is chosen, and whether the class is then open.
+    """
 
     def __init__(self, views: Views, classes: Mapping[str, ClassSettings], rule: Rule | None = None) -> None:
         self._views, self._classes, self._rule = views, classes, rule or shipped_rule(views)
@@ -84,6 +88,7 @@ class EventStage:
         ticks, decisions = Ticks(features, stream, eager=self._has_heads), []
         odds = np.full((1 + len(features.awake), len(self._models)), SILENT)
         odds[0] = self._last_odds
+        self.ticks, self.scores = ticks, np.full((len(features.awake), 2, len(self._models)), SILENT)
         for tick, is_awake in enumerate(features.awake.tolist()):
             self._hops += TICK_HOPS
             # A steady sound stops standing out, so an open event keeps the encoders running.
@@ -114,6 +119,7 @@ class EventStage:
             self._arbiter.hear(scores, self._is_open)
             np.maximum(odds, scores.margins * slope, out=odds)
         odds.clip(SILENT, -SILENT, out=odds)
+        self.scores[tick, 0] = odds
         self._near = (self._near + 1) * (odds >= self._thresholds - _NEAR)
         passing = np.flatnonzero((odds >= self._thresholds) & ~self._is_open).tolist()
         admitted = {}
@@ -125,6 +131,7 @@ class EventStage:
             if decision := self._trackers[k].step(self._hops, float(odds[k]), ticks.levels(tick), int(self._near[k])):
                 decisions.append(decision)
             self._note_state(k)
+        self.scores[tick, 1] = self._is_open
         return decisions
 
     def _note_state(self, k: int) -> None:

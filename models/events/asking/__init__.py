@@ -1,0 +1,1 @@
+"""Finding the sounds that are worth a question to the user."""
