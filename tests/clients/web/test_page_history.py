@@ -140,13 +140,13 @@ def test_todays_count_stays_in_view_beside_a_long_name_and_with_large_text(page)
 
 
 def test_an_outage_ends_in_a_list_that_is_held(page, site):
-    now, newest = datetime.now().timestamp(), page.locator("#recent-list .when").first
+    now, row = datetime.now().timestamp(), page.locator("#recent-list .detection", has_text="no signal")
     with closing(HistoryWriter(site.config, "later", 90, False)) as writer:
         writer.begin(Occurrence(id="long", kind="outage", name="no_signal", time=now - 600))
-        expect(newest).to_contain_text("still going")
-        newest.hover()
+        expect(row).to_contain_text("still going")
+        row.hover()
         writer.end("long", 540)
-        expect(newest).to_contain_text("9 min")
+        expect(row).to_contain_text("9 min")
 
 
 def test_the_public_server_is_named_before_any_topic_is_made(page):
