@@ -21,6 +21,7 @@ def head_type(n_features: int, n_stages: int) -> np.dtype:
             ("self_score", *stages),  # of what it was learnt from
             ("talk_score", *stages),  # of the talk and music in the bank that score highest
             ("tonality", np.float32),  # 1 for a beep, and 0 for a noise or a voice
+            ("purity", np.float32),  # the sound's share of the power in its cleanest take
             ("pitch_weight", np.float32),  # its tonality, as far as the takes agree on a pitch
             ("bands", np.bool_, (N_BANDS,)),  # those that hold its sound
             ("is_exemplar", np.bool_),  # it stands for one recording, and fires only near its self-score

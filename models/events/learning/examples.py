@@ -46,6 +46,7 @@ class ExampleFeatures:
     duration_s: np.ndarray  # ()
     pause_s: np.ndarray  # (): the longest within the sound
     tonality: np.ndarray  # (): from 0 to 1
+    purity: np.ndarray  # (): the share of the power in its parts that is the sound's own
     bands: np.ndarray  # (N_BANDS,): the sound's mean power in its loudest hop
 
     @property
@@ -103,7 +104,7 @@ def augmented(sounds: list[np.ndarray], views: Views, most_rooms: int = len(_ROO
         which = plays.which[ticks]
         in_tune = abs(speeds[which] - 1) < _DRIFT
         parts.append((rows.astype(np.float16), 3 * k + which, ticks, plays.shares[ticks], in_tune))
-    facts = duration_s, max(map(_longest_pause_s, sounds)), _tonality(whole), bands
+    facts = duration_s, max(map(_longest_pause_s, sounds)), _tonality(whole), 1.0, bands
     return ExampleFeatures(*map(np.concatenate, zip(*parts, strict=True)), *map(np.asarray, facts))
 
 
@@ -112,7 +113,7 @@ def _as_it_is(samples: np.ndarray, views: Views, shares: np.ndarray, play: int =
     ticks, rows = views.describe(samples, shares > 0)
     plays, nothing = np.full(len(ticks), play), np.array(0.0)
     windows = rows.astype(np.float16), plays, ticks, shares[ticks].astype(np.float32), plays < 0
-    return ExampleFeatures(*windows, nothing, nothing, nothing, np.zeros(N_BANDS, np.float32))
+    return ExampleFeatures(*windows, nothing, nothing, nothing, nothing + 1, np.zeros(N_BANDS, np.float32))
 
 
 def _awake(samples: np.ndarray) -> np.ndarray:
@@ -140,7 +141,11 @@ def _recorded(samples: np.ndarray, parts: list[tuple[int, np.ndarray]], views: V
 def take_features(samples: np.ndarray, views: Views, part: tuple[int, int] | None = None) -> ExampleFeatures:
     """An example: its sound is found, or cut where the user chose, and heard both augmented and as it was recorded."""
     if parts := isolate_in_place(samples, part):
+        own, whole = np.sum(
+            [(sound @ sound, np.var(samples[k : k + len(sound)]) * len(sound)) for k, sound in parts], 0
+        )
         features = augmented([sound for _, sound in parts], views)
+        features = replace(features, purity=np.array(np.clip(own / (whole + 1e-20), 0.01, 1)))
         for lead_in in (0, _LEAD_IN):
             features = features.joined(_recorded(samples, parts, views, lead_in))
         if features.as_recorded.any() and not features.as_recorded.all():

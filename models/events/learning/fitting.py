@@ -31,13 +31,17 @@ def fit_event(
     labels: Sequence[str] = (),
 ) -> EventModel:
     """No more than a few recordings' windows are held at a time. Labels need views with YAMNet."""
-    facts = [(mean_row(take), take.duration_s, take.pause_s, take.bands) for take in takes]
-    means, durations_s, pauses_s, spectra = (list(column) for column in zip(*facts, strict=True)) if takes else [[]] * 4
+    facts = [
+        (mean_row(take), mean_row(take, in_tune=True), take.duration_s, take.pause_s, take.bands) for take in takes
+    ]
+    means, prototypes, durations_s, pauses_s, spectra = (
+        (list(column) for column in zip(*facts, strict=True)) if takes else [[]] * 5
+    )
     mean = np.mean(means, 0) if takes else np.zeros(views.columns[-1].stop, np.float32)
     bands = np.sqrt(np.mean([one / one.max() for one in spectra] + [np.ones(N_BANDS)] * bool(labels), 0, np.float32))
     model = EventModel(
         heads=np.zeros(0, head_type(views.head_width, views.n_stages)),
-        prototype=mean[: views.first_width],
+        prototype=np.mean(prototypes or [mean], 0)[: views.first_width],
         bank_margins=np.zeros(0, np.float32),
         labels=np.array([LABELS.index(label) for label in labels], np.int64),
         duration_s=np.array(np.mean(durations_s or 0)),
@@ -61,7 +65,9 @@ def _with_takes(model: EventModel, takes: Sequence[ExampleFeatures], maker: Head
     heads, margins = [], np.array(-np.inf, np.float32)
     for head, scores in chain([maker.shared(takes)], (maker.exemplar(take.only(take.as_recorded)) for take in takes)):
         heads.append(head)
-        margins = np.maximum(margins, np.subtract(*HeadScorer(head, views, shipped_rule(views)).margins(scores, -1)))
+        margins = np.maximum(
+            margins, np.subtract(*HeadScorer(head, views, shipped_rule(views)).margins(scores, -1, 0, 0))
+        )
     ranks = (np.arange(_PERCENTILES) + 0.5) * BANK_STEP * margins.size
     return replace(model, heads=np.concatenate(heads), bank_margins=-np.sort(-margins)[ranks.astype(int)])
 

@@ -31,12 +31,12 @@ class HeadMaker:
 
     def shared(self, examples: Sequence[ExampleFeatures]) -> tuple[np.ndarray, np.ndarray]:
         """The head, and its score for the bank's sounds. Its self-score is the median peak of the plays."""
-        facts = ((mean_row(one), self._pitch_contrast(one), one.tonality, one.bands) for one in examples)
-        means, contrasts, tonalities, spectra = zip(*facts, strict=True)
+        facts = ((mean_row(one), self._pitch_contrast(one), one.tonality, one.purity, one.bands) for one in examples)
+        means, contrasts, tonalities, purities, spectra = zip(*facts, strict=True)
         head, bank_scores = self._discriminant.head(np.mean(means, 0))
         units, n = unit_rows(np.array(contrasts)), len(examples)
         agreement = (np.square(units.sum(0)).sum() - np.square(units).sum()) / (n * (n - 1)) if n > 1 else 1
-        head["tonality"] = np.mean(tonalities)
+        head["tonality"], head["purity"] = np.mean(tonalities), np.max(purities)
         head["bands"] = np.any([one > _BAND_RANGE * one.max() for one in spectra], 0)
         head["weights"][0, self._views.columns[self._pitch]] = np.mean(contrasts, 0)
         scores, matches = zip(*(self._peaks(head, _played(one)) for one in examples), strict=True)
@@ -57,9 +57,9 @@ class HeadMaker:
 
     def replay(self, heads: np.ndarray, example: ExampleFeatures) -> tuple[np.ndarray, np.ndarray]:
         """Each stage's scores as a listener has them, (n_stages, n_windows, n_heads), and the last one's margins."""
-        scorer = HeadScorer(heads, self._views, shipped_rule(self._views))
-        scores, masking = scorer.replay(example.rows.astype(np.float32), example.ticks)
-        return scores, np.subtract(*scorer.margins(scores[-1], -1, masking))
+        return HeadScorer(heads, self._views, shipped_rule(self._views)).replay(
+            example.rows.astype(np.float32), example.ticks
+        )
 
     def _pitch_contrast(self, example: ExampleFeatures) -> np.ndarray:
         """Its peaks less their surroundings, which matches the same pitch and not one a few per cent away."""

@@ -38,7 +38,7 @@ class Arbiter:
             if contenders[k]:
                 explained = np.minimum(np.maximum(peaks.claims, self._open_claims), self._most_explained[k])
                 lead = peaks.claims[k] - explained.max(initial=peaks.veto_claims[k])
-                nearest = explained[contenders].max(initial=peaks.veto_claims[k])
+                nearest = explained[contenders | np.isposinf(self._most_explained[k])].max(initial=peaks.veto_claims[k])
                 is_clear = lead >= 0 and peaks.claims[k] - nearest >= _CLEAR_LEAD
                 is_rising = peaks.claims[k] > earlier.claims[k] or peaks.veto_claims[k] > earlier.veto_claims[k]
             else:  # by a label alone, which has no claim

@@ -8,12 +8,18 @@ import numpy as np
 
 from ....kernels.products import row_products
 from ..encoding.views import RULE, Views
+from .ticks import Levels
 
 _CARRY = np.float32(0.4)  # the weight of the tick before
 _TALK = 0.1, 0.35  # scores of the talk head at which masking begins and is complete
 _NOISE = 0.28, 0.5  # the same for the share of the power that lies outside a head's bands
-_IN_TUNE = 0.5  # of the takes' own match. Below it the penalty grows, to the whole self-score at no match
+# Matches of the pitch, where the takes' own is 1. A head loses its whole self-score at 0, and nothing from 0.5.
+_OUT_OF_TUNE, _IN_TUNE = (0, 0.5), (0.5, 0.9)
+_IMPURE = 0.5, 0.8  # and for the share that was not the sound in its takes
+_PITCH_CREDIT = 0.6
 _EXEMPLAR_SHARE, _EXEMPLAR_SLACK = 0.85, 0.3  # of its self-score, and a little less for other noise and timing
+
+Share = np.ndarray | float
 
 
 class Rule(msgspec.Struct, frozen=True):
@@ -21,7 +27,7 @@ class Rule(msgspec.Struct, frozen=True):
 
     threshold: float
     tonal_share: float  # a machine repeats itself, so its threshold lies this far on towards its self-score
-    talk_gap: float  # under talk or music, the threshold lies this far above what those score
+    talk_gap: float  # under talk, the threshold lies this far above what talk scores
     slope: float  # log-odds for each unit of margin
 
 
@@ -32,11 +38,6 @@ def _read(path: Path) -> Rule:
 
 def shipped_rule(views: Views) -> Rule:
     return _read(views.builtin / RULE)
-
-
-def smoothed(now: np.ndarray, before: np.ndarray) -> np.ndarray:
-    """A tick before that was unlike the sound counts as no worse than 0, so that an onset is not held back."""
-    return now + _CARRY * (np.maximum(before, 0) - now)
 
 
 def _ramp(values: np.ndarray, ends: tuple[float, float]) -> np.ndarray:
@@ -56,44 +57,59 @@ class HeadScorer:
         self._gains, self._biases, self._talk_head = heads["gain"].copy(), heads["bias"].T.copy(), views.talk_head
         self._other_bands = (~heads["bands"]).astype(np.float32)
         own, is_exemplar = heads["self_score"].T, heads["is_exemplar"]
-        self._penalties = heads["pitch_weight"] * own[0].clip(0) / _IN_TUNE
+        self._penalties = heads["pitch_weight"] * own[0].clip(0)
         fixed = _EXEMPLAR_SHARE * own - _EXEMPLAR_SLACK
         self.thresholds = np.where(is_exemplar, fixed, np.float32(rule.threshold))
         self._under_talk = np.where(is_exemplar, 0, heads["talk_score"].T + rule.talk_gap - rule.threshold)
+        self._impurity = _ramp(1 - heads["purity"], _IMPURE)
+        self._pitch_weights = heads["pitch_weight"] * ~is_exemplar
         self._tonal = rule.tonal_share * heads["tonality"] * (own - rule.threshold).clip(0) * ~is_exemplar
 
     def first_stage(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """The encoders' scores; the penalties for another pitch; and how far talk or music masks each tick, 0 to 1."""
+        """The encoders' scores; the match of the pitch; and how far talk masks each tick, from 0 to 1."""
         scores = row_products(rows[:, self._columns[0]], self._embeddings) + self._biases[0]
-        penalties = self._penalties * np.maximum(_IN_TUNE - row_products(rows[:, self._columns[1]], self._pitches), 0)
         weights, bias = self._talk_head
         talk = row_products(rows[:, : len(weights)], weights[None]) + np.float32(bias)
-        return scores, penalties, _ramp(talk, _TALK)
+        return scores, row_products(rows[:, self._columns[1]], self._pitches), _ramp(talk, _TALK)
 
     def second_stage(self, first: np.ndarray, yamnet: np.ndarray) -> np.ndarray:
         """The scores of all views, from the first stage's and from YAMNet's features of the same ticks."""
         products = row_products(yamnet[:, : self._second.shape[1]], self._second)
         return (first - self._biases[0]) * self._gains + products + self._biases[1]
 
-    def noise(self, levels: np.ndarray) -> np.ndarray:
-        """A tick's power, (N_BANDS,) -> how far other sounds mask each head's, from 0 to 1."""
-        return _ramp(row_products(levels[None], self._other_bands)[0] / (levels.sum() + np.float32(1e-12)), _NOISE)
+    def masking(self, talk: np.ndarray, matches: np.ndarray, levels: Levels | None = None) -> np.ndarray:
+        """How far other sounds keep each head's from its self-score, from 0 to 1. So do those that were in its takes.
 
-    def margins(
-        self, scores: np.ndarray, stage: int, talk: np.ndarray | float = 0, noise: np.ndarray | float = 0
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """Of smoothed scores less their penalties: the margins, and what a tonal sound loses of them when it starts.
-
-        A masked sound cannot come near its self-score, so it loses nothing.
+        What is not in the noise floor may be a look-alike itself, so it counts only if the pitch is right.
         """
-        margins = scores - self.thresholds[stage] - talk * self._under_talk[stage]
-        return margins, (1 - np.maximum(talk, noise)) * self._tonal[stage]
+        steady, passing = self._impurity, talk
+        if levels:
+            power = levels.hops.mean(0)
+            shares = row_products(np.array([levels.short_floor, power]), self._other_bands) / (power.sum() + 1e-12)
+            steady, passing = (
+                np.maximum(steady, _ramp(2 * shares[0], _NOISE)),
+                np.maximum(talk, _ramp(shares[1], _NOISE)),
+            )
+        return np.maximum(steady, passing * (1 - self._pitch_weights * (1 - _ramp(matches, _IN_TUNE))))
+
+    def claims(self, now: np.ndarray, before: np.ndarray, matches: np.ndarray) -> np.ndarray:
+        """The score over two ticks, less a penalty for another pitch.
+
+        A tick before that was unlike the sound counts as no worse than 0, so that an onset is not held back.
+        """
+        return now + _CARRY * (np.maximum(before, 0) - now) - self._penalties * (1 - _ramp(matches, _OUT_OF_TUNE))
+
+    def margins(self, claims: np.ndarray, stage: int, talk: Share, masking: Share) -> tuple[np.ndarray, np.ndarray]:
+        """The margins, and what a tonal sound loses of them when it starts. If masked, its pitch speaks for it."""
+        margins = claims - self.thresholds[stage] - talk * self._under_talk[stage]
+        return margins + masking * _PITCH_CREDIT * self._pitch_weights, (1 - masking) * self._tonal[stage]
 
     def replay(self, rows: np.ndarray, ticks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Each stage's smoothed scores less their penalties, (n_stages, n_ticks, n_heads), and the masking."""
-        first, penalties, masking = self.first_stage(rows)
-        stages = np.array(
+        """Each stage's claims, (n_stages, n_ticks, n_heads), and the last one's margins for a start in a quiet room."""
+        first, matches, talk = self.first_stage(rows)
+        scores = np.array(
             [first, self.second_stage(first, rows[:, self._columns[2]])] if self._second.size else [first]
         )
         follows = (np.diff(ticks, prepend=ticks[0]) == 1)[:, None]
-        return smoothed(stages, follows * np.roll(stages, 1, 1)) - penalties, masking
+        claims = self.claims(scores, follows * np.roll(scores, 1, 1), matches)
+        return claims, np.subtract(*self.margins(claims[-1], -1, talk, self.masking(talk, matches)))

@@ -7,13 +7,13 @@ import numpy as np
 
 from ..encoding.views import Views
 from ..model import EventModel
-from .rule import HeadScorer, Rule, smoothed
+from .rule import HeadScorer, Rule
 from .ticks import Ticks
 
 _GATE = 1.4  # how far under its threshold the first stage's margin asks for YAMNet
 _HYSTERESIS = 1.0  # an open event needs this much less than a new one
 _EXEMPLAR_BONUS = 20  # a class's own take goes to that class, whatever the others score
-_ALIKE = -0.5  # a class that scores this for another's takes is taken to answer to that sound
+_ALIKE = -0.3  # a class that scores this for another's takes is taken to answer to that sound
 _SECOND_SOUND = 1.2  # the margin that any other class needs beside that sound, unless its pitch shows it
 _NONE = np.float32(-np.inf)
 
@@ -37,13 +37,12 @@ class Scorer:
         self._is_veto, self._is_exemplar = heads["is_veto"].copy(), heads["is_exemplar"].copy()
         self._is_shared = ~self._is_veto & ~self._is_exemplar
         self._groups = self._classes + len(models) * self._is_veto
-        scores, penalties, _ = HeadScorer(heads[self._is_shared], views, rule).first_stage(
-            np.array([model.prototype for model in models])
-        )
+        shared = HeadScorer(heads[self._is_shared], views, rule)
+        scores, matches, _ = shared.first_stage(np.array([model.prototype for model in models]))
         taught = self._classes[self._is_shared]
         self.most_explained = np.full((len(models), len(models)), _NONE)
         most = (rule.threshold + _SECOND_SOUND) * (1 - heads["pitch_weight"][self._is_shared])
-        are_alike = (scores - penalties)[taught].T > _ALIKE
+        are_alike = shared.claims(scores, 0 * scores, matches)[taught].T > _ALIKE
         self.most_explained[np.ix_(taught, taught)] = np.where(are_alike, np.inf, most[:, None])
         np.fill_diagonal(self.most_explained, _NONE)
         self.rest()
@@ -54,17 +53,15 @@ class Scorer:
 
     def step(self, ticks: Ticks, tick: int, thresholds: np.ndarray, is_held: np.ndarray, refine: bool) -> Scores:
         """`thresholds` are the margins that the classes need. Those that are open and `is_held` get hysteresis."""
-        (now,), (penalties,), (talk,) = self._heads.first_stage(ticks.first_stage(tick))
-        noise, is_lenient = (
-            self._heads.noise(ticks.levels(tick).hops.sum(0)),
-            self._is_shared & is_held[self._classes],
-        )
+        (now,), (matches,), (talk,) = self._heads.first_stage(ticks.first_stage(tick))
+        masking = self._heads.masking(talk, matches, ticks.levels(tick))
+        is_lenient = self._is_shared & is_held[self._classes]
         for stage in range(self._n_stages):
             if stage:
                 (now,) = self._heads.second_stage(now, ticks.second_stage(tick))
-            claims = smoothed(now, self._before) - penalties
-            margins, tonal = self._heads.margins(claims, stage, talk, noise)
-            margins += np.where(is_lenient, penalties + _HYSTERESIS, -tonal)
+            claims = self._heads.claims(now, self._before, matches)
+            margins, tonal = self._heads.margins(claims, stage, talk, masking)
+            margins += np.where(is_lenient, _HYSTERESIS, -tonal)
             if stage + 1 < self._n_stages and not refine and not self._is_near(margins, thresholds, is_held):
                 break
         self._before = now
