@@ -116,9 +116,9 @@ class Default(System):
     def features(self, frames):
         """The spectrum is interpolated between the mel bands, so it has no ripples. The encoders hear noise of it."""
         power = np.exp(frames[: len(frames) // HOP_FRAMES * HOP_FRAMES] @ _INTERPOLATION)
-        rows, audio, _ = FeatureStream().push(_noise_of(power), power)
-        rows[:, RIPPLES] = 0
-        return np.hstack([rows, self.encoder.embed_each_hop(audio)])
+        hops = FeatureStream().push(_noise_of(power), power)
+        hops.features[:, RIPPLES] = 0
+        return np.hstack([hops.features, self.encoder.embed_each_hop(hops)])
 
     def prepare(self, scenes):
         others = [

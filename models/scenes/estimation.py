@@ -42,7 +42,7 @@ def usable_hops(samples: np.ndarray) -> Hops:
 
 def scene_features(samples: np.ndarray, encoder: SceneEncoder) -> SceneFeatures:
     hops = usable_hops(samples)
-    return SceneFeatures(np.hstack([hops.features, encoder.embed_each_hop(hops.audio)]))
+    return SceneFeatures(np.hstack([hops.features, encoder.embed_each_hop(hops)]))
 
 
 def fit_scene(examples: Sequence[SceneFeatures]) -> SceneModel:

@@ -7,7 +7,7 @@ import numpy as np
 from ...kernels.mel import MelBands
 from ...kernels.mfcc import N_MFCC, REACH, MfccStream
 from ...kernels.ripple import N_RIPPLES, ripples
-from ...kernels.spectrum import SpectrumStream
+from ...kernels.spectrum import BINS, SpectrumStream
 from ...kernels.texture import TextureStream, n_measures
 from ...kernels.timing import FRAME, HOP, HOP_FRAMES
 
@@ -32,6 +32,7 @@ _PIECE = 50 * HOP
 class Hops(NamedTuple):
     features: np.ndarray  # (n_heard, n_features)
     audio: np.ndarray  # (n_heard, HOP), with its gaps concealed
+    power: np.ndarray  # (n_heard, HOP_FRAMES, BINS), likewise
     heard: np.ndarray  # (n_hops,): which hops those are
 
 
@@ -56,7 +57,7 @@ class FeatureStream:
             bands += totals[:, None] * (_RANGE / N_BANDS) + _SILENCE
             self._measure(np.log(bands, out=bands), rows)
             rows[:, RIPPLES] = ripples(power)
-        return Hops(rows, samples.reshape(-1, HOP), heard)
+        return Hops(rows, samples.reshape(-1, HOP), power.reshape(-1, HOP_FRAMES, BINS), heard)
 
     def _measure(self, log_mel: np.ndarray, rows: np.ndarray) -> None:
         """Fills all of `rows` but the ripples."""

@@ -9,9 +9,9 @@ from .embeddings import WINDOW_HOPS, SceneEncoder
 MOST_WINDOWS = 5
 _FIRST_WAIT_HOPS = 16
 _LONGEST_WAIT_HOPS = 256
-_DOUBT = 0.6  # the current scene is in doubt under this probability
+_DOUBT = 0.5  # the current scene is in doubt under this probability
 
-Window = Callable[[], np.ndarray]  # gives the newest audio, which is seldom needed
+Window = Callable[[], list[np.ndarray]]  # gives the newest audio and its spectra, which are seldom needed
 
 
 class SegmentEmbedding:
@@ -32,7 +32,7 @@ class SegmentEmbedding:
         if next(iter(self._embeddings), -1) >= earliest:
             return False
         kept = {end: embedding for end, embedding in self._embeddings.items() if end >= earliest}
-        self._keep(kept or {now: self._encoder.embed(window())})
+        self._keep(kept or {now: self._encoder.embed(*window())})
         return True
 
     def refine(self, window: Window, now: int, confidence: float) -> bool:
@@ -40,7 +40,7 @@ class SegmentEmbedding:
         wait = _FIRST_WAIT_HOPS << (self.n_windows - 1) if confidence < _DOUBT else _LONGEST_WAIT_HOPS
         if now - next(reversed(self._embeddings)) < wait:
             return False
-        self._keep(self._embeddings | {now: self._encoder.embed(window())})
+        self._keep(self._embeddings | {now: self._encoder.embed(*window())})
         return True
 
     def _keep(self, embeddings: dict[int, np.ndarray]) -> None:

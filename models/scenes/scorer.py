@@ -87,23 +87,14 @@ class SceneScorer:
 
     def log_probabilities(self, evidence: np.ndarray) -> np.ndarray:
         """(..., n_scenes, len(EVIDENCE)) -> (..., n_scenes + 1), with "unknown" last."""
-        odds, choices = log_odds(evidence, self._priors.rules.presence), log_choices(evidence, self._choice)
+        odds = np.logaddexp.reduce((evidence[..., PRESENCE] * self._priors.rules.presence).sum(-1), -1, keepdims=True)
+        choices = (evidence[..., CHOICE] * self._choice).sum(-1)
+        choices -= np.logaddexp.reduce(choices, -1, keepdims=True)
         return np.concatenate([choices - np.logaddexp(0, -odds), -np.logaddexp(0, odds)], -1)
 
     def _best(self, scores: np.ndarray) -> np.ndarray:
         """(n, n_prototypes) -> (n, n_scenes)."""
         return np.maximum.reduceat(scores, self._firsts, 1)
-
-
-def log_odds(evidence: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """(..., n_scenes, len(EVIDENCE)) -> (..., 1), of any taught scene against "unknown"."""
-    return np.logaddexp.reduce((evidence[..., PRESENCE] * weights).sum(-1), -1, keepdims=True)
-
-
-def log_choices(evidence: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """(..., n_scenes, len(EVIDENCE)) -> (..., n_scenes), each one's log probability if a taught scene is heard."""
-    scores = (evidence[..., CHOICE] * weights).sum(-1)
-    return scores - np.logaddexp.reduce(scores, -1, keepdims=True)
 
 
 def _with_mean(model: SceneModel) -> tuple[np.ndarray, np.ndarray]:

@@ -10,7 +10,8 @@ from itertools import pairwise
 import numpy as np
 
 from ...kernels.change_points import ChangePoints, window_means
-from ...kernels.timing import HOP
+from ...kernels.spectrum import BINS
+from ...kernels.timing import HOP, HOP_FRAMES
 from ..decisions import UNKNOWN_SCENE, SceneChange
 from .embeddings import WINDOW_HOPS, SceneEncoder
 from .features import MFCC, FeatureStream, Hops
@@ -48,7 +49,7 @@ class SceneStage:
         # An open segment may be shorter than is judged, so that a window is not judged while it straddles a change.
         self._change_points = ChangePoints(N_LDA, _SEGMENT_PENALTY, SHORTEST_HOPS, SHORTEST_HOPS - _STEP_HOPS)
         self._tracker, self._embedding = SceneTracker(), SegmentEmbedding(self._encoder)
-        self._audio = np.empty((0, HOP), np.float32)
+        self._last_window = [np.empty((0, HOP), np.float32), np.empty((0, HOP_FRAMES, BINS), np.float32)]
         # Of the latest hops that were heard: their features, their indices, and the lengths of their segments.
         self._recent: deque[np.ndarray] = deque(maxlen=MEMORY_HOPS)
         self._hops: list[int] = []
@@ -98,7 +99,7 @@ class SceneStage:
             for now, stop in stops.items()
             if silences[now] < _STEP_HOPS and stop and self._run_lengths[stop - 1] >= SHORTEST_HOPS
         }
-        logs, changes = self._judge(hops.audio, [stops[now] for now in counts], list(counts.values())), []
+        logs, changes = self._judge(hops, [stops[now] for now in counts], list(counts.values())), []
         for now in steps:
             if now in counts:
                 log = next(logs)
@@ -115,7 +116,7 @@ class SceneStage:
                 at, confidence = self._tracker.since * HOP, math.exp(by_name[name])
                 changes.append(SceneChange(name=name, confidence=confidence, at_sample=at, decided_sample=now * HOP))
         del self._hops[:-MEMORY_HOPS], self._run_lengths[:-MEMORY_HOPS]
-        self._observations, self._audio = self._observations[-MEMORY_HOPS:], self._window(hops.audio)
+        self._observations, self._last_window = self._observations[-MEMORY_HOPS:], self._window(hops, len(hops.audio))
         return changes
 
     def _observe(self, features: np.ndarray, hops: list[int]) -> None:
@@ -127,15 +128,13 @@ class SceneStage:
         self._observations = np.concatenate([self._observations, new])
         self._recent.extend(features[-MEMORY_HOPS:])
 
-    def _window(self, audio: np.ndarray) -> np.ndarray:
-        """The encoder's window that ends with these first hops of a push."""
-        return np.concatenate([self._audio, audio[-WINDOW_HOPS:]])[-WINDOW_HOPS:]
+    def _window(self, hops: Hops, stop: int) -> list[np.ndarray]:
+        """The audio and the spectra of the encoder's window that ends before this heard hop of a push."""
+        parts = zip(self._last_window, (hops.audio, hops.power), strict=True)
+        return [np.concatenate([old, new[:stop][-WINDOW_HOPS:]])[-WINDOW_HOPS:] for old, new in parts]
 
-    def _judge(self, audio: np.ndarray, stops: list[int], counts: list[int]) -> Iterator[np.ndarray]:
-        """The log probabilities of the windows of these many observations, which end before these.
-
-        `audio` is that of this push's observations.
-        """
+    def _judge(self, hops: Hops, stops: list[int], counts: list[int]) -> Iterator[np.ndarray]:
+        """The log probabilities of the windows of these many observations, which end before these."""
         ends, lengths = np.array([stops, counts], np.int64)
         means, embedding = window_means(self._observations, ends, lengths), self._embedding
         logs = np.empty((len(stops), len(self._names)))
@@ -146,7 +145,7 @@ class SceneStage:
 
         for k, stop in enumerate(stops):
             later = len(self._hops) - stop
-            window, now = partial(self._window, audio[: len(audio) - later]), self._n_heard - later
+            window, now = partial(self._window, hops, len(hops.audio) - later), self._n_heard - later
             if embedding.follow(window, now - self._run_lengths[stop - 1], now) or not k:
                 rate_from(k)
             current = self._names.index(self._tracker.current) if self._tracker.current else logs[k].argmax()

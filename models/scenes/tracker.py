@@ -8,8 +8,8 @@ from ..decisions import UNKNOWN_SCENE
 SHORTEST_HOPS = 16  # 3.8 s: no shorter segment is judged
 MEMORY_HOPS = 56  # 13.4 s: the most of a segment that is judged
 _HOLD_HOPS = 54  # 13 s: an interruption of 10 s is then over for long enough to tell
-_MARGIN = 2.0  # the log odds by which one taught scene must beat another
-_UNKNOWN_MARGIN = 0.2  # and by which a taught scene and "unknown" must beat each other
+_MARGIN = 2.0  # the log odds by which another answer must beat a taught scene
+_UNKNOWN_MARGIN = 0.2  # or to leave "unknown", and to enter it after a change point
 _ACCEPT = math.log(0.55)  # a taught scene this probable takes over at once
 
 
@@ -26,11 +26,14 @@ class SceneTracker:
         best = max(log_probabilities, key=log_probabilities.__getitem__)
         if self.current is None:
             return self._switch(best, segment_start)
-        margin = _UNKNOWN_MARGIN if UNKNOWN_SCENE in (best, self.current) else _MARGIN
+        is_recent = now - segment_start < _HOLD_HOPS
+        is_settled = not is_recent and self._contested_since is None
+        margin = (
+            _UNKNOWN_MARGIN if self.current == UNKNOWN_SCENE or (best == UNKNOWN_SCENE and not is_settled) else _MARGIN
+        )
         if log_probabilities[best] - log_probabilities[self.current] <= margin:
             self._contested_since = None
             return False
-        is_recent = now - segment_start < _HOLD_HOPS
         if self._contested_since is None:
             self._contested_since = segment_start if is_recent else now - SHORTEST_HOPS
         if is_recent and segment_start < self.since + SHORTEST_HOPS:  # more of the same segment corrects the decision

@@ -1,10 +1,10 @@
 """Teaches the scenes of simulated houses, hears them on other days, and fits the rules to the outcomes."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy import optimize
+from scipy import optimize, special
 
 from ...models.scenes.embeddings import SceneEncoder
 from ...models.scenes.estimation import scene_features
@@ -12,14 +12,15 @@ from ...models.scenes.features import EMBEDDING, LEVEL_DB
 from ...models.scenes.model import learn_scene, spread_indices
 from ...models.scenes.priors import Rules, ScenePriors
 from ...models.scenes.sampling import MOST_WINDOWS
-from ...models.scenes.scorer import CHOICE, EVIDENCE, PRESENCE, SceneScorer, log_choices, log_odds
+from ...models.scenes.scorer import CHOICE, EVIDENCE, PRESENCE, SceneScorer
 from ...models.scenes.tracker import SHORTEST_HOPS
 from .simulation import CLIP_HOPS, N_SCENES, N_TAUGHT_DAYS, House
 
 _TRIALS_PER_HOUSE = 8
-# The prior of "unknown", at which real places are named about as often as untaught ones are rejected.
-_UNTAUGHT_SHARE = 0.32
-_RIDGE = 1e-3
+# The prior of "unknown" after one clip, and after N_TAUGHT_DAYS. With the first, real places are named about as often
+# as untaught ones are rejected. A scene that is well taught is seldom missed, so it can be stricter.
+_UNTAUGHT_SHARES = 0.25, 0.55
+_RIDGE = 1e-6
 
 
 class Trial(NamedTuple):
@@ -48,26 +49,25 @@ def run_trials(house: House, priors: ScenePriors, encoder: SceneEncoder, rng: np
 
 def fit_rules(trials: Mapping[str, Sequence[Trial]]) -> Rules:
     """From each encoder's trials. The evidence of presence is the same for both."""
-    presence = _fit(_presence_losses, len(EVIDENCE[PRESENCE]), [trial for own in trials.values() for trial in own])
-    return Rules(presence, **{name: _fit(_choice_losses, len(EVIDENCE[CHOICE]), own) for name, own in trials.items()})
+    presence = _fit([trial for own in trials.values() for trial in own], PRESENCE)
+    choices = {name: _fit([trial for trial in own if trial.answer >= 0], CHOICE) for name, own in trials.items()}
+    return Rules(presence, **choices)
 
 
-def _presence_losses(weights: np.ndarray, evidence: np.ndarray, answers: np.ndarray) -> np.ndarray:
-    odds, n_taught = log_odds(evidence, weights)[:, 0], evidence.shape[1]
-    taught = np.logaddexp(0, -odds) * (1 - _UNTAUGHT_SHARE) / n_taught
-    return np.where(answers < 0, np.logaddexp(0, odds) * _UNTAUGHT_SHARE / (N_SCENES - n_taught), taught)
+def _fit(trials: Sequence[Trial], columns: slice) -> np.ndarray:
+    """Multinomial logistic regression. If it is ever the answer, "unknown" takes the last place, with a score of 0."""
+    answers, n_taught = np.array([(trial.answer, len(trial.evidence)) for trial in trials]).T
+    n_clips = [np.mean(trial.evidence[:, EVIDENCE.index("taught hops")] ** -2) / CLIP_HOPS for trial in trials]
+    shares = np.interp(n_clips, (1, N_TAUGHT_DAYS), _UNTAUGHT_SHARES)
+    weights = np.where(answers < 0, shares / (N_SCENES - n_taught), (1 - shares) / n_taught)
+    is_taught = np.arange(N_SCENES) < n_taught[:, None]
+    evidence = np.zeros((*is_taught.shape, len(EVIDENCE[columns])))
+    evidence[is_taught] = np.concatenate([trial.evidence[:, columns] for trial in trials])
+    excluded = np.where(is_taught, 0, -np.inf)
+    excluded[:, -1] = 0 if (answers < 0).any() else -np.inf
 
+    def loss(rule: np.ndarray) -> float:
+        logs = special.log_softmax(evidence @ rule + excluded, 1)[np.arange(len(trials)), answers]
+        return _RIDGE * rule @ rule - np.average(logs, weights=weights)
 
-def _choice_losses(weights: np.ndarray, evidence: np.ndarray, answers: np.ndarray) -> np.ndarray:
-    return -log_choices(evidence, weights)[answers >= 0, answers[answers >= 0]] / evidence.shape[1]
-
-
-def _fit(losses: Callable[..., np.ndarray], n_weights: int, trials: Sequence[Trial]) -> np.ndarray:
-    """Minimises the cross-entropy, with a ridge penalty. Trials with as many taught scenes are one batch."""
-    groups = ([trial for trial in trials if len(trial.evidence) == n_taught] for n_taught in range(N_SCENES))
-    batches = [tuple(map(np.array, zip(*group, strict=True))) for group in groups if group]
-
-    def loss(weights: np.ndarray) -> float:
-        return (_RIDGE * weights @ weights + sum(losses(weights, *batch).sum() for batch in batches)) / len(trials)
-
-    return optimize.minimize(loss, np.zeros(n_weights), tol=1e-7).x
+    return optimize.minimize(loss, np.zeros(evidence.shape[-1])).x
