@@ -31,7 +31,7 @@ class SceneEncoder:
     def embed(self, audio: np.ndarray, power: np.ndarray) -> np.ndarray:
         """WINDOW_HOPS hops of samples and of their spectra -> (width,). Each part has unit length."""
         samples, stream = audio.ravel(), EncoderStream(self._builtin)
-        stream.push(FrontEnd().push(samples, power.reshape(-1, BINS)))
+        stream.push(FrontEnd().push(samples, np.nan_to_num(power.reshape(-1, BINS), posinf=0)))
         fine = stream.at(np.array([WINDOW_HOPS // TICK_HOPS - 1]))[0][0]
         if not self.views.yamnet:
             return fine

@@ -16,7 +16,7 @@ from .views import LDA, LEVEL_DB, N_COLUMNS, RIPPLES, mfcc_frames, views_of
 _N_AGES = 16  # durations are geometric from here on
 _USUAL_RATIO = 10  # log likelihood ratios beyond this count ever less, so that no hop decides alone
 _LARGEST_DB = 20  # a larger difference of level says nothing more
-_MOST_TAUGHT_HOPS = 210  # the rules were fitted to no scene that was taught for longer
+_TAUGHT_HOPS = 30, 210  # a scene that was taught for less is given no more latitude, and one for longer no less
 # Within a match, against 1 for the fine embedding and for the texture.
 _RIPPLE_WEIGHT, _WEIGHT_PER_DB = 1.5, 0.03
 _STAND_IN = 0.5  # the embedding and the texture count this much more where there are no ripples
@@ -43,8 +43,7 @@ class SceneScorer:
         self._ripples = Ripples(rows[:, RIPPLES], np.concatenate(n_hops))
         self._middle, fine = np.hsplit(rows[:, N_COLUMNS:], [self._n_middle])
         self._fine = unit_rows(fine)
-        # Counts enter through bounded functions, so that none lies far from those that the rules were fitted to.
-        self._taught = np.array([min(model.n_hops.sum(), _MOST_TAUGHT_HOPS) ** -0.5 for model in models])
+        self._taught = np.clip([model.n_hops.sum() for model in models], *_TAUGHT_HOPS) ** -0.5
 
     def reset(self) -> None:
         self._filter.reset()
