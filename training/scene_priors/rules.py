@@ -42,7 +42,7 @@ def run_trials(house: House, priors: ScenePriors, encoder: SceneEncoder, rng: np
             for day in scenes[k][N_TAUGHT_DAYS:]:
                 heard = day[: rng.integers(SHORTEST_HOPS, CLIP_HOPS + 1)].copy()
                 heard[:, LEVEL_DB] += gain_db
-                windows = spread_indices(len(heard), rng.integers(1, MOST_WINDOWS + 1))
+                windows = spread_indices(len(heard), int(rng.integers(1, MOST_WINDOWS + 1)))
                 evidence = scorer.evidence_of(heard, heard[windows, EMBEDDING])
                 yield Trial(evidence, place if place < n_taught else -1)
 
