@@ -4,7 +4,10 @@ VENV ?= .venv
 PYTEST_ARGS ?= --numprocesses 3 --dist loadfile
 BIN := $(abspath $(VENV)/bin)
 
-.PHONY: demo test lint clean
+DATA ?= data
+RUN ?= runs/weights
+
+.PHONY: demo test lint weights clean
 
 demo: $(VENV)/.installed
 	"$(BIN)/earmark" demo
@@ -18,6 +21,11 @@ lint: $(VENV)/.installed-test
 	cd src && "$(BIN)/mypy" --config-file ../pyproject.toml -p earmark
 	"$(BIN)/lint-imports"
 	shellcheck install.sh .ci/run
+
+# Without the two settings, PyTorch spends much of its time in page faults.
+weights: $(VENV)/.installed-train
+	MALLOC_MMAP_THRESHOLD_=1000000000 MALLOC_TRIM_THRESHOLD_=4000000000 \
+		"$(BIN)/python" -m earmark.training.weights "$(DATA)" "$(RUN)" $(WEIGHTS_ARGS)
 
 clean:
 	rm -rf .venv .venv-* build dist src/*.egg-info
@@ -34,4 +42,8 @@ $(VENV)/.installed: pyproject.toml | $(VENV)/bin/pip
 
 $(VENV)/.installed-test: pyproject.toml | $(VENV)/bin/pip
 	"$(BIN)/pip" install --disable-pip-version-check --editable '.[test]'
+	touch $@ $(VENV)/.installed
+
+$(VENV)/.installed-train: pyproject.toml | $(VENV)/bin/pip
+	"$(BIN)/pip" install --disable-pip-version-check --editable '.[train]'
 	touch $@ $(VENV)/.installed

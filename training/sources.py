@@ -2,10 +2,10 @@
 
 import csv
 import pickle
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal, cast
+from typing import Literal, TypeVar, cast
 
 import numpy as np
 
@@ -17,6 +17,7 @@ OPEN_LICENCES = ("CC0", "CC-BY")
 _LONGEST = 10 * RATE
 _HELD_OUT_EVERY = 7
 
+T = TypeVar("T")
 ClipType = Literal["esc50", "sound", "speech", "music", "ambience"]
 
 
@@ -66,20 +67,24 @@ def _recordings(data: Path) -> Iterator[Clip]:
         yield Clip("ambience", name, name, samples[: 12 * _LONGEST])
 
 
+def remembered(path: Path, make: Callable[[], T]) -> T:
+    """What `make` returns, which is kept in a file so that a later run need not make it again."""
+    if not path.exists():
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.with_suffix(".partial").write_bytes(pickle.dumps(make()))
+        path.with_suffix(".partial").replace(path)
+    return pickle.loads(path.read_bytes())
+
+
 def recorded_clips(data: Path, run: Path) -> list[Clip]:
     """Every recording, in pieces of at most ten seconds. They are decoded once and kept in `run`."""
-    kept = run / "clips.pickle"
-    if not kept.exists():
-        clips = [
-            Clip(whole.type, whole.family, whole.source, piece)
-            for whole in _recordings(data)
-            for piece in np.array_split(whole.samples, -(-len(whole.samples) // (_LONGEST + RATE)))
-            if piece.any()
-        ]
-        run.mkdir(parents=True, exist_ok=True)
-        kept.with_suffix(".partial").write_bytes(pickle.dumps(clips))
-        kept.with_suffix(".partial").replace(kept)
-    return pickle.loads(kept.read_bytes())
+    pieces = (
+        Clip(whole.type, whole.family, whole.source, piece)
+        for whole in _recordings(data)
+        for piece in np.array_split(whole.samples, -(-len(whole.samples) // (_LONGEST + RATE)))
+        if piece.any()
+    )
+    return remembered(run / "clips.pickle", lambda: list(pieces))
 
 
 def held_out_families(clips: Sequence[Clip]) -> frozenset[str]:

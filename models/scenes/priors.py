@@ -8,8 +8,9 @@ import numpy as np
 
 from ...kernels.hsmm import Hsmm
 from ...kernels.products import row_products
+from ..events.encoding.manifest import BUILTIN
 
-SHIPPED = Path(__file__).with_name("priors.npz")
+SHIPPED = BUILTIN / "scene-priors.npz"
 
 
 @dataclass(frozen=True)

@@ -1,8 +1,8 @@
-"""Each number of the rule is set so that the real event stage has a stated rate of one kind of false alarm."""
+"""Each number of the rule is set so that the real event stage makes one kind of mistake at a stated rate."""
 
 import math
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from msgspec.structs import replace
 
@@ -16,15 +16,12 @@ from ...models.events.model import ClassSettings
 from .households import Household, Section
 from .sounds import words
 
-FIRST_GUESS = Rule(threshold=1.5, tonal_share=0.6, talk_gap=1.0, slope=3.0)
-# For each number: its range, the false alarms that it governs, and how many of them a class may have in an hour.
-# A sound comes every six seconds there, many are alike, and every device has look-alikes.
-TARGETS = {
-    "threshold": ((0.5, 3.0), "everyday", 1.0),
-    "tonal_share": ((0.3, 0.9), "device", 1.0),
-    "talk_gap": ((0.0, 2.0), "talk", 1.0),
-}
+FIRST_GUESS = Rule(threshold=1.5, tonal_share=0.7, talk_gap=0.6, slope=3.0)
+# False alarms for a class and hour. A sound comes every six seconds there, and a third are masked or mangled.
+EVERYDAY_RATE, TALK_RATE = 1.15, 0.5
+DEVICES_LOST = 0.03  # the share of a machine's sounds in a plain room that is given up to keep its look-alikes out
 _BISECTIONS = 5
+_TICKS_AN_HOUR = 3600 * RATE // TICK
 _SLOPE_STEP = 0.3
 _TOLERANCE = RATE / TICK  # ticks: a start within a second of a sound belongs to it
 
@@ -51,10 +48,11 @@ class Trials:
                 for k in map(int, classes):
                     ticks = [start.at_sample / TICK for start in starts if start.name == str(k)]
                     kind, (found, false_alarms) = _kind(house, k, section), _judge(house, k, section, ticks)
-                    counts.update({kind: false_alarms, "found": found})
-                    totals.update({kind: len(section.rows), "found": sum(span.target == k for span in section.spans)})
-        hour = 3600 * RATE / TICK
-        return {key: counts[key] / max(1, total) * (1 if key == "found" else hour) for key, total in totals.items()}
+                    share = "devices found" if kind == "device" and section.condition == "plain" else "others found"
+                    counts.update({kind: false_alarms, share: found})
+                    totals.update({kind: len(section.rows), share: sum(span.target == k for span in section.spans)})
+        units = {"devices found": 1, "others found": 1} | dict.fromkeys(("device", "talk", "everyday"), _TICKS_AN_HOUR)
+        return {key: counts[key] / max(1, totals[key]) * unit for key, unit in units.items()}
 
 
 def _kind(house: Household, k: int, section: Section) -> str:
@@ -71,14 +69,18 @@ def _judge(house: Household, k: int, section: Section, starts: list[float]) -> t
     return len(found), false_alarms
 
 
+def _bisected(rule: Rule, name: str, low: float, high: float, is_too_low: Callable[[Rule], bool]) -> Rule:
+    for _ in range(_BISECTIONS):
+        middle = (low + high) / 2
+        low, high = (middle, high) if is_too_low(replace(rule, **{name: middle})) else (low, middle)
+    return replace(rule, **{name: round((low + high) / 2, 2)})
+
+
 def fit_rule(trials: Trials) -> Rule:
-    rule = FIRST_GUESS
-    for name, ((low, high), kind, rate) in TARGETS.items():
-        for _ in range(_BISECTIONS):
-            middle = (low + high) / 2
-            is_too_low = trials.measure(replace(rule, **{name: middle})).get(kind, 0) > rate
-            low, high = (middle, high) if is_too_low else (low, middle)
-        rule = replace(rule, **{name: round((low + high) / 2, 2)})
+    least = trials.measure(replace(FIRST_GUESS, tonal_share=0))["devices found"] - DEVICES_LOST
+    rule = _bisected(FIRST_GUESS, "tonal_share", 0.4, 1, lambda one: trials.measure(one)["devices found"] > least)
+    rule = _bisected(rule, "talk_gap", 0, 1.6, lambda one: trials.measure(one)["talk"] > TALK_RATE)
+    rule = _bisected(rule, "threshold", 1, 2.2, lambda one: trials.measure(one)["everyday"] > EVERYDAY_RATE)
     # Doubling the odds halves the false alarms.
     more, fewer = (
         trials.measure(replace(rule, threshold=rule.threshold + step))["everyday"]

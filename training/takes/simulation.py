@@ -8,7 +8,8 @@ from ...audio.level import at_level, frame_power
 from ...kernels.filtering import convolve, from_db, istft, stft
 from ...kernels.spectrum import WINDOW
 from ...kernels.timing import FRAME, RATE
-from ...models.events.learning.rooms import at_speed, reverberate
+from ...models.events.learning.rooms import at_speed
+from ..acoustics import Acoustics
 from .material import Family, Material, add, log_uniform, pick
 
 _LONGEST_SOUND = 9 * RATE
@@ -31,9 +32,9 @@ class Simulator:
     A hum, a drum or talk is the taught sound only when it is alone. Levels are in dB against the taught sound.
     """
 
-    def __init__(self, material: Material, seed: int) -> None:
-        self._material, self._rng = material, np.random.default_rng(seed)
-        self._responses = [reverberate(np.ones(1, np.float32), self._rng) for _ in range(200)]
+    def __init__(self, material: Material, acoustics: Acoustics) -> None:
+        self._material, self._rng = material, acoustics.rng
+        self._responses = [acoustics.in_a_room(np.ones(1, np.float32)) for _ in range(200)]
         self._traits: list[str] = []
 
     def take(self) -> Take:

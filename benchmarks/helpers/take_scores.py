@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from ...models.events.learning.takes import find_parts, isolate
-from .simulation import Take
+from earmark.models.events.learning.takes import find_parts, isolate
+from earmark.training.takes.simulation import Take
 
 _WHOLE = 0.9  # of the sound's energy
 _CLEAN_DB = 6.0

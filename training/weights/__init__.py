@@ -1,0 +1,1 @@
+"""Rebuilding every weight that ships."""
