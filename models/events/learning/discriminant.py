@@ -7,7 +7,8 @@ from ..encoding.views import Views
 from ..model import head_type
 
 _SHRINKAGE = 0.2  # of a covariance, towards its mean variance
-_BACKGROUND_SHARE = 0.1  # of the negatives' covariance
+_OWN_COVARIANCE = 0.1  # the share of the user's negatives in the first covariance
+_OWN_RANK, _OWN_WEIGHT, _MOST_OWN = 2, 10, 0.5
 _HARD_SHARE, _HARD_WEIGHT = 0.07, 0.75
 _SECOND_VIEW = 0.6  # the weight of a model's second view, which repeats much of its first
 # Shares of the sounds, from the top. The very top is left out: it may well hold the taught kind of sound.
@@ -24,21 +25,28 @@ def _standardised(view: BankView, weights: np.ndarray) -> np.ndarray:
     return weights / np.sqrt(weights @ view.moments[1] @ weights + np.float32(1e-12))
 
 
-def _negatives(bank: Bank, mean: np.ndarray, background: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:
-    """Each view's centre and precision: mostly those of the windows that a first discriminant scores highest."""
-    moments, scores = [], np.float32(0)
+def _negatives(bank: Bank, mean: np.ndarray, own: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:
+    """Each view's centre and precision: mostly those of the windows that a first discriminant scores highest.
+
+    `own` is the user's windows that must not fire. They count for more than the bank's.
+    """
+    moments, scores, own_scores = [], np.float32(0), np.zeros(len(own), np.float32)
     for view in bank.views:
         centre, covariance = view.moments
         ridge = np.eye(len(centre), dtype=np.float32) * (_SHRINKAGE * np.trace(covariance) / len(centre))
-        own = background[:, view.columns] - centre
-        covariance = covariance + own.T @ own * np.float32(_BACKGROUND_SHARE / max(1, len(own)))
-        scores += view.scores(_standardised(view, np.linalg.solve(covariance + ridge, mean[view.columns] - centre)))
+        deviations = own[:, view.columns] - centre
+        covariance = covariance + deviations.T @ deviations * np.float32(_OWN_COVARIANCE / max(1, len(own)))
+        guess = _standardised(view, np.linalg.solve(covariance + ridge, mean[view.columns] - centre))
+        scores, own_scores = scores + view.scores(guess), own_scores + own[:, view.columns] @ guess
         moments.append((centre, covariance, ridge))
     hardest, negatives = np.argsort(-scores)[: 2 + int(_HARD_SHARE * scores.size)], []
+    own = own[own_scores > scores[hardest[len(hardest) // _OWN_RANK]]]
+    weights = np.append(np.ones(len(hardest)), np.full(len(own), min(_OWN_WEIGHT, _MOST_OWN * len(hardest) / max(1, len(own)))))
+    weights = (weights / weights.sum()).astype(np.float32)
     for view, (centre, covariance, ridge) in zip(bank.views, moments, strict=True):
-        hard = view.rows(hardest)
-        hard -= (hard_centre := hard.mean(0))
-        covariance = covariance + _HARD_WEIGHT * (hard.T @ hard / len(hard) - covariance)
+        hard = np.concatenate([view.rows(hardest), own[:, view.columns]])
+        hard = (hard - (hard_centre := weights @ hard)) * np.sqrt(weights)[:, None]
+        covariance = covariance + _HARD_WEIGHT * (hard.T @ hard - covariance)
         negatives.append((centre + _HARD_WEIGHT * (hard_centre - centre), np.linalg.inv(covariance + ridge)))
     return negatives
 

@@ -25,7 +25,7 @@ _PERCENTILES = 200
 
 def fit_event(
     takes: Sequence[ExampleFeatures],
-    counter_examples: Iterable[ExampleFeatures],
+    counter_examples: Sequence[ExampleFeatures],
     background: Iterable[ExampleFeatures],
     views: Views,
     labels: Sequence[str] = (),
@@ -50,7 +50,8 @@ def fit_event(
         level=np.array(min([one @ bands for one in spectra] + [_LABEL_LEVEL] * bool(labels))),
     )
     pieces = _nearest_background(background, model.prototype) if takes else []
-    negatives = np.concatenate([np.empty((0, len(mean))), *(piece.rows for piece in pieces)], dtype=np.float32)
+    wrong = _nearest_background((one.only(one.as_recorded) for one in counter_examples), model.prototype) if takes else []
+    negatives = np.concatenate([np.empty((0, len(mean))), *(piece.rows for piece in pieces + wrong)], dtype=np.float32)
     vetoes: deque[np.ndarray] = deque(maxlen=_MOST_VETOES)
     if takes:
         maker = HeadMaker(mean, negatives, views)

@@ -1,6 +1,7 @@
 """Making heads: one for all the recordings of a sound, or an exemplar for some windows of one."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -12,6 +13,7 @@ from .discriminant import Discriminant
 from .examples import ExampleFeatures
 
 _RECORDED_SHARE = 0.3  # of a take's mean; the rest is its augmented plays
+_EXEMPLAR_FOCUS = 4  # an exemplar is of the windows that hold most of the sound, or it would fire on their room
 _PITCH_SPAN = 15  # bins: 6% either way
 _BAND_RANGE = 0.015
 _LEAST_MATCH = 0.02  # a sound with no pitch matches itself by less
@@ -46,9 +48,10 @@ class HeadMaker:
 
     def exemplar(self, heard: ExampleFeatures) -> tuple[np.ndarray, np.ndarray]:
         """The same for windows as they were recorded. Its self-score is the lowest peak of their plays, as heard."""
-        head, bank_scores = self._discriminant.head(mean_row(heard))
+        fullest = replace(heard, shares=heard.shares**_EXEMPLAR_FOCUS)
+        head, bank_scores = self._discriminant.head(mean_row(fullest))
         head["is_exemplar"] = True
-        head["weights"][0, self._views.columns[self._pitch]] = self._pitch_contrast(heard)
+        head["weights"][0, self._views.columns[self._pitch]] = self._pitch_contrast(fullest)
         scores, matches = self._peaks(head, heard)
         head["self_score"] = scores.min(1)
         self._set_pitch(head, matches.min(), heard.tonality)

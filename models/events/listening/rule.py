@@ -17,6 +17,7 @@ _NOISE = 0.28, 0.5  # the same for the share of the power that lies outside a he
 _OUT_OF_TUNE, _IN_TUNE = (0, 0.5), (0.5, 0.9)
 _IMPURE = 0.5, 0.8  # and for the share that was not the sound in its takes
 _PITCH_CREDIT = 0.6
+_TALK_CREDIT = 0.6
 _EXEMPLAR_SHARE, _EXEMPLAR_SLACK = 0.85, 0.3  # of its self-score, and a little less for other noise and timing
 
 Share = np.ndarray | float
@@ -60,7 +61,7 @@ class HeadScorer:
         self._penalties = heads["pitch_weight"] * own[0].clip(0)
         fixed = _EXEMPLAR_SHARE * own - _EXEMPLAR_SLACK
         self.thresholds = np.where(is_exemplar, fixed, np.float32(rule.threshold))
-        self._under_talk = np.where(is_exemplar, 0, heads["talk_score"].T + rule.talk_gap - rule.threshold)
+        self._under_talk = np.where(is_exemplar, 0, (heads["talk_score"].T + rule.talk_gap - rule.threshold).clip(-_TALK_CREDIT))
         self._impurity = _ramp(1 - heads["purity"], _IMPURE)
         self._pitch_weights = heads["pitch_weight"] * ~is_exemplar
         self._tonal = rule.tonal_share * heads["tonality"] * (own - rule.threshold).clip(0) * ~is_exemplar

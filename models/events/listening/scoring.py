@@ -65,9 +65,8 @@ class Scorer:
             if stage + 1 < self._n_stages and not refine and not self._is_near(margins, thresholds, is_held):
                 break
         self._before = now
-        # An exemplar of a take speaks only when it fires. One of a correction is compared like any head.
-        claims[self._is_exemplar & ~self._is_veto & (margins < thresholds[self._classes])] = _NONE
-        claims += _EXEMPLAR_BONUS * (self._is_exemplar & (margins >= thresholds[self._classes]))
+        # An exemplar has a claim only when it fires, and then the first.
+        claims += np.where(self._is_exemplar, np.where(margins >= thresholds[self._classes], _EXEMPLAR_BONUS, _NONE), 0)
         (margins, veto_margins), (claims, veto_claims) = self._best(margins), self._best(claims)
         return Scores(margins, claims, veto_margins, veto_claims)
 
