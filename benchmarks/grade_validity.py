@@ -41,7 +41,7 @@ def main():
     if options.json:
         options.json.write_text(json.dumps(rows))
     print("grade  classes  found  recall  lowest recall  false alarms an hour: estimated, counted")
-    for mark in ("good", "fair", "weak"):
+    for mark in ("good", "weak"):
         keys = "found", "recall", "false_alarms_per_hour", "per_hour"
         if table := [[row[key] for key in keys] for row in rows if row["grade"] == mark]:
             found, recall, estimated, counted = np.mean(table, 0)

@@ -14,7 +14,7 @@ from .options import config_option, json_option
 from .progress import progress_bar
 from .text import printable
 
-_COLOURS = {"good": "green", "fair": "yellow", "weak": "red"}
+_COLOURS = {"good": "green", "weak": "yellow"}
 
 
 @click.command()

@@ -11,12 +11,12 @@ from ..models.enrolment import Kind
 
 COUNTER_EXAMPLES = "its counter-examples"  # stands among the classes that one is confused with
 
-_GOOD, _FAIR = 0.85, 0.6  # shares found
-_CONFUSED, _MUCH_CONFUSED = 0.1, 0.5
-_RARE, _FREQUENT = 1.0, 4.0  # false alarms an hour
+_GOOD = 0.85  # the share found
+_CONFUSED = 0.1
+_RARE = 1.0  # false alarms an hour
 _ENOUGH_TAKES = 5
 
-Mark = Literal["good", "fair", "weak", "untested"]
+Mark = Literal["good", "weak", "untested"]
 
 
 @dataclass(slots=True, kw_only=True)
@@ -57,20 +57,8 @@ def grade(name: str, kind: Kind, measures: Measures, warnings: tuple[str, ...] =
     is_evidence = measures.false_alarms or measures.tested_s >= 3600 / _RARE  # none in a few minutes shows nothing
     counted = measures.false_alarms * 3600 / measures.tested_s if is_evidence else None
     per_hour = max((rate for rate in (counted, measures.expected_per_hour) if rate is not None), default=None)
-    mark: Mark
-    if (
-        max(confused.values(), default=0) >= _MUCH_CONFUSED
-        or (found is not None and found < _FAIR)
-        or (per_hour or 0) > _FREQUENT
-        or len(measures.missed) > (1 - _FAIR) * len(measures.takes)
-    ):
-        mark = "weak"
-    elif found is None:
-        mark = "untested"
-    else:
-        mark = (
-            "good" if found >= _GOOD and not confused and not measures.missed and (per_hour or 0) <= _RARE else "fair"
-        )
+    is_weak = confused or measures.missed or (per_hour or 0) > _RARE or (found is not None and found < _GOOD)
+    mark: Mark = "weak" if is_weak else "untested" if found is None else "good"
     odd = _odd_take(measures.takes)
     return Grade(
         name=name,

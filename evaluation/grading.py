@@ -1,6 +1,5 @@
 """Measuring how well each class was taught, by cross-validation through the real pipeline with all classes."""
 
-from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import islice
@@ -49,6 +48,7 @@ class _Grader:
         model_set = enrolment.model_set()
         self.events, self._scenes = model_set.only(model_set.events), model_set.only(model_set.scenes)
         self.warnings = model_set.warnings
+        self._played: dict[str, list[set[str]]] = {}  # the classes that start on each play of a left-out take
 
     def event(self, name: str) -> Measures:
         job = self.jobs[name]
@@ -57,28 +57,35 @@ class _Grader:
             settings = self._refit(name, kept, self._features.each(job.background))
             model_set = replace(self.events, events={**self.events.events, name: settings})
             for take in left_out:
-                measures.takes[take.path] = mean([try_out(model_set, one)[name].starts > 0 for one in _variants(take)])
+                heard = [_heard(model_set, one) for one in _variants(take)]
+                measures.takes[take.path] = mean([name in names for names in heard])
+                self._played.setdefault(name, []).extend(heard)
         if (share := self._learners.events.false_alarm_share(self.events.events[name])) is not None:
             measures.expected_per_hour = share * SOUNDS_PER_HOUR
         return measures
 
     def add_confusions(self, measures: dict[str, Measures]) -> None:
-        """Every take and counter-example is heard as it was given, by the classes as they are."""
+        """A class keeps its own takes from the others, so it is confused with what starts on those that are left out.
+
+        Takes that were not left out are played in other rooms.
+        """
         for owner in self.events.events.keys() & self.jobs.keys():
-            job, fired = self.jobs[owner], Counter[str]()
-            for take in job.takes:
-                heard = self._heard(take.blocks())
-                fired.update(heard - {owner})
-                if owner in measures and owner not in heard:
-                    measures[owner].missed.append(take.path)
+            job = self.jobs[owner]
+            played = self._played.get(owner) or [
+                _heard(self.events, one) for take in job.takes for one in _variants(take)
+            ]
             # Both are told, since the class that fires takes the sound away from its owner.
-            for name, count in fired.items():
+            for name in set[str]().union(*played) - {owner}:
+                share = float(np.mean([name in names for names in played]))
                 for one, other in ((name, owner), (owner, name)):
                     if one in measures:
-                        confusions = measures[one].confusions
-                        confusions[other] = max(confusions.get(other, 0), count / len(job.takes))
+                        measures[one].confusions[other] = max(measures[one].confusions.get(other, 0), share)
+            if owner in measures:
+                measures[owner].missed = [
+                    take.path for take in job.takes if owner not in _heard(self.events, take.blocks())
+                ]
             if owner in measures and job.counter_examples:
-                firing = [owner in self._heard(within(one.blocks(), one.part)) for one in job.counter_examples]
+                firing = [owner in _heard(self.events, within(one.blocks(), one.part)) for one in job.counter_examples]
                 measures[owner].confusions[COUNTER_EXAMPLES] = float(np.mean(firing))
 
     def add_false_alarms(self, measures: dict[str, Measures]) -> None:
@@ -126,11 +133,12 @@ class _Grader:
 
     def _refit(self, name: str, takes: Sequence[Recording], background: Iterable[Any]) -> Any:
         job, learner, features = self.jobs[name], self._learners.events, self._features
-        model = learner.fit(features.sequence(takes), features.each(job.counter_examples), background, job.labels)
+        model = learner.fit(features.sequence(takes), features.sequence(job.counter_examples), background, job.labels)
         return learner.settings(model, self._spec.events[name])
 
-    def _heard(self, blocks: Iterable[np.ndarray]) -> set[str]:
-        return {name for name, trial in try_out(self.events, blocks).items() if trial.starts}
+
+def _heard(model_set: ModelSet, blocks: Iterable[np.ndarray]) -> set[str]:
+    return {name for name, trial in try_out(model_set, blocks).items() if trial.starts}
 
 
 def _folds(takes: Sequence[Recording], least: int) -> Iterator[tuple[list[Recording], Sequence[Recording]]]:

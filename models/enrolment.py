@@ -49,7 +49,7 @@ class EventLearner:
         return Extractor(ExampleFeatures, functools.partial(extract, views=self.views))
 
     def fit(
-        self, takes: Sequence[Any], counters: Iterable[Any], background: Iterable[Any], labels: Sequence[str]
+        self, takes: Sequence[Any], counters: Sequence[Any], background: Iterable[Any], labels: Sequence[str]
     ) -> Any:
         from .events.learning.fitting import fit_event
 
@@ -66,6 +66,13 @@ class EventLearner:
 
         resemblance = Resemblance(takes, self.views)
         return [any(map(resemblance.holds_for, pieces)) for pieces in counters]
+
+    def common_takes(self, model: Any) -> list[bool]:
+        """For each take, whether hearing it needs a threshold under the usual one."""
+        from .events.listening.rule import HeadScorer, shipped_rule
+
+        heads, rule = model.heads[model.heads["is_exemplar"] & ~model.heads["is_veto"]], shipped_rule(self.views)
+        return (HeadScorer(heads, self.views, rule).thresholds[-1] < rule.threshold).tolist()
 
     def false_alarm_share(self, settings: Any) -> float | None:
         """The share of the bank's everyday sounds on which the class fires; None if it has no takes."""
@@ -89,7 +96,7 @@ class SceneLearner:
         return Extractor(SceneFeatures, functools.partial(scene_features, encoder=self.encoder))
 
     def fit(
-        self, takes: Sequence[Any], counters: Iterable[Any], background: Iterable[Any], labels: Sequence[str]
+        self, takes: Sequence[Any], counters: Sequence[Any], background: Iterable[Any], labels: Sequence[str]
     ) -> Any:
         from .scenes.estimation import fit_scene
 

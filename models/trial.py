@@ -20,6 +20,7 @@ class Trial:
     span_s: float  # from its first start to its last
     peak: float  # its highest confidence
     is_like_takes: bool = False  # of a counter-example
+    is_common: bool = False  # of a take: hearing it needs a threshold that everyday sounds pass too
 
 
 def _decide(model_set: ModelSet, blocks: Iterable[np.ndarray]) -> tuple[list[Decision], dict[str, float]]:

@@ -18,7 +18,7 @@ from .model_store import ModelStore
 from .steps import Fitter, Job, Learnt
 from .trial_warnings import warnings_of
 
-_RETRIED_CORRECTIONS = 10  # the last counter-examples are tried out after every fit, and the others when they are new
+_RETRIED = 5  # of a list, the last recordings are tried out after every fit, and the others when they are new
 
 log = logging.getLogger(__name__)
 
@@ -229,8 +229,11 @@ class Enrolment:
     def _fit(self, worker: Worker, one: _Class) -> None:
         job, skipped = self._job(one), frozenset[str]()
         if one.learnt:
-            warned = {key for key, trial in one.learnt.trials.items() if trial.starts or trial.is_like_takes}
-            latest = {counter.key for counter in job.counter_examples[-_RETRIED_CORRECTIONS:]}
+            takes = {take.key for take in job.takes}
+            warned = {
+                key for key, trial in one.learnt.trials.items() if trial.starts != (key in takes) or trial.is_like_takes
+            }
+            latest = {one.key for listed in (job.takes, job.counter_examples) for one in listed[-_RETRIED:]}
             skipped = one.learnt.dependencies - warned - latest
         try:
             learnt = worker.learn(job, skipped)

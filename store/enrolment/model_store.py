@@ -15,7 +15,7 @@ from .steps import Learnt
 class _Metadata:
     dependencies: np.ndarray  # (n,) bytes
     tried: np.ndarray  # (n_trials,) bytes: the recordings' keys
-    trials: np.ndarray  # (n_trials, 4): the fields of Trial
+    trials: np.ndarray  # (n_trials, 5): the fields of Trial
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,7 +37,9 @@ class ModelStore:
             if not models or not (entry := self._cache.load(_metadata_key(key), _Metadata)):
                 return None
             dependencies, tried = (names.astype(str).tolist() for names in (entry[0].dependencies, entry[0].tried))
-            trials = [Trial(int(n), span_s, peak, bool(like)) for n, span_s, peak, like in entry[0].trials.tolist()]
+            trials = [
+                Trial(int(n), span_s, peak, *map(bool, flags)) for n, span_s, peak, *flags in entry[0].trials.tolist()
+            ]
             self._learnt[key] = Learnt(key, models[0], frozenset(dependencies), dict(zip(tried, trials, strict=True)))
         return self._learnt[key]
 

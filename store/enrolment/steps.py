@@ -64,17 +64,18 @@ class Fitter:
         return None
 
     def fit(self, job: Job) -> Any:
-        counters, background = map(self._features.each, (job.counter_examples, job.background))
-        return self._learners[job.kind].fit(self._features.sequence(job.takes), counters, background, job.labels)
+        takes, counters = map(self._features.sequence, (job.takes, job.counter_examples))
+        return self._learners[job.kind].fit(takes, counters, self._features.each(job.background), job.labels)
 
     def learn(self, job: Job, skipped: frozenset[str]) -> Learnt:
-        """Fit it, and try an event out on its takes and on its counter-examples, except the `skipped` ones."""
+        """Fit it, and try an event out on its takes and counter-examples, except the `skipped` ones."""
         model, trials = self.fit(job), {}
         if job.kind == "event":
             learner = self._learners.events
             alone = ModelSet(events={"": learner.settings(model, EventSpec())}, views=learner.views)
-            for take in job.takes:
-                trials[take.key] = try_out(alone, self._reported(take.blocks()))[""]
+            for take, is_common in zip(job.takes, learner.common_takes(model), strict=True):
+                if is_common or take.key not in skipped:
+                    trials[take.key] = replace(try_out(alone, self._reported(take.blocks()))[""], is_common=is_common)
             counters = [counter for counter in job.counter_examples if counter.key not in skipped]
             likes = [False] * len(counters)
             if job.takes and counters:

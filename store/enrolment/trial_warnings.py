@@ -23,6 +23,11 @@ def warnings_of(name: str, spec: EventSpec, threshold: float, job: Job, trials: 
             elif job.counter_examples or job.background:
                 remedy = f"Check that no counter-example or background holds the real sound. {remedy}"
             yield f"{name!r} is not heard in its own take {take.path}. {remedy}"
+        elif trial.is_common:
+            yield (
+                f"{name!r} will often be wrong, because its take {take.path} is much like everyday sounds. "
+                "Record that again nearer to the sound, or set the part of it that is learnt."
+            )
         elif trial.starts > 1 and trial.span_s > spec.cooldown_s:
             yield (
                 f"{name!r} is heard {trial.starts} times in its take {take.path}. "

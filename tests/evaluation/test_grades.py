@@ -20,9 +20,9 @@ FOUND = {Path(f"{k}.wav"): 1.0 for k in range(5)}
     ("measured", "mark"),
     [
         ({"tested_s": 3600, "false_alarms": 1}, "good"),
-        ({"tested_s": 3600, "false_alarms": 2}, "fair"),
+        ({"tested_s": 3600, "false_alarms": 2}, "weak"),
         ({"tested_s": 60, "expected_per_hour": 5}, "weak"),
-        ({"missed": [Path("1.wav")]}, "fair"),
+        ({"missed": [Path("1.wav")]}, "weak"),
         ({"missed": list(FOUND)}, "weak"),
     ],
 )

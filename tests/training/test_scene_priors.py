@@ -1,6 +1,5 @@
 import numpy as np
 import pytest
-from click.testing import CliRunner
 from scene_sounds import example, probabilities, scene_encoder
 
 from earmark.evaluation.demo_sounds import doorbell, fan, quiet_room, rain
@@ -8,8 +7,8 @@ from earmark.models.events.encoding.manifest import BUILTIN
 from earmark.models.scenes.model import learn_scene
 from earmark.models.scenes.priors import ScenePriors
 from earmark.store.sounds.recordings import write_wav
-from earmark.training.scene_priors.__main__ import main
 from earmark.training.scene_priors.material import read_material
+from earmark.training.scene_priors.recipe import learn_rules, learn_views
 
 OPEN_INDEX = """file,type,family,seconds
 talk.wav,speech,talk,3
@@ -45,11 +44,9 @@ def test_only_freely_licensed_training_clips_are_read(data):
     assert sizes == [[1], [1, 1, 1], [2]]
 
 
-def test_the_command_writes_priors_that_tell_places_apart(data, yamnet):
-    (data / "yamnet").mkdir()
-    (data / "yamnet/yamnet.tflite").symlink_to(yamnet)
-    arguments = [str(data), "--houses", "2", "--builtin", str(BUILTIN), "--out", str(data / "priors.npz")]
-    assert CliRunner().invoke(main, arguments, catch_exceptions=False).exit_code == 0
+def test_the_recipe_gives_priors_that_tell_places_apart(data, yamnet):
+    material = read_material(data)
+    learn_rules(material, 1, learn_views(material, 2), BUILTIN, yamnet).save(data / "priors.npz")
     priors, places = ScenePriors.load(data / "priors.npz"), (rain, fan, quiet_room)
     for encoder in (scene_encoder(), scene_encoder(yamnet)):
         models = [learn_scene([example(encoder, place).features], priors) for place in places]

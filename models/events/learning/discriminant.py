@@ -41,7 +41,9 @@ def _negatives(bank: Bank, mean: np.ndarray, own: np.ndarray) -> list[tuple[np.n
         moments.append((centre, covariance, ridge))
     hardest, negatives = np.argsort(-scores)[: 2 + int(_HARD_SHARE * scores.size)], []
     own = own[own_scores > scores[hardest[len(hardest) // _OWN_RANK]]]
-    weights = np.append(np.ones(len(hardest)), np.full(len(own), min(_OWN_WEIGHT, _MOST_OWN * len(hardest) / max(1, len(own)))))
+    weights = np.append(
+        np.ones(len(hardest)), np.full(len(own), min(_OWN_WEIGHT, _MOST_OWN * len(hardest) / max(1, len(own))))
+    )
     weights = (weights / weights.sum()).astype(np.float32)
     for view, (centre, covariance, ridge) in zip(bank.views, moments, strict=True):
         hard = np.concatenate([view.rows(hardest), own[:, view.columns]])

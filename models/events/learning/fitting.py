@@ -50,7 +50,9 @@ def fit_event(
         level=np.array(min([one @ bands for one in spectra] + [_LABEL_LEVEL] * bool(labels))),
     )
     pieces = _nearest_background(background, model.prototype) if takes else []
-    wrong = _nearest_background((one.only(one.as_recorded) for one in counter_examples), model.prototype) if takes else []
+    wrong = (
+        _nearest_background((one.only(one.as_recorded) for one in counter_examples), model.prototype) if takes else []
+    )
     negatives = np.concatenate([np.empty((0, len(mean))), *(piece.rows for piece in pieces + wrong)], dtype=np.float32)
     vetoes: deque[np.ndarray] = deque(maxlen=_MOST_VETOES)
     if takes:

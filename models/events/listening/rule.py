@@ -61,7 +61,9 @@ class HeadScorer:
         self._penalties = heads["pitch_weight"] * own[0].clip(0)
         fixed = _EXEMPLAR_SHARE * own - _EXEMPLAR_SLACK
         self.thresholds = np.where(is_exemplar, fixed, np.float32(rule.threshold))
-        self._under_talk = np.where(is_exemplar, 0, (heads["talk_score"].T + rule.talk_gap - rule.threshold).clip(-_TALK_CREDIT))
+        self._under_talk = np.where(
+            is_exemplar, 0, (heads["talk_score"].T + rule.talk_gap - rule.threshold).clip(-_TALK_CREDIT)
+        )
         self._impurity = _ramp(1 - heads["purity"], _IMPURE)
         self._pitch_weights = heads["pitch_weight"] * ~is_exemplar
         self._tonal = rule.tonal_share * heads["tonality"] * (own - rule.threshold).clip(0) * ~is_exemplar
