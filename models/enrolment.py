@@ -69,10 +69,10 @@ class EventLearner:
 
     def common_takes(self, model: Any) -> list[bool]:
         """For each take, whether hearing it needs a threshold under the usual one."""
-        from .events.listening.rule import HeadScorer, shipped_rule
+        from .events.listening.rule import shipped_rule
 
-        heads, rule = model.heads[model.heads["is_exemplar"] & ~model.heads["is_veto"]], shipped_rule(self.views)
-        return (HeadScorer(heads, self.views, rule).thresholds[-1] < rule.threshold).tolist()
+        heads = model.heads[model.heads["is_exemplar"] & ~model.heads["is_veto"]]
+        return (heads["threshold"][:, -1] < shipped_rule(self.views).threshold).tolist()
 
     def false_alarm_share(self, settings: Any) -> float | None:
         """The share of the bank's everyday sounds on which the class fires; None if it has no takes."""

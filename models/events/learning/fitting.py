@@ -49,19 +49,29 @@ def fit_event(
         bands=bands,
         level=np.array(min([one @ bands for one in spectra] + [_LABEL_LEVEL] * bool(labels))),
     )
-    pieces = _nearest_background(background, model.prototype) if takes else []
-    wrong = (
-        _nearest_background((one.only(one.as_recorded) for one in counter_examples), model.prototype) if takes else []
-    )
+    if not takes:  # each correction is set against the negatives that are near to itself
+        makers = (
+            (one, HeadMaker(mean_row(one), np.empty((0, len(mean)), np.float32), views)) for one in counter_examples
+        )
+        return _with_vetoes(
+            model, (veto for one, maker in makers for veto in fit_vetoes(one, model, maker, views.head_width))
+        )
+    pieces = _nearest_background(background, model.prototype)
+    wrong = _nearest_background((one.only(one.as_recorded) for one in counter_examples), model.prototype)
     negatives = np.concatenate([np.empty((0, len(mean))), *(piece.rows for piece in pieces + wrong)], dtype=np.float32)
-    vetoes: deque[np.ndarray] = deque(maxlen=_MOST_VETOES)
-    if takes:
-        maker = HeadMaker(mean, negatives, views)
-        model = _with_takes(model, takes, maker, views)
-    for example in chain(pieces, counter_examples):
-        own_maker = maker if takes else HeadMaker(mean_row(example), negatives, views)
-        vetoes.extend(fit_vetoes(example, model, own_maker, views.head_width))
-    return replace(model, heads=np.concatenate([model.heads, *vetoes]))
+    maker = HeadMaker(mean, negatives, views)
+    model = _with_takes(model, takes, maker, views)
+    for example in counter_examples:
+        maker.keep_out(model.heads, example)
+    examples = chain(pieces, counter_examples)
+    model = _with_vetoes(model, (veto for one in examples for veto in fit_vetoes(one, model, maker, views.head_width)))
+    for take in takes if len(model.heads) > 1 + len(takes) else ():
+        maker.keep_out(model.heads[1 + len(takes) :], take)
+    return model
+
+
+def _with_vetoes(model: EventModel, vetoes: Iterable[np.ndarray]) -> EventModel:
+    return replace(model, heads=np.concatenate([model.heads, *deque(vetoes, _MOST_VETOES)]))
 
 
 def _with_takes(model: EventModel, takes: Sequence[ExampleFeatures], maker: HeadMaker, views: Views) -> EventModel:

@@ -14,6 +14,8 @@ from .examples import ExampleFeatures
 
 _RECORDED_SHARE = 0.3  # of a take's mean; the rest is its augmented plays
 _EXEMPLAR_FOCUS = 4  # an exemplar is of the windows that hold most of the sound, or it would fire on their room
+# An exemplar's threshold, as a share of its self-score and a little less. Other noise and timing can cost that much.
+_LOWEST_SHARE, _HIGHEST_SHARE, _SLACK = 0.72, 0.92, 0.6
 _PITCH_SPAN = 15  # bins: 6% either way
 _BAND_RANGE = 0.015
 _LEAST_MATCH = 0.02  # a sound with no pitch matches itself by less
@@ -56,7 +58,13 @@ class HeadMaker:
         head["self_score"] = scores.min(1)
         self._set_pitch(head, matches.min(), heard.tonality)
         head["self_score"] = heard.peaks(self.replay(head, heard)[0][:, :, 0].T).min(0)
+        head["threshold"] = _LOWEST_SHARE * head["self_score"] - _SLACK
         return head, bank_scores
+
+    def keep_out(self, heads: np.ndarray, others: ExampleFeatures) -> None:
+        """Raise the exemplars' thresholds above these windows in place, as far as their own sound allows."""
+        needed = self.replay(heads, others)[0].max(1).T + _SLACK
+        heads["threshold"] = np.maximum(heads["threshold"], np.minimum(needed, _HIGHEST_SHARE * heads["self_score"]))
 
     def replay(self, heads: np.ndarray, example: ExampleFeatures) -> tuple[np.ndarray, np.ndarray]:
         """Each stage's scores as a listener has them, (n_stages, n_windows, n_heads), and the last one's margins."""

@@ -3,20 +3,18 @@
 Pushing the class's own head away from those would cost it the sounds that lie between.
 """
 
-from collections.abc import Iterator
-
 import numpy as np
 
 from ..model import EventModel
 from .examples import ExampleFeatures
 from .heads import HeadMaker
 
-_EXEMPLARS_A_PIECE = 3
+_EXEMPLARS_A_PIECE = 6
 _NEAR = 0.5  # a window whose margin is within this of the threshold may fire in other noise
 _LABEL_RANGE = 1.0  # logits: the windows this near to a label's highest may be what fired
 
 
-def fit_vetoes(example: ExampleFeatures, model: EventModel, maker: HeadMaker, width: int) -> Iterator[np.ndarray]:
+def fit_vetoes(example: ExampleFeatures, model: EventModel, maker: HeadMaker, width: int) -> list[np.ndarray]:
     """One for its main sound, if it has one, and exemplars for the windows that would still fire.
 
     A row's labels start at `width`.
@@ -26,21 +24,19 @@ def fit_vetoes(example: ExampleFeatures, model: EventModel, maker: HeadMaker, wi
     if model.has_takes:
         scores, margins = maker.replay(model.heads, heard)
         firing = margins.max(1) > -_NEAR
-        claims = np.where(margins > -_NEAR, scores[-1], -np.inf).max(1)
-    urgency = claims
+        claims = np.where(margins > -_NEAR, np.where(model.heads["is_exemplar"], np.inf, scores[-1]), -np.inf).max(1)
     if has_main_sound and len(model.labels):
         logits = heard.rows[:, width + model.labels].max(1)
         firing |= logits > logits.max() - _LABEL_RANGE
-        urgency = np.maximum(claims, logits - logits.max())
-    for k in range(-has_main_sound, _EXEMPLARS_A_PIECE):
-        if k < 0:
-            head, _ = maker.shared([example.only(~example.as_recorded)])
-        elif firing.any():
-            tick = heard.ticks[np.where(firing, urgency, -np.inf).argmax()]
-            head, _ = maker.exemplar(heard.only((heard.ticks == tick) | (heard.ticks == tick - 1)))
-        else:
-            return
-        scores, margins = maker.replay(head, heard)
-        firing &= np.where(np.isfinite(claims), scores[-1, :, 0] < claims + _NEAR, margins[:, 0] < 0)
+    heads = []
+    if has_main_sound:
+        heads.append(maker.shared([example.only(~example.as_recorded)])[0])
+        scores, margins = maker.replay(heads[0], heard)
+        firing &= np.where(claims > -np.inf, scores[-1, :, 0] < claims + _NEAR, margins[:, 0] < 0)
+    while firing.any() and len(heads) < _EXEMPLARS_A_PIECE:
+        tick = heard.ticks[firing.argmax()]
+        heads.append(maker.exemplar(heard.only((tick - 1 <= heard.ticks) & (heard.ticks <= tick + 1)))[0])
+        firing &= heard.ticks > tick + 2  # the arbiter remembers a veto for this long
+    for head in heads:
         head["is_veto"] = True
-        yield head
+    return heads

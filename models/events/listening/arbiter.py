@@ -39,11 +39,11 @@ class Arbiter:
                 explained = np.minimum(np.maximum(peaks.claims, self._open_claims), self._most_explained[k])
                 lead = peaks.claims[k] - explained.max(initial=peaks.veto_claims[k])
                 nearest = explained[contenders | np.isposinf(self._most_explained[k])].max(initial=peaks.veto_claims[k])
-                is_clear = lead >= 0 and peaks.claims[k] - nearest >= _CLEAR_LEAD
-                is_rising = peaks.claims[k] > earlier.claims[k] or peaks.veto_claims[k] > earlier.veto_claims[k]
+                is_clear = lead >= 0 and min(peaks.claims[k] - nearest, -peaks.veto_margins[k]) >= _CLEAR_LEAD
             else:  # by a label alone, which has no claim
                 lead = -peaks.veto_margins[k]
-                is_clear, is_rising = lead >= _CLEAR_LEAD, peaks.veto_margins[k] > earlier.veto_margins[k]
+                is_clear = lead >= _CLEAR_LEAD
+            is_rising = peaks.claims[k] > earlier.claims[k] or peaks.veto_margins[k] > earlier.veto_margins[k]
             if not is_clear and is_rising and n_ticks < _MEMORY_TICKS - 1:
                 self.waiting[k] = odds, n_ticks + 1
             elif lead >= 0:

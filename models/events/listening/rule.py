@@ -18,7 +18,7 @@ _OUT_OF_TUNE, _IN_TUNE = (0, 0.5), (0.5, 0.9)
 _IMPURE = 0.5, 0.8  # and for the share that was not the sound in its takes
 _PITCH_CREDIT = 0.6
 _TALK_CREDIT = 0.6
-_EXEMPLAR_SHARE, _EXEMPLAR_SLACK = 0.85, 0.3  # of its self-score, and a little less for other noise and timing
+
 
 Share = np.ndarray | float
 
@@ -59,8 +59,7 @@ class HeadScorer:
         self._other_bands = (~heads["bands"]).astype(np.float32)
         own, is_exemplar = heads["self_score"].T, heads["is_exemplar"]
         self._penalties = heads["pitch_weight"] * own[0].clip(0)
-        fixed = _EXEMPLAR_SHARE * own - _EXEMPLAR_SLACK
-        self.thresholds = np.where(is_exemplar, fixed, np.float32(rule.threshold))
+        self.thresholds = np.where(is_exemplar, heads["threshold"].T, np.float32(rule.threshold))
         self._under_talk = np.where(
             is_exemplar, 0, (heads["talk_score"].T + rule.talk_gap - rule.threshold).clip(-_TALK_CREDIT)
         )

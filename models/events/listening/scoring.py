@@ -12,7 +12,10 @@ from .ticks import Ticks
 
 _GATE = 1.4  # how far under its threshold the first stage's margin asks for YAMNet
 _HYSTERESIS = 1.0  # an open event needs this much less than a new one
-_EXEMPLAR_BONUS = 20  # a class's own take goes to that class, whatever the others score
+_EXEMPLAR_CLAIM = 50  # for its own recording: a take goes to its class, whatever the others score
+_TAKES_FIRST = 2  # a correction that is hardly the closer match leaves a take alone
+_CLOSE = 0.85  # of an exemplar's self-score
+_TONAL_SCALE = 3  # a raised threshold lies among few sounds, so a margin there counts for less
 _ALIKE = -0.3  # a class that scores this for another's takes is taken to answer to that sound
 _SECOND_SOUND = 1.2  # the margin that any other class needs beside that sound, unless its pitch shows it
 _NONE = np.float32(-np.inf)
@@ -35,6 +38,7 @@ class Scorer:
         self._heads, self._n_stages = HeadScorer(heads, views, rule), views.n_stages
         self._classes = np.repeat(np.arange(len(models)), [len(model.heads) for model in models])
         self._is_veto, self._is_exemplar = heads["is_veto"].copy(), heads["is_exemplar"].copy()
+        self._self_scores = heads["self_score"].T.clip(1)
         self._is_shared = ~self._is_veto & ~self._is_exemplar
         self._groups = self._classes + len(models) * self._is_veto
         shared = HeadScorer(heads[self._is_shared], views, rule)
@@ -61,13 +65,21 @@ class Scorer:
                 (now,) = self._heads.second_stage(now, ticks.second_stage(tick))
             claims = self._heads.claims(now, self._before, matches)
             margins, tonal = self._heads.margins(claims, stage, talk, masking)
-            margins += np.where(is_lenient, _HYSTERESIS, -tonal)
+            margins = np.where(is_lenient, margins + _HYSTERESIS, (margins - tonal) / (1 + tonal / _TONAL_SCALE))
             if stage + 1 < self._n_stages and not refine and not self._is_near(margins, thresholds, is_held):
                 break
         self._before = now
-        # An exemplar has a claim only when it fires, and then the first.
-        claims += np.where(self._is_exemplar, np.where(margins >= thresholds[self._classes], _EXEMPLAR_BONUS, _NONE), 0)
-        (margins, veto_margins), (claims, veto_claims) = self._best(margins), self._best(claims)
+        return self._by_class(margins, claims, stage)
+
+    def _by_class(self, margins: np.ndarray, claims: np.ndarray, stage: int) -> Scores:
+        nearest_take, closeness = self._best(claims)[0], claims / self._self_scores[stage]
+        # An exemplar has a claim only for a close match, and then the first.
+        is_close = (margins >= 0) & ((closeness >= _CLOSE) | self._is_veto)
+        exemplars = np.where(is_close, _EXEMPLAR_CLAIM * closeness - _TAKES_FIRST * self._is_veto, _NONE)
+        margins, veto_margins = self._best(margins)
+        claims, veto_claims = self._best(np.where(self._is_exemplar, exemplars, claims))
+        # A veto stands for one recording, so it must also beat the take that is nearest.
+        veto_claims -= nearest_take.clip(0) - np.minimum(claims, nearest_take).clip(0)
         return Scores(margins, claims, veto_margins, veto_claims)
 
     def _is_near(self, margins: np.ndarray, thresholds: np.ndarray, is_held: np.ndarray) -> bool:
