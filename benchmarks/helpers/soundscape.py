@@ -4,6 +4,7 @@ It uses none of earmark's code, so a seed gives the same audio to every release,
 """
 
 import csv
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -72,6 +73,15 @@ def at_level(x: np.ndarray, dbfs: float) -> np.ndarray:
     """Scale so that the frames within 20 dB of the loudest have this mean level."""
     power = frame_power(x)
     return x * np.float32(10 ** (dbfs / 20) / np.sqrt(power[power > power.max() * 0.01].mean()))
+
+
+def rumble(hz: np.ndarray) -> np.ndarray:
+    """The spectrum of a quiet room."""
+    return (hz > 40) / np.hypot(1, hz / 600)
+
+
+def shaped_noise(samples: int, gain_at: Callable[[np.ndarray], np.ndarray], rng: np.random.Generator) -> np.ndarray:
+    return np.fft.irfft(np.fft.rfft(rng.standard_normal(samples)) * gain_at(np.fft.rfftfreq(samples, 1 / RATE)))
 
 
 class House:

@@ -1,22 +1,54 @@
 """Each kind of fault that real recordings have shown, and classes that are taught from five takes that all differ."""
 
+from functools import partial
+
 import numpy as np
 import pytest
-from field_cases import CASES, PLAYS, Field, add, beeps, chime, tone
-from helpers.soundscape import at_level
+from field_cases import (
+    NEED_YAMNET,
+    PLAYS,
+    WITH_TAKES,
+    Field,
+    Heard,
+    add,
+    beeps,
+    chime,
+    switch_before_a_fan,
+    tone,
+    with_recordings,
+)
+from helpers.soundscape import at_level, write
 
 import earmark
 from earmark.kernels.timing import RATE
+from earmark.store.sounds.parts import write_part
 
 
-def hear(takes, *streams):
-    detector = earmark.Detector(events={"sound": [(take, RATE) for take in takes]})
-    return [[event.duration_s for event in detector.analyze(x, RATE) if event.state == "end"] for x in streams]
+def hear(classes, *streams, recording=lambda _, x: (x, RATE)):
+    detector = earmark.Detector(events=with_recordings(classes, recording))
+    heard = [detector.analyze(x, RATE) for x in streams]
+    return [[Heard(m.name, m.offset_s, m.duration_s) for m in events if m.state == "end"] for events in heard]
 
 
-@pytest.mark.parametrize("name", CASES)
-def test_field_case(name):
-    heard, wanted = CASES[name](Field(0, hear))
+@pytest.mark.parametrize("case", [case for case in WITH_TAKES if case is not switch_before_a_fan])
+def test_field_case(case):
+    heard, wanted = case(Field(0, hear))
+    assert heard == wanted
+
+
+@pytest.mark.parametrize("case", NEED_YAMNET)
+def test_field_case_with_a_label(case, yamnet):
+    heard, wanted = case(Field(0, hear))
+    assert heard == wanted
+
+
+def test_takes_that_are_chosen_whole_teach_the_fan_and_not_its_switch(tmp_path):
+    def with_its_whole_as_the_part(stem, x):
+        write(file := tmp_path / f"{stem}.wav", x)
+        write_part(file, (0, len(x)))
+        return file
+
+    heard, wanted = switch_before_a_fan(Field(0, partial(hear, recording=with_its_whole_as_the_part)))
     assert heard == wanted
 
 
