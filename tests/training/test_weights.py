@@ -23,6 +23,7 @@ OPEN = """file,type,family,seconds,licence,author,url
 bell.wav,sound,pack/bell,3,CC0,b,page-2
 tune.wav,music,pack/tune,3,CC0,b,page-2
 tune.wav,speech,pack/talker,3,CC0,b,page-2
+phrases/word.wav,speech,pack/word,3,CC0,b,page-2
 """
 
 
@@ -33,9 +34,12 @@ def make_data(data):
     (data / "esc50/index.csv").write_text("file,class,split,source,licence,author,url\n" + "".join(rows) + BARRED)
     write_wav(data / "open/bell.wav", sounds.take(sounds.doorbell()))
     write_wav(data / "open/tune.wav", sounds.take(sounds.tune()[: 2 * RATE]))
+    write_wav(data / "open/phrases/word.wav", sounds.take(sounds.chirp()))
     (data / "open/index.csv").write_text(OPEN)
     write_wav(data / "ambience/train/hiss.ogg", sounds.hiss(6 * RATE, np.random.default_rng(0), -30))
-    write_wav(data / "rooms/hall.wav", sounds.in_a_room(np.ones(1), np.random.default_rng(0), -10))
+    write_wav(
+        data / "rooms/hall.wav", sounds.hiss(RATE // 4, np.random.default_rng(0), -20) * np.logspace(0, -3, RATE // 4)
+    )
     (data / "rooms/index.csv").write_text("file,licence,url\nhall.wav,MIT,https://example.org/c/rooms\n")
     (data / "yamnet").mkdir()
     (data / "yamnet/yamnet.tflite").symlink_to(needs.yamnet())

@@ -22,7 +22,7 @@ Family = list[np.ndarray]  # takes of one thing
 
 _LONGEST = 6 * RATE
 _LOOP = 8 * RATE
-_N_MADE = 300  # of each kind of synthesised noise
+N_MADE = 300  # of each kind of synthesised noise
 _HELD_OUT = 8  # one source in this many
 _TONAL_MAKERS = (tones.beeper, tones.ringer, tones.whistle, tones.horn, struck.chime)
 _STEADY_CLASSES = ("chainsaw", "engine", "helicopter", "rain", "toilet_flush", "train", "vacuum_cleaner", "wind")
@@ -151,7 +151,7 @@ def _sources(data: Path) -> dict[str, dict[str, list[Path]]]:
     return kinds
 
 
-def load_material(data: Path, *, held_out: bool) -> Material:
+def load_material(data: Path, *, held_out: bool, n_made: int = N_MADE) -> Material:
     """The two halves share no recording, family or synthesised sound."""
     rng, kinds = np.random.default_rng(int(held_out)), _sources(data)
 
@@ -168,9 +168,9 @@ def load_material(data: Path, *, held_out: bool) -> Material:
         return at_level(reverberate(samples[: 4 * _LOOP], rng), 0)
 
     def made(maker: Callable[[np.random.Generator], np.ndarray]) -> list[np.ndarray]:
-        return [maker(rng) for _ in range(_N_MADE)]
+        return [maker(rng) for _ in range(n_made)]
 
-    numbers = range(held_out * 10**6, held_out * 10**6 + 6 * _N_MADE)
+    numbers = range(held_out * 10**6, held_out * 10**6 + 6 * n_made)
     synthesised = {number: [_trimmed(synthesise(number, take)) for take in range(2)] for number in numbers}
     return Material(
         recorded=families("sound", _trimmed)

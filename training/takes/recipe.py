@@ -6,7 +6,7 @@ from pathlib import Path
 from rich.progress import track
 
 from ..acoustics import Acoustics
-from .material import load_material
+from .material import N_MADE, load_material
 from .simulation import Simulator
 
 _EPOCHS = 4
@@ -18,5 +18,5 @@ def learn_mask(data: Path, acoustics: Acoustics, n_takes: int, path: Path) -> No
     from .learning import Example, fit
     from .network import export
 
-    simulator = Simulator(load_material(data, held_out=False), acoustics)
+    simulator = Simulator(load_material(data, held_out=False, n_made=min(N_MADE, n_takes)), acoustics)
     export(fit([Example.of(simulator.take()) for _ in track(range(n_takes), "Takes")], _EPOCHS), path)
