@@ -15,6 +15,7 @@ TMPFILES=/etc/tmpfiles.d/earmark.conf
 PACKAGES=(acl ca-certificates libportaudio2 python3 python3-venv)
 NO_YAMNET=$PREFIX/no-yamnet
 YAMNET_LEAST_MIB=700 # a Pi with 1 GB has about 900, and a Zero 2 W about 400
+DEMO_MIB=300         # 170 of its own, and the libraries' code
 
 usage() {
     cat <<END
@@ -43,7 +44,7 @@ fail() { echo "Error: $1" >&2; exit "${2:-1}"; }
 systemd_runs() { [[ -d /run/systemd/system ]]; }
 enabled() { systemctl --quiet is-enabled "$1" 2>/dev/null; }
 installed() { [[ $(dpkg-query --show --showformat='${db:Status-Status}' "$1" 2>/dev/null) == installed ]]; }
-memory_mib() { awk '$1 == "MemTotal:" { print int($2 / 1024) }' /proc/meminfo; }
+memory_mib() { awk -v field="${1:-MemTotal}:" '$1 == field { print int($2 / 1024) }' /proc/meminfo; }
 
 # Root stays out of the folders that the service can write, where a link could point anywhere.
 as_service() {
@@ -150,12 +151,27 @@ make_data_folder() {
     as_service mkdir -p -m 2770 "$DATA/sounds" "$DATA/secrets"
 }
 
+# A Pi with 512 MB cannot hold the running release and the new one's demo.
+make_room_for_demo() {
+    systemd_runs && (($(memory_mib MemAvailable) < DEMO_MIB)) || return 0
+    mapfile -t stopped < <(systemctl list-units --plain --no-legend --state=active 'earmark*.service' | cut -d ' ' -f 1)
+    ((${#stopped[@]})) || return 0
+    say "Memory is short, so earmark does not listen until the upgrade ends"
+    systemctl stop "${stopped[@]}"
+}
+
+abandon_release() {
+    rm -rf "$release"
+    if ((${#stopped[@]})); then systemctl start "${stopped[@]}"; fi
+}
+
 # The release is built beside the running one, which it replaces only once the demo has passed.
 build_release() {
     say "Installing earmark and its Python packages"
     mkdir -p "$PREFIX"
     release=$(mktemp -d "$PREFIX/release-XXXXXX")
-    trap 'rm -rf "$release"' EXIT
+    stopped=()
+    trap abandon_release EXIT
     chmod 755 "$release"
     local extras=actions,plot
     if $mqtt; then extras+=,mqtt; fi
@@ -169,6 +185,7 @@ build_release() {
         fail "pip failed, for the reason above. Check the network and the free space in $PREFIX, and run this again."
     rm -rf "$release/build"
 
+    make_room_for_demo
     say "Compiling the kernels and running the demo, which takes a few minutes on a Pi"
     install -d -o "$ACCOUNT" -g "$ACCOUNT" -m 700 "$CACHE"
     as_service mkdir -p "$CACHE/numba"

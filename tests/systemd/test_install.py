@@ -102,6 +102,20 @@ def test_the_page_opens_to_the_network_only_when_asked(option, host):
     assert (lines[-1] == "web --qr") == (option == "--web=lan")
 
 
+@pytest.mark.parametrize(("available_mib", "steps"), [(200, ["stop", "demo", "start"]), (600, ["demo"])])
+def test_a_small_pi_stops_listening_for_the_demo_and_starts_again_if_it_fails(available_mib, steps, tmp_path):
+    system = f"""
+        PREFIX=$1 mqtt=false web=false; exec 3>"$1/steps"
+        systemd_runs() {{ :; }}; memory_mib() {{ echo {available_mib}; }}; cp() {{ :; }}; install() {{ :; }}
+        python3() {{ mkdir "$3/bin"; ln -s /bin/true "$3/bin/pip"; }}; as_service() {{ :; }}
+        systemctl() {{ if [[ $1 == list-units ]]; then echo "earmark.service loaded"; else echo "$@" >&3; fi; }}
+        as_listener() {{ echo demo >&3; false; }}
+    """
+    result = installer(f"{system} build_release", tmp_path)
+    assert (result.returncode, [path.name for path in tmp_path.iterdir()]) == (1, ["steps"])
+    assert (tmp_path / "steps").read_text().replace(" earmark.service", "").split() == steps
+
+
 def as_account(name, action):
     """Run it in a child as this account, in the service's group, with a umask that shares nothing."""
     if not (pid := os.fork()):
