@@ -28,7 +28,7 @@ OLD_RELEASE = "ed6955c"
 DATA = "/var/lib/earmark"
 COMPILE_S = 1800
 CARD = "/sys/bus/platform/drivers/snd_aloop"
-ACTION = "actions: [{when: doorbell, run: [sh, -c, 'echo $EARMARK_NAME >> rung']}]"
+ACTION = "actions: [{when: doorbell, run: [sh, -c, 'printenv EARMARK_NAME >> rung']}]"
 # The command line, which stands still once it has replaced the config and before it syncs the folder.
 STOPS_IN_A_SAVE = """
 import os, sys, time
@@ -133,8 +133,8 @@ def install(pi, yamnet):
 
 def teach(pi, yamnet):
     wait_for_state(pi, "listening")
-    pi.run(f'echo "{ACTION}" >> {DATA}/config.yaml')
     list(record(pi, "doorbell", 3))
+    pi.run(f'echo "{ACTION}" >> {DATA}/config.yaml')
     pi.run("mosquitto_sub -t earmark/hall/event/doorbell -C 1 > mqtt 2>&1 &")
     hear_a_ring(pi)
     pi.wait("grep doorbell mqtt")
