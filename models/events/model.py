@@ -19,7 +19,7 @@ def head_type(n_features: int, n_stages: int) -> np.dtype:
             ("gain", np.float32),  # of the first stage's product, within the second's score
             ("bias", *stages),
             ("self_score", *stages),  # of what it was learnt from
-            ("talk_score", *stages),  # of the talk and music in the bank that score highest
+            ("talk_score", *stages),  # of the talk in the bank that score highest
             ("threshold", *stages),  # an exemplar's; the others have the rule's
             ("tonality", np.float32),  # 1 for a beep, and 0 for a noise or a voice
             ("purity", np.float32),  # the sound's share of the power in its cleanest take

@@ -110,7 +110,7 @@ def write_banks(sounds: Sequence[BankSound], views: Views) -> None:
 
 
 def _talk_head(rows: np.ndarray, is_talk: np.ndarray) -> tuple[np.ndarray, float]:
-    """LDA, scaled so that the median window scores 1 if it is talk or music, and 0 if not."""
+    """LDA, scaled so that the median window scores 1 if it is talk, and 0 if not."""
     covariance = np.cov(rows.T)
     covariance += np.eye(len(covariance)) * 0.3 * covariance.diagonal().mean()
     weights = np.linalg.solve(covariance, rows[is_talk].mean(0) - rows.mean(0))

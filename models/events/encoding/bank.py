@@ -49,7 +49,7 @@ class Bank:
     """Several views of the same windows."""
 
     def __init__(self, views: Sequence[BankView], sounds: np.ndarray, is_talk: np.ndarray | None = None) -> None:
-        """For each window, in order: the sound that it is from, and whether that is talk or music, if that is known."""
+        """For each window, in order: the sound that it is from, and whether that is talk, if that is known."""
         self.views, self._firsts = views, np.flatnonzero(np.diff(sounds, prepend=-1))
         self.is_talk = np.ones(len(self._firsts), bool) if is_talk is None else is_talk[self._firsts]
 

@@ -93,7 +93,7 @@ class Views:
 
     @cached_property
     def talk_head(self) -> tuple[np.ndarray, float]:
-        """First-stage weights and a bias, which give about 1 for talk and music and 0 for other sounds.
+        """First-stage weights and a bias, which give about 1 for talk and 0 for other sounds.
 
         Only the built-in encoder has one. Without that they give 0.
         """

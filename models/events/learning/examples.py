@@ -132,7 +132,8 @@ def _recorded(samples: np.ndarray, parts: list[tuple[int, np.ndarray]], views: V
         pause, loud = np.quantile(frame_power(samples[first:stop]), [0.1, 0.9])
         noise = np.resize(room_tone(8 * TICK, np.random.default_rng(0)), len(audio))
         audio += noise * np.float32(np.sqrt(min(pause, loud / _LEAD_IN_DEPTH) + 1e-10))
-    shares = heard_energy(clean) * _awake(audio)
+    shares, awake = heard_energy(clean), _awake(audio)
+    shares *= awake | (not (shares * awake).any())  # a part from the midst of a steady sound never stands out
     shares /= shares.max() + 1e-30
     shares[(shares < HEARD_SHARE) | (np.cumsum(shares >= HEARD_SHARE) > _RECORDED_TICKS)] = 0
     return _as_it_is(audio, views, shares, play=-2 if lead_in else -1)

@@ -17,7 +17,7 @@ _EXEMPLAR_FOCUS = 4  # an exemplar is of the windows that hold most of the sound
 # An exemplar's threshold, as a share of its self-score and a little less. Other noise and timing can cost that much.
 _LOWEST_SHARE, _HIGHEST_SHARE, _SLACK = 0.72, 0.92, 0.6
 _PITCH_SPAN = 15  # bins: 6% either way
-_BAND_RANGE = 0.015
+_BAND_RANGE = 0.015  # of a take's strongest band
 _LEAST_MATCH = 0.02  # a sound with no pitch matches itself by less
 
 

@@ -11,13 +11,12 @@ from ..encoding.views import RULE, Views
 from .ticks import Levels
 
 _CARRY = np.float32(0.4)  # the weight of the tick before
-_TALK = 0.1, 0.35  # scores of the talk head at which masking begins and is complete
-_NOISE = 0.28, 0.5  # the same for the share of the power that lies outside a head's bands
-# Matches of the pitch, where the takes' own is 1. A head loses its whole self-score at 0, and nothing from 0.5.
-_OUT_OF_TUNE, _IN_TUNE = (0, 0.5), (0.5, 0.9)
-_IMPURE = 0.5, 0.8  # and for the share that was not the sound in its takes
-_PITCH_CREDIT = 0.6
-_TALK_CREDIT = 0.6
+# Where a ramp from 0 to 1 begins and ends.
+_TALK = 0.1, 0.35  # the talk head's score
+_STEADY_NOISE, _PASSING_NOISE = (0.14, 0.25), (0.28, 0.5)  # the share of the power outside a head's bands
+_IMPURE = 0.5, 0.8  # the share of the power in its takes that was not its sound
+_OUT_OF_TUNE, _IN_TUNE = (0, 0.5), (0.5, 0.9)  # the match of the pitch, where the takes' own is 1
+_PITCH_CREDIT = _TALK_CREDIT = 0.6  # the most by which masking lowers a threshold, for each of the two reasons
 
 
 Share = np.ndarray | float
@@ -59,7 +58,7 @@ class HeadScorer:
         self._other_bands = (~heads["bands"]).astype(np.float32)
         own, is_exemplar = heads["self_score"].T, heads["is_exemplar"]
         self._penalties = heads["pitch_weight"] * own[0].clip(0)
-        self.thresholds = np.where(is_exemplar, heads["threshold"].T, np.float32(rule.threshold))
+        self._thresholds = np.where(is_exemplar, heads["threshold"].T, np.float32(rule.threshold))
         self._under_talk = np.where(
             is_exemplar, 0, (heads["talk_score"].T + rule.talk_gap - rule.threshold).clip(-_TALK_CREDIT)
         )
@@ -88,14 +87,12 @@ class HeadScorer:
         if levels:
             power = levels.hops.mean(0)
             shares = row_products(np.array([levels.short_floor, power]), self._other_bands) / (power.sum() + 1e-12)
-            steady, passing = (
-                np.maximum(steady, _ramp(2 * shares[0], _NOISE)),
-                np.maximum(talk, _ramp(shares[1], _NOISE)),
-            )
+            steady = np.maximum(steady, _ramp(shares[0], _STEADY_NOISE))
+            passing = np.maximum(passing, _ramp(shares[1], _PASSING_NOISE))
         return np.maximum(steady, passing * (1 - self._pitch_weights * (1 - _ramp(matches, _IN_TUNE))))
 
     def claims(self, now: np.ndarray, before: np.ndarray, matches: np.ndarray) -> np.ndarray:
-        """The score over two ticks, less a penalty for another pitch.
+        """The score over two ticks, less a penalty for another pitch, which is at most the whole self-score.
 
         A tick before that was unlike the sound counts as no worse than 0, so that an onset is not held back.
         """
@@ -103,7 +100,7 @@ class HeadScorer:
 
     def margins(self, claims: np.ndarray, stage: int, talk: Share, masking: Share) -> tuple[np.ndarray, np.ndarray]:
         """The margins, and what a tonal sound loses of them when it starts. If masked, its pitch speaks for it."""
-        margins = claims - self.thresholds[stage] - talk * self._under_talk[stage]
+        margins = claims - self._thresholds[stage] - talk * self._under_talk[stage]
         return margins + masking * _PITCH_CREDIT * self._pitch_weights, (1 - masking) * self._tonal[stage]
 
     def replay(self, rows: np.ndarray, ticks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -10,6 +10,7 @@ from earmark.kernels.timing import RATE
 from earmark.models.enrolment import EventLearner
 from earmark.models.events.encoding.views import Views
 from earmark.models.events.learning.examples import counter_example_features, take_features
+from earmark.models.events.learning.fitting import fit_event
 from earmark.models.events.learning.resemblance import Resemblance
 from earmark.models.events.listening import stage
 from earmark.models.events.listening.rule import Rule
@@ -61,6 +62,12 @@ def test_a_correction_costs_no_take_and_is_silenced_unless_it_is_reported_as_the
     assert distinct
     assert not any(names(audio, views, sound=corrected) for one in distinct for audio in (one, in_a_stream(one, seed)))
     assert all(names(audio, views, sound=corrected) for one in takes for audio in (one, in_a_stream(one, seed)))
+
+
+def test_a_part_from_the_midst_of_a_steady_sound_can_be_taught():
+    hum = (0.03 * sounds.beep(400, 50) + sounds.hiss(50 * RATE, np.random.default_rng(0))).astype(np.float32)
+    features = take_features(hum, sounds.builtin(), (40 * RATE, 44 * RATE))
+    assert sounds.count(fit_event([features], [], [], sounds.builtin()), [sounds.beep(400, 4)] * 3) == 3
 
 
 def test_a_take_that_needs_a_threshold_under_the_usual_one_is_named():
