@@ -78,9 +78,7 @@ def _with_takes(model: EventModel, takes: Sequence[ExampleFeatures], maker: Head
     heads, margins = [], np.array(-np.inf, np.float32)
     for head, scores in chain([maker.shared(takes)], (maker.exemplar(take.only(take.as_recorded)) for take in takes)):
         heads.append(head)
-        margins = np.maximum(
-            margins, np.subtract(*HeadScorer(head, views, shipped_rule(views)).margins(scores, -1, 0, 0))
-        )
+        margins = np.maximum(margins, scores - HeadScorer(head, views, shipped_rule(views)).thresholds)
     ranks = (np.arange(_PERCENTILES) + 0.5) * BANK_STEP * margins.size
     return replace(model, heads=np.concatenate(heads), bank_margins=-np.sort(-margins)[ranks.astype(int)])
 

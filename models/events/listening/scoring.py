@@ -5,17 +5,17 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ....kernels.jit import kernel
 from ..encoding.views import Views
 from ..model import EventModel
 from .rule import HeadScorer, Rule
 from .ticks import Ticks
 
-_GATE = 1.4  # how far under its threshold the first stage's margin asks for YAMNet
-_HYSTERESIS = 1.0  # an open event needs this much less than a new one
+_GATE = 1.3  # how far under its threshold the first stage's margin asks for YAMNet
+_HELD_GATE = 0.5  # and how far over it, for an open event
 _EXEMPLAR_CLAIM = 50  # for its own recording: a take goes to its class, whatever the others score
 _TAKES_FIRST = 2  # a correction that is hardly the closer match leaves a take alone
 _CLOSE = 0.85  # of an exemplar's self-score
-_TONAL_SCALE = 3  # a raised threshold lies among few sounds, so a margin there counts for less
 _ALIKE = -0.3  # a class that scores this for another's takes is taken to answer to that sound
 _SECOND_SOUND = 1.2  # the margin that any other class needs beside that sound, unless its pitch shows it
 _NONE = np.float32(-np.inf)
@@ -38,15 +38,19 @@ class Scorer:
         self._heads, self._n_stages = HeadScorer(heads, views, rule), views.n_stages
         self._classes = np.repeat(np.arange(len(models)), [len(model.heads) for model in models])
         self._is_veto, self._is_exemplar = heads["is_veto"].copy(), heads["is_exemplar"].copy()
-        self._self_scores = heads["self_score"].T.clip(1)
+        self._self_scores = heads["self_score"].T.clip(1).copy()
         self._is_shared = ~self._is_veto & ~self._is_exemplar
-        self._groups = self._classes + len(models) * self._is_veto
         shared = HeadScorer(heads[self._is_shared], views, rule)
-        scores, matches, _ = shared.first_stage(np.array([model.prototype for model in models]))
+        prototypes = np.array([model.prototype for model in models])
+        scores, cues = shared.first_stage(prototypes)
+        quiet, closed = np.zeros((2, scores.shape[1]), np.float32), np.zeros(scores.shape[1], bool)
+        claims = np.array(
+            [shared.judge(now, 0 * now, own, quiet, closed, 0)[0] for now, own in zip(scores, cues, strict=True)]
+        )
         taught = self._classes[self._is_shared]
         self.most_explained = np.full((len(models), len(models)), _NONE)
         most = (rule.threshold + _SECOND_SOUND) * (1 - heads["pitch_weight"][self._is_shared])
-        are_alike = shared.claims(scores, 0 * scores, matches)[taught].T > _ALIKE
+        are_alike = claims[taught].T > _ALIKE
         self.most_explained[np.ix_(taught, taught)] = np.where(are_alike, np.inf, most[:, None])
         np.fill_diagonal(self.most_explained, _NONE)
         self.rest()
@@ -57,37 +61,45 @@ class Scorer:
 
     def step(self, ticks: Ticks, tick: int, thresholds: np.ndarray, is_held: np.ndarray, refine: bool) -> Scores:
         """`thresholds` are the margins that the classes need. Those that are open and `is_held` get hysteresis."""
-        (now,), (matches,), (talk,) = self._heads.first_stage(ticks.first_stage(tick))
-        masking = self._heads.masking(talk, matches, ticks.levels(tick))
-        is_lenient = self._is_shared & is_held[self._classes]
-        for stage in range(self._n_stages):
-            if stage:
-                (now,) = self._heads.second_stage(now, ticks.second_stage(tick))
-            claims = self._heads.claims(now, self._before, matches)
-            margins, tonal = self._heads.margins(claims, stage, talk, masking)
-            margins = np.where(is_lenient, margins + _HYSTERESIS, (margins - tonal) / (1 + tonal / _TONAL_SCALE))
-            if stage + 1 < self._n_stages and not refine and not self._is_near(margins, thresholds, is_held):
-                break
+        (now,), (cues,) = self._heads.first_stage(ticks.first_stage(tick))
+        context = cues, self._heads.outside(ticks.levels(tick)), self._is_shared & is_held[self._classes]
+        scores = self._by_class(*self._heads.judge(now, self._before, *context, 0), 0)
+        if self._n_stages > 1 and (refine or _is_near(scores[0] - thresholds, is_held)):
+            (now,) = self._heads.second_stage(now, ticks.second_stage(tick))
+            scores = self._by_class(*self._heads.judge(now, self._before, *context, 1), 1)
         self._before = now
-        return self._by_class(margins, claims, stage)
+        return Scores(*scores)
 
-    def _by_class(self, margins: np.ndarray, claims: np.ndarray, stage: int) -> Scores:
-        nearest_take, closeness = self._best(claims)[0], claims / self._self_scores[stage]
-        # An exemplar has a claim only for a close match, and then the first.
-        is_close = (margins >= 0) & ((closeness >= _CLOSE) | self._is_veto)
-        exemplars = np.where(is_close, _EXEMPLAR_CLAIM * closeness - _TAKES_FIRST * self._is_veto, _NONE)
-        margins, veto_margins = self._best(margins)
-        claims, veto_claims = self._best(np.where(self._is_exemplar, exemplars, claims))
-        # A veto stands for one recording, so it must also beat the take that is nearest.
-        veto_claims -= nearest_take.clip(0) - np.minimum(claims, nearest_take).clip(0)
-        return Scores(margins, claims, veto_margins, veto_claims)
+    def _by_class(self, claims: np.ndarray, margins: np.ndarray, stage: int) -> np.ndarray:
+        kinds = self._classes, self._is_exemplar, self._is_veto
+        return _best_heads(claims, margins, self._self_scores[stage], *kinds, self._n_classes)
 
-    def _is_near(self, margins: np.ndarray, thresholds: np.ndarray, is_held: np.ndarray) -> bool:
-        above = self._best(margins)[0] - thresholds
-        return bool(((above > -_GATE) & ~(is_held & (above > _HYSTERESIS / 2))).any())
 
-    def _best(self, values: np.ndarray) -> np.ndarray:
-        """(n_heads,) -> (2, n_classes): the highest of each class's own heads, and of its vetoes."""
-        best = np.full(2 * self._n_classes, _NONE)
-        np.maximum.at(best, self._groups, values)
-        return best.reshape(2, -1)
+def _is_near(margins: np.ndarray, is_held: np.ndarray) -> bool:
+    return bool(margins.max() > -_GATE and ((margins > -_GATE) & ~(is_held & (margins > _HELD_GATE))).any())
+
+
+@kernel
+def _best_heads(
+    claims: np.ndarray,
+    margins: np.ndarray,
+    self_scores: np.ndarray,
+    classes: np.ndarray,
+    is_exemplar: np.ndarray,
+    is_veto: np.ndarray,
+    n_classes: int,
+) -> np.ndarray:
+    """Of each head -> the fields of Scores, (4, n_classes)."""
+    best, nearest_takes = np.full((4, n_classes), _NONE), np.zeros(n_classes, np.float32)
+    for head in range(len(classes)):
+        k, claim, row = classes[head], claims[head], 2 * is_veto[head]
+        if not is_veto[head]:
+            nearest_takes[k] = max(nearest_takes[k], claim)
+        if is_exemplar[head]:  # it has a claim only for a close match, and then the first
+            closeness = claim / self_scores[head]
+            is_close = margins[head] >= 0 and (is_veto[head] or closeness >= _CLOSE)
+            claim = _EXEMPLAR_CLAIM * closeness - _TAKES_FIRST * is_veto[head] if is_close else _NONE
+        best[row, k], best[row + 1, k] = max(best[row, k], margins[head]), max(best[row + 1, k], claim)
+    for k in range(n_classes):  # a veto stands for one recording, so it must also beat the take that is nearest
+        best[3, k] -= max(nearest_takes[k] - max(best[1, k], 0.0), 0.0)
+    return best
