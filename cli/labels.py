@@ -1,33 +1,49 @@
+import shlex
+
 import click
 import msgspec
 
-from ..models.events.audioset import HOUSEHOLD, LABELS, resolve_label
+from ..models.events.audioset import HOUSEHOLD
+from ..models.events.offers import search, suggested
 from .options import json_option
+from .text import printable
+
+_HEADINGS = {
+    "ready": "Ready to use:",
+    "needs takes": "Needs takes of your own sound, since the label alone did poorly or had too few tests:",
+    "not measured": "Not measured:",
+}
 
 
 @click.command()
 @json_option
-@click.argument("words", metavar="[WORD]", nargs=-1)
-def command(as_json: bool, words: tuple[str, ...]) -> None:
-    """List the labels that an event can have in place of takes, or those that hold WORD."""
-    word = " ".join(words).casefold()
-    household = [label for label in HOUSEHOLD if word in label.casefold()]
-    others = sorted((label for label in LABELS if word in label.casefold() and label not in HOUSEHOLD), key=str.lower)
-    if not household and not others:
-        others = [resolve_label(" ".join(words))]  # raises, with suggestions
+@click.option("--all", "show_all", is_flag=True, help="Also list those that were not measured.")
+@click.argument("words", nargs=-1)
+def command(as_json: bool, show_all: bool, words: tuple[str, ...]) -> None:
+    """List the labels that an event can have in place of takes, or search them in your own WORDS."""
+    text = " ".join(words).strip()
+    offers = search(text) if text or show_all or as_json else suggested()
     if as_json:
         rows = [
-            {"label": one, "household": one in HOUSEHOLD, "found": HOUSEHOLD.get(one)} for one in household + others
+            msgspec.to_builtins(one) | {"household": one.label in HOUSEHOLD, "found": one.figures and one.figures.found}
+            for one in offers
         ]
         click.echo(msgspec.json.encode(rows))
         return
-    if household:
-        click.echo("Household sounds, with the share of test recordings that each label finds:")
-    for label in household:
-        found = HOUSEHOLD[label]
-        click.echo(f"  {label:<36}{'not measured' if found is None else f'{found:.0%}'}")
-    if others:
-        click.echo("\n" * bool(household) + "Other labels, none of them measured:")
-        click.echo("\n".join(f"  {label}" for label in others))
-    example = msgspec.json.encode([*household, *others][0]).decode()
-    click.echo(f"\nUse one in the config, after `earmark download`:\n\nevents:\n  my sound:\n    label: {example}")
+    for state, heading in _HEADINGS.items():
+        lines = [
+            f"  {one.label:<33}{one.summary if one.figures else ''}".rstrip() for one in offers if one.state == state
+        ]
+        if lines:
+            click.echo("\n".join([heading, *lines, ""]))
+    best = next((one for one in offers if one.state == "ready"), offers[0] if offers else None)
+    if best is None:
+        click.echo(printable(f"No label is for {text!r}."))
+    if not text or best is None or best.state != "ready":
+        name = shlex.quote(best.name if best and text else text) if text else "NAME"
+        click.echo(printable(f"Record your own sound:  earmark record {name}"))
+    if best:
+        click.echo(f"Use a label:            earmark sounds label {shlex.join([best.name, best.label])}")
+    if not text:
+        click.echo("Add the starter set:    earmark sounds starter")
+        click.echo("Search all the labels:  earmark labels running water")

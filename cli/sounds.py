@@ -20,12 +20,14 @@ from ..clients.teaching.playback import play_pcm
 from ..clients.teaching.takes import MAX_SECONDS, TakeKind, inspect_take
 from ..errors import ConfigError, EarmarkError, RecordingError
 from ..kernels.timing import RATE
+from ..models.events.audioset import resolve_label
+from ..models.events.offers import offer
 from ..store.atomic import write_atomically
 from ..store.config.settings import Config, find_config, load_config
 from ..store.config.values import find_name
 from ..store.sounds import removal
 from ..store.sounds.archive import export_sounds, import_sounds
-from ..store.sounds.class_edits import remove_label, save_label
+from ..store.sounds.class_edits import add_starter_set, remove_label, save_label
 from ..store.sounds.folders import all_lists, find_list, recordings_in, unused_folders
 from ..store.sounds.parts import read_part
 from ..store.sounds.recordings import find_recordings
@@ -142,6 +144,22 @@ def label(config_path: Path | None, name: str, label: tuple[str, ...], remove: b
     (remove_label if remove else save_label)(config.path, name, " ".join(label))
     _apply(config, name)
     for warning in warnings_without_daemon(config, name):
+        _say(warning)
+    if not remove and offer(resolve_label(" ".join(label))).state == "needs takes":
+        _say(f"This label needs takes of your own sound beside it: earmark record {shlex.quote(name)}")
+
+
+@command.command()
+@config_option
+def starter(config_path: Path | None) -> None:
+    """Add the ready-made sounds that most households want, such as a smoke alarm and a baby's cry."""
+    config = _load(config_path)
+    if not (names := add_starter_set(config.path)):
+        _say("The config has the starter set already.")
+        return
+    _say(f"Added {', '.join(names)}.")
+    _apply(config)
+    for warning in warnings_without_daemon(config, names[0]):
         _say(warning)
 
 

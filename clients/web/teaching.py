@@ -10,9 +10,10 @@ from flask import Blueprint, Response, abort, request
 from ...audio.decoding import stated_duration_s
 from ...errors import ConfigError, RecordingError
 from ...kernels.timing import RATE
-from ...models.events.audioset import HOUSEHOLD, LABELS, resolve_label
+from ...models.events.audioset import resolve_label
 from ...models.events.encoding.yamnet import is_intact
-from ...store.sounds.class_edits import save_label
+from ...models.events.offers import offer, search, starter_set, suggested
+from ...store.sounds.class_edits import add_starter_set, save_label
 from ...store.sounds.folders import find_list
 from ..control import Control
 from ..teaching.advice import warning_about
@@ -27,6 +28,7 @@ from .uploads import PIECE_BYTES
 
 _KIND = "<any(event, scene, background):kind>"
 _MOST_OFFERED = 60
+_LONGEST_SEARCH = 100  # characters
 
 
 class _Wanted(msgspec.Struct):
@@ -142,11 +144,11 @@ def teaching_routes(site: Site, drafts: Drafts) -> Blueprint:
 
     @routes.get("/labels")
     def labels() -> Json:
-        yamnet = site.config().yamnet
+        yamnet, words = site.config().yamnet, request.args.get("words", "").strip()[:_LONGEST_SEARCH]
         return {
             "is_installed": bool(yamnet and is_intact(yamnet)),
-            "household": [{"label": label, "found": found} for label, found in HOUSEHOLD.items()],
-            "all": LABELS,
+            "offers": msgspec.to_builtins(search(words)[:_MOST_OFFERED] if words else suggested()),
+            "starter_set": [one.name for one in starter_set()],
         }
 
     @routes.post("/labels")
@@ -154,7 +156,14 @@ def teaching_routes(site: Site, drafts: Drafts) -> Blueprint:
         wanted = body(_Wanted)
         name = find_list(site.config(), "event", wanted.name).name
         save_label(site.path, name, wanted.label)
-        return site.changed(f"{name} now listens for “{resolve_label(wanted.label)}”.", name)
+        chosen = offer(resolve_label(wanted.label))
+        advice = " It needs takes: record your own sound too." if chosen.state == "needs takes" else ""
+        return site.changed(f"{name} now listens for “{chosen.label}”.{advice}", name)
+
+    @routes.post("/labels/starter")
+    def add_starters() -> Json:
+        names = add_starter_set(site.path)
+        return site.changed(f"Added {', '.join(names)}." if names else "You have the starter set already.")
 
     return routes
 

@@ -4,13 +4,14 @@ import difflib
 from pathlib import Path
 
 from ...errors import ConfigError
-from ...models.events.audioset import resolve_label
+from ...models.events.audioset import SCORED_AS, resolve_label
+from ...models.events.offers import starter_set
 from ..config.action_edits import with_class_renamed
 from ..config.editing import as_list, change_setting, edit_text, editing
 from ..config.phone import rename_switch
 from ..config.settings import Config
 from ..config.values import find_name
-from ..config.yaml_edit import with_renamed_key
+from ..config.yaml_edit import with_renamed_key, with_values
 from .folders import RecordingList, find_list, typed_class_name
 
 
@@ -45,6 +46,16 @@ def save_label(config_path: Path, name: str, label: str) -> None:
         name, label = find_list(config, "event", name).name, resolve_label(label)
         if name not in config.events or label not in config.events[name].labels:
             change_setting(config_path, ("events", name, "label"), lambda old: [*as_list(old), label])
+
+
+def add_starter_set(config_path: Path) -> list[str]:
+    """Returns the new classes' names. A label or a name that the config has already is left as it is."""
+    with editing(config_path) as config:
+        used = {SCORED_AS.get(label) for event in config.events.values() for label in event.labels}
+        new = [one for one in starter_set() if one.label not in used and not find_name(one.name, config.class_names)]
+        values = {("events", one.name, "label"): [one.label] for one in new}
+        edit_text(config_path, ["events"], lambda text: with_values(text, values))
+    return [one.name for one in new]
 
 
 def remove_label(config_path: Path, name: str, label: str) -> None:

@@ -57,10 +57,17 @@ def test_a_copy_is_checked_and_kept_in_the_data_folder(yamnet, tmp_path, monkeyp
     assert "already" in earmark("download", "-c", config).stdout
 
 
-def test_labels_lists_the_household_ones_first_and_suggests():
+def test_labels_suggests_only_measured_ones_and_lists_all_as_json():
     rows = json.loads(earmark("labels", "--json").stdout)
-    assert (len(rows), rows[0]["label"], rows[-1]["household"]) == (521, "Dog", False)
+    assert (len(rows), rows[0]["household"], rows[-1]["household"]) == (522, True, False)
+    lines = [line for line in earmark("labels").stdout.splitlines() if line.startswith("  ")]
+    assert len(lines) == sum(row["household"] and row["found"] is not None for row in rows) >= 10
+    assert all("finds" in line for line in lines)
+
+
+def test_a_search_leads_to_a_label_or_to_recording():
     shown = earmark("labels", "DOG").stdout
     assert shown.index("  Dog") < shown.index("Whimper (dog)") and "Cat" not in shown
-    misspelt = earmark("labels", "snorring")
-    assert (misspelt.returncode, "'Snoring'" in misspelt.stderr) == (2, True)
+    assert "earmark sounds label dog Dog" in shown and "earmark record" not in shown
+    assert "earmark record kettle" in earmark("labels", "kettle").stdout
+    assert "earmark record drip" in earmark("labels", "dripping").stdout

@@ -131,6 +131,17 @@ def test_a_label_that_lacks_yamnet_says_how_to_get_it(second):
     assert "earmark download" in sounds(second, "label", "dog", "Bark")
 
 
+def test_the_starter_set_spares_what_is_taught_and_is_added_once(second, monkeypatch):
+    monkeypatch.setattr("earmark.cli.sounds.warnings_without_daemon", lambda *_: ())
+    second.write_text("events:\n  Rex: {label: Bark}  # ours\n  Smoke Alarm: {label: Siren}\n")
+    assert "baby cry" in sounds(second, "starter")
+    text, labels = second.read_text(), {name: event.labels for name, event in load_config(second).events.items()}
+    assert (labels["Smoke Alarm"], labels["baby cry"]) == (("Siren",), ("Baby cry, infant cry",))
+    assert "dog" not in labels and "# ours" in text
+    assert "already" in sounds(second, "starter") and second.read_text() == text
+    assert "earmark record tap" in sounds(second, "label", "tap", "Drip")
+
+
 def test_a_label_is_removed_even_if_yaml_has_split_it(config, monkeypatch):
     monkeypatch.setattr("earmark.cli.sounds.warnings_without_daemon", lambda *_: ())
     config.write_text(TEXT.replace("label: Dog", "label: [Dog, Baby cry, infant cry, Bark]"))

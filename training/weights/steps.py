@@ -14,9 +14,11 @@ from ...models.events.encoding.manifest import BANK, MANIFEST, TAKE_MASK
 from ...models.events.encoding.views import RULE, TALK, YAMNET_BANK, YAMNET_WHITENING, Views
 from ...models.events.encoding.yamnet import Yamnet
 from ...models.events.learning import take_mask
+from ...models.events.listening.label_heads import LABEL_HEADS
 from ...models.scenes import priors
 from ..acoustics import Acoustics, measured_rooms
 from ..builtin import banks
+from ..labels import build_labels
 from ..rule.fit import FIRST_GUESS, Trials, fit_rule
 from ..rule.households import simulate
 from ..rule.sounds import Sounds
@@ -128,6 +130,10 @@ def _scenes(build: Build, work: Path) -> None:
     learnt.save(build.draft / priors.SHIPPED.name)
 
 
+def _labels(build: Build, work: Path) -> None:
+    build_labels(build.data, build.run, build.draft)
+
+
 def _credits(build: Build, work: Path) -> None:
     write_credits(build.data, build.draft / CREDITS)
 
@@ -153,5 +159,6 @@ STEPS = {
     "scenes": Step(
         _scenes, (priors.SHIPPED.name,), ("encoder", "whitening"), ("models/scenes", "training/scene_priors")
     ),
+    "labels": Step(_labels, (LABEL_HEADS,), ("encoder", "whitening"), (*_PLAYING, "training/labels")),
     "credits": Step(_credits, (CREDITS,), (), ()),
 }

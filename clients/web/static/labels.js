@@ -1,7 +1,7 @@
 // Ready-made sounds, which need no recording.
 
 import { ask } from "./server.js";
-import { byId, element, percent, setOptions, whileBusy } from "./widgets.js";
+import { byId, element, setOptions, setText, whileBusy } from "./widgets.js";
 
 let typedName = "";
 
@@ -13,30 +13,35 @@ export function offerLabelTargets(classes, name) {
   setOptions(byId("label-target"), [["", typedName ? `a new sound named ${typedName}` : "a sound of its own"], ...sounds]);
 }
 
-const nameFor = (label) => label.split(/[,(]/)[0].replace(/[^\p{L}\p{N} '_-]/gu, "").trim().toLowerCase();
-
-// `choose` is given the label and the sound's name.
-export function setUpLabels(choose, showError) {
-  const pick = (label) => whileBusy(byId("label-choice"), () => choose(label, byId("label-target").value || typedName || nameFor(label)));
-  const button = ({ label, found }) => {
-    const measured = found === null ? "not measured" : `${percent(found)} found in tests`;
-    return element("button", { onclick: () => pick(label) }, element("b", {}, label), element("span", {}, measured));
+// `add` is given a route, its body, and the name to record takes for if the label needs them.
+export function setUpLabels(add, showError) {
+  const pick = (offer) => {
+    const name = byId("label-target").value || typedName || offer.name;
+    whileBusy(byId("label-choice"), () => add("labels", { name, label: offer.label }, offer.state === "needs takes" ? name : ""));
   };
-  byId("labels").ontoggle = async () => {
-    if (!byId("labels").open) return;
-    byId("label-target").value = "";
+  const button = (offer) => {
+    const note = offer.state === "needs takes" ? `needs takes: ${offer.summary}` : offer.summary;
+    return element("button", { onclick: () => pick(offer) }, element("b", {}, offer.label), element("span", {}, note));
+  };
+  const search = async () => {
+    const words = byId("label-search").value;
     try {
-      const { is_installed, household, all } = await ask("GET", "labels");
+      const { is_installed, offers, starter_set } = await ask("GET", `labels?${new URLSearchParams({ words })}`);
+      if (words !== byId("label-search").value) return;
       byId("no-yamnet").hidden = is_installed;
       byId("label-choice").hidden = !is_installed;
-      byId("household").replaceChildren(...household.map(button));
-      byId("all-labels").replaceChildren(...all.map((label) => new Option(label)));
+      setText(byId("starter-names"), starter_set.join(", "));
+      setText(byId("label-advice"), offers.some(({ state }) => state === "ready") ? "" : "No tested label is good enough for that. Record your own sound, above.");
+      byId("household").replaceChildren(...offers.map(button));
     } catch (error) {
       showError(error.message);
     }
   };
-  byId("other-label").onsubmit = (event) => {
-    event.preventDefault();
-    pick(byId("label").value);
+  byId("labels").ontoggle = () => {
+    if (!byId("labels").open) return;
+    byId("label-target").value = byId("label-search").value = "";
+    search();
   };
+  byId("label-search").oninput = search;
+  byId("starter").onclick = () => whileBusy(byId("label-choice"), () => add("labels/starter", {}, ""));
 }

@@ -235,9 +235,10 @@ async function uploadAll(files, wanted, show) {
   if (errors.length) throw new Error(errors.join(" "));
 }
 
-function addLabel(label, name) {
+function addLabel(route, body, nameForTakes) {
   return attempt("", async () => {
-    const reply = await ask("POST", "labels", { name, label });
+    const reply = await ask("POST", route, body);
+    if (nameForTakes) setTarget({ kind: "event", name: nameForTakes });
     ignoreTaps(dialog);
     byId("labels").open = false;
     byId("labels").firstElementChild.focus();

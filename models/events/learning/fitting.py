@@ -7,9 +7,11 @@ from itertools import chain
 
 import numpy as np
 
+from ....audio.activity import LONGEST_PAUSE_S
 from ....kernels.bands import N_BANDS
-from ..audioset import LABELS
+from ..audioset import LABELS, SCORED_AS
 from ..encoding.views import Views
+from ..listening.alarms import RHYTHMS
 from ..listening.rule import HeadScorer, shipped_rule
 from ..model import BANK_STEP, ClassSettings, EventModel, head_type
 from .examples import ExampleFeatures
@@ -45,7 +47,7 @@ def fit_event(
         bank_margins=np.zeros(0, np.float32),
         labels=np.array([LABELS.index(label) for label in labels], np.int64),
         duration_s=np.array(np.mean(durations_s or 0)),
-        pause_s=np.array(max(pauses_s + [_LABEL_PAUSE_S] * bool(labels))),
+        pause_s=np.array(max([min(one, LONGEST_PAUSE_S) for one in pauses_s] + list(map(_label_pause_s, labels)))),
         bands=bands,
         level=np.array(min([one @ bands for one in spectra] + [_LABEL_LEVEL] * bool(labels))),
     )
@@ -53,9 +55,7 @@ def fit_event(
         makers = (
             (one, HeadMaker(mean_row(one), np.empty((0, len(mean)), np.float32), views)) for one in counter_examples
         )
-        return _with_vetoes(
-            model, (veto for one, maker in makers for veto in fit_vetoes(one, model, maker, views.head_width))
-        )
+        return _with_vetoes(model, (veto for one, maker in makers for veto in fit_vetoes(one, model, maker, views)))
     pieces = _nearest_background(background, model.prototype)
     wrong = _nearest_background((one.only(one.as_recorded) for one in counter_examples), model.prototype)
     negatives = np.concatenate([np.empty((0, len(mean))), *(piece.rows for piece in pieces + wrong)], dtype=np.float32)
@@ -64,7 +64,7 @@ def fit_event(
     for example in counter_examples:
         maker.keep_out(model.heads, example)
     examples = chain(pieces, counter_examples)
-    model = _with_vetoes(model, (veto for one in examples for veto in fit_vetoes(one, model, maker, views.head_width)))
+    model = _with_vetoes(model, (veto for one in examples for veto in fit_vetoes(one, model, maker, views)))
     for take in takes if len(model.heads) > 1 + len(takes) else ():
         maker.keep_out(model.heads[1 + len(takes) :], take)
     return model
@@ -72,6 +72,11 @@ def fit_event(
 
 def _with_vetoes(model: EventModel, vetoes: Iterable[np.ndarray]) -> EventModel:
     return replace(model, heads=np.concatenate([model.heads, *deque(vetoes, _MOST_VETOES)]))
+
+
+def _label_pause_s(label: str) -> float:
+    rhythm = RHYTHMS.get(SCORED_AS.get(label, ""))
+    return rhythm.pause_s[1] if rhythm else _LABEL_PAUSE_S
 
 
 def _with_takes(model: EventModel, takes: Sequence[ExampleFeatures], maker: HeadMaker, views: Views) -> EventModel:

@@ -5,20 +5,19 @@ Pushing the class's own head away from those would cost it the sounds that lie b
 
 import numpy as np
 
+from ..encoding.views import Views
+from ..listening.label_heads import LabelHeads
 from ..model import EventModel
 from .examples import ExampleFeatures
 from .heads import HeadMaker
 
 _EXEMPLARS_A_PIECE = 6
 _NEAR = 0.5  # a window whose margin is within this of the threshold may fire in other noise
-_LABEL_RANGE = 1.0  # logits: the windows this near to a label's highest may be what fired
+_LABEL_RANGE = 1.0  # log-odds: the windows this near to a label's highest may be what fired
 
 
-def fit_vetoes(example: ExampleFeatures, model: EventModel, maker: HeadMaker, width: int) -> list[np.ndarray]:
-    """One for its main sound, if it has one, and exemplars for the windows that would still fire.
-
-    A row's labels start at `width`.
-    """
+def fit_vetoes(example: ExampleFeatures, model: EventModel, maker: HeadMaker, views: Views) -> list[np.ndarray]:
+    """One for its main sound, if it has one, and exemplars for the windows that would still fire."""
     heard, has_main_sound = example.only(example.as_recorded), not example.as_recorded.all()
     firing, claims = np.zeros(len(heard.rows), bool), np.full(len(heard.rows), -np.inf)
     if model.has_takes:
@@ -26,8 +25,8 @@ def fit_vetoes(example: ExampleFeatures, model: EventModel, maker: HeadMaker, wi
         firing = margins.max(1) > -_NEAR
         claims = np.where(margins > -_NEAR, np.where(model.heads["is_exemplar"], np.inf, scores[-1]), -np.inf).max(1)
     if has_main_sound and len(model.labels):
-        logits = heard.rows[:, width + model.labels].max(1)
-        firing |= logits > logits.max() - _LABEL_RANGE
+        odds = LabelHeads(model.labels, views.builtin)(heard.rows).max(1)
+        firing |= odds > odds.max() - _LABEL_RANGE
     heads = []
     if has_main_sound:
         heads.append(maker.shared([example.only(~example.as_recorded)])[0])

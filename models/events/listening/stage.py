@@ -43,7 +43,7 @@ class EventStage:
         self._trackers = [Occurrences(name, settings) for name, settings in classes.items()]
         self._scorer = Scorer(self._models, self._views, self._rule)
         self._arbiter = Arbiter(self._scorer.most_explained)
-        self._labels = LabelScorer(self._models) if any(len(model.labels) for model in self._models) else None
+        self._labels = LabelScorer(self._models, self._views) if any(len(one.labels) for one in self._models) else None
         self._has_heads = any(len(model.heads) for model in self._models)
         self._label_vetoes = np.array([len(one.labels) and one.heads["is_veto"].any() for one in self._models], bool)
         self._thresholds = np.array([settings.threshold_odds for settings in classes.values()], np.float32)

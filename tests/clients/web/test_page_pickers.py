@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 import yaml
 from event_sounds import beep
-from page_actions import assert_in_plain_view, button, disturb, expect, keep, open_class, start_teaching
+from page_actions import button, disturb, expect, keep, open_class, start_teaching
 from rigs import needs
 from rigs.cameras import HttpCamera
 from rigs.loopback import free_port
@@ -77,12 +77,11 @@ def test_a_household_label_and_a_typed_one_are_added(page, site):
 
     page.locator("#name").fill("pet")
     page.get_by_text("choose a ready-made sound").click()
-    page.get_by_label("Or any other").fill("meoww")
-    button(page, "Add").click()
-    expect(page.locator("#teach-error")).to_contain_text("Did you mean")
-    assert_in_plain_view(page.locator("#teach-error"))
-    page.get_by_label("Or any other").fill("meow")
-    button(page, "Add").click()
+    page.get_by_label("Search in your own words").fill("kettle")
+    expect(page.locator("#label-advice")).to_contain_text("Record your own sound")
+    expect(page.locator("#household button")).to_have_count(0)
+    page.get_by_label("Search in your own words").fill("meoww")
+    page.locator("#household").get_by_text("Meow", exact=True).click()
     expect(page.locator("#sounds .score")).to_contain_text(["fires at"] * 2)
     assert labels(site) == {"baby cry": ("Baby cry, infant cry",), "pet": ("Meow",)}
 
@@ -109,3 +108,16 @@ def test_a_label_joins_a_taught_sound_only_if_that_is_chosen_and_can_be_removed(
     button(page, "Undo").click()
     expect(button(page, "Remove the label Knock")).to_be_visible()
     wait_until(lambda: labels(site)["bell"] == ("Knock",))
+
+
+def test_the_starter_set_is_one_step_and_a_poor_label_leads_to_takes(page, site):
+    start_teaching(page, "Sound", "")
+    page.get_by_text("choose a ready-made sound").click()
+    button(page, "Add the starter set").click()
+    expect(page.locator("#teach-status")).to_contain_text("Added smoke alarm, carbon monoxide alarm")
+    assert labels(site)["smoke alarm"] == ("Smoke detector, smoke alarm",)
+
+    page.get_by_text("choose a ready-made sound").click()
+    page.get_by_role("button", name=re.compile("^Drip.*needs takes")).click()
+    expect(page.locator("#teach-status")).to_contain_text("It needs takes")
+    expect(page.locator("#name")).to_have_value("drip")

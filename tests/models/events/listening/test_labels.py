@@ -10,9 +10,8 @@ from rigs import needs
 
 from earmark.audio.decoding import read_recording
 from earmark.audio.level import at_level
-from earmark.errors import ConfigError
 from earmark.kernels.timing import RATE, TICK
-from earmark.models.events.audioset import HOUSEHOLD, LABELS, resolve_label
+from earmark.models.events.audioset import CO_ALARM, HOUSEHOLD, SMOKE_ALARM
 from earmark.models.events.encoding.views import Views
 from earmark.models.events.learning.examples import counter_example_features
 from earmark.models.events.learning.fitting import fit_event
@@ -73,9 +72,45 @@ def test_a_counter_example_refines_a_label(views):
     assert sounds.count(corrected, [right] * 4, views) >= 3
 
 
-def test_labels_are_found_in_any_case_and_a_misspelt_one_gets_suggestions():
-    assert set(HOUSEHOLD) < set(LABELS)
-    assert resolve_label("baby cry,  Infant cry") == "Baby cry, infant cry"
-    for typed, meant in (("smoke alarm", "Smoke detector, smoke alarm"), ("vacum cleaner", "Vacuum cleaner")):
-        with pytest.raises(ConfigError, match=f"Did you mean '{meant}'"):
-            resolve_label(typed)
+def pulses(hz, count, period_s, pause_s, groups):
+    pulse = np.append(sounds.beep(hz, period_s / 2), sounds.silence(period_s / 2))
+    return np.tile(np.append(np.tile(pulse, count), sounds.silence(pause_s - period_s / 2)), groups)
+
+
+def names(views, labels, audio):
+    return [start.name for start in hear(audio, views, **{label: labelled(views, label) for label in labels})[0]]
+
+
+@pytest.mark.parametrize(("hz", "tempo"), [(520, 1), (2800, 0.92), (3150, 1), (3900, 1.08)])
+def test_each_alarm_is_one_event_at_any_usual_pitch(views, hz, tempo):
+    smoke, gas = pulses(hz, 3, tempo, 1.5 * tempo, 4), pulses(hz, 4, 0.2 * tempo, 5 * tempo, 4)
+    assert names(views, [SMOKE_ALARM, CO_ALARM], stream([smoke, gas], gap_s=8)[0]) == [SMOKE_ALARM, CO_ALARM]
+
+
+def test_a_smoke_alarm_of_another_rhythm_is_heard_once_it_has_gone_on(views):
+    audio, (truth,) = stream([pulses(3400, 28, 0.5, 1, 1)])  # YAMNet is only just sure of these pure tones
+    (start,), _ = hear(audio, views, smoke=ClassSettings(labelled(views, SMOKE_ALARM), sensitivity=0.7))
+    assert 6 < start.decided_sample / RATE - truth < 10
+
+
+def test_an_appliance_is_no_alarm(views):
+    beeps = [pulses(3300, count, period_s, 1, 1) for count, period_s in ((5, 1), (3, 1), (4, 0.2), (4, 0.6), (1, 2))]
+    assert names(views, [SMOKE_ALARM, CO_ALARM], stream(beeps, gap_s=8)[0]) == []
+
+
+@pytest.mark.parametrize("shift_s", [0, 0.12, 0.25, 0.37])
+def test_a_doorbell_starts_one_household_label_wherever_it_falls(views, shift_s):
+    audio = stream([sounds.doorbell()])[0][int(shift_s * RATE) :]
+    assert names(views, HOUSEHOLD, audio) == ["Doorbell"]
+
+
+def test_talk_keeps_no_other_label_from_starting(views, speech):
+    audio = stream([np.tile(speech, 2)])[0]
+    audio[9 * RATE :][: len(sounds.doorbell())] += at_level(sounds.doorbell(), -22)
+    assert set(names(views, HOUSEHOLD, audio)) == {"Speech", "Doorbell"}
+
+
+@pytest.mark.parametrize("dbfs", [-75, -62, -50])
+def test_an_empty_room_starts_no_label(views, dbfs):
+    audio = sounds.hiss(15 * RATE, np.random.default_rng(0), dbfs).astype(np.float32)
+    assert names(views, [*HOUSEHOLD, "Water", "Microwave oven", "Vehicle"], audio) == []
