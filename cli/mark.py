@@ -10,7 +10,7 @@ from rich.console import Console
 
 from ..audio.wav import to_pcm16
 from ..clients.control import Control
-from ..clients.teaching.detections import known_detections, mark_detection
+from ..clients.teaching.detections import known_detections, mark_detection, marking_conflict
 from ..clients.teaching.managing import SavedRecording, inspect_saved
 from ..errors import ConfigError, EarmarkError
 from ..store.config.settings import Config, find_config, load_config
@@ -29,22 +29,27 @@ _RUN_DIGITS = 4  # of an earlier run's id, enough to tell it from the others
 @config_option
 @click.argument("verdict", type=click.Choice(["wrong", "right", "undo"]), required=False)
 @click.argument("which", nargs=-1)
+@click.option("--was", default="", metavar="NAME", help="What a wrong detection really was. It teaches that class too.")
 @click.option("--input", "input_name", metavar="NAME", help="Only the detections of this input under `inputs:`.")
 def command(
     config_path: Path | None,
     verdict: Literal["wrong", "right", "undo"] | None,
     which: tuple[str, ...],
+    was: str,
     input_name: str | None,
 ) -> None:
-    """Mark a recent detection as wrong or right. Its audio becomes a counter-example or an example at once.
+    """Mark recent detections as wrong or right. Their audio becomes counter-examples or examples at once.
 
     \b
       earmark mark                  list the recent detections
       earmark mark wrong            the latest was a false alarm
       earmark mark wrong doorbell   the latest doorbell was
-      earmark mark right 17         by its number in the list, or by a message's id
+      earmark mark right 17 20      by their numbers in the list, or by messages' ids
+      earmark mark wrong --was cat  the latest was the cat, which need not be taught yet
       earmark mark undo 17          take a mark back
     """
+    if was and verdict != "wrong":
+        raise click.UsageError("--was goes with: earmark mark wrong")
     config = load_config(find_config(config_path))
     console, control = terminal.plain_console(), Control(config.path)
     input_name = config.pick_input(input_name) if input_name else None
@@ -58,17 +63,34 @@ def command(
         return
     if verdict == "undo":
         detections = [detection for detection in detections if detection.id in marks]
-    detection = _choose(config, detections, numbers, " ".join(which), "marked " * (verdict == "undo"))
-    file = mark_detection(control, detection, None if verdict == "undo" else verdict)
-    title = f"{_named(detection)} at {_clock(detection)} (number {numbers[detection.id]})"
-    if file:
-        listed = RecordingList("event" if verdict == "right" else "counter_example", detection.name)
-        take = inspect_saved(SavedRecording(listed, file))
-        console.print(terminal.spectrogram(take.pcm, take.learnt if verdict == "right" else [], console.width))
-        console.print(f"Marked {title} as {verdict}, and saved it as {file}")
-    else:
+    are_numbers = len(which) > 1 and set(which) <= {*numbers, *numbers.values()}
+    wanted = dict.fromkeys(which) if are_numbers else [" ".join(which)]
+    chosen = [_choose(config, detections, numbers, one, "marked " * (verdict == "undo")) for one in wanted]
+    if verdict == "wrong" and not terminal.confirm_conflict(console, marking_conflict(control, chosen)):
+        console.print("Nothing is saved. To teach it as another sound, add: --was NAME")
+        return
+    names = set()
+    try:
+        for detection in chosen:
+            file = mark_detection(control, detection, None if verdict == "undo" else verdict, was)
+            names.add(detection.name)
+            _show_mark(console, detection, numbers[detection.id], verdict, file)
+            if was:
+                console.print(f"It is also a take of {was}.")
+    finally:
+        if names:
+            terminal.apply_and_report(console, config.path, *sorted(names))
+
+
+def _show_mark(console: Console, detection: Occurrence, number: str, verdict: str, file: Path | None) -> None:
+    title = f"{_named(detection)} at {_clock(detection)} (number {number})"
+    if not file:
         console.print(f"Took back the mark of {title}. To bring it back: earmark sounds undo")
-    terminal.apply_and_report(console, config.path, detection.name)
+        return
+    listed = RecordingList("event" if verdict == "right" else "counter_example", detection.name)
+    take = inspect_saved(SavedRecording(listed, file))
+    console.print(terminal.spectrogram(take.pcm, take.learnt if verdict == "right" else [], console.width))
+    console.print(f"Marked {title} as {verdict}, and saved it as {file}")
 
 
 def _numbers(detections: list[Occurrence]) -> dict[str, str]:

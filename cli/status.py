@@ -35,6 +35,7 @@ def _summary(health: Health) -> str:
             "Last events": [_event(event) for event in reversed(health.last_events)] or ["none"],
             "Taught": [f"{kind}: {_names(getattr(status.classes, kind))}" for kind in ("events", "scenes")],
             "Cannot hear": [_names(status.unheard)] if status.unheard else [],
+            "Questions": [f"{status.questions}; answer them with: earmark review"] * bool(status.questions),
             "YAMNet": ["in use"] if health.yamnet else [health.yamnet_note] if health.yamnet_note else [],
             "Load": [f"{health.load:.1%} of one core"],
             "Publishing": list(health.endpoints),

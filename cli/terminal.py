@@ -1,7 +1,9 @@
 """Takes and levels in a terminal. Shades are characters, so they also read without colour."""
 
+import sys
 from pathlib import Path
 
+import click
 import numpy as np
 from rich.console import Console
 from rich.text import Text
@@ -78,10 +80,17 @@ def show_take(console: Console, take: Take) -> None:
         console.print(f"Learns {take.description}. {take.note}".rstrip())
 
 
-def apply_and_report(console: Console, config_path: Path, name: str = "") -> None:
-    """Have the daemon learn what was saved, and say how that went for this class."""
+def confirm_conflict(console: Console, conflict: str | None) -> bool:
+    """Whether to save a correction. Without a terminal nothing is asked."""
+    if conflict:
+        console.print(conflict, style="yellow")
+    return not (conflict and sys.stdin.isatty()) or click.confirm("Save it all the same?")
+
+
+def apply_and_report(console: Console, config_path: Path, *names: str) -> None:
+    """Have the daemon learn what was saved, and say how that went for these classes."""
     with console.status("Learning…"):
-        outcome = apply_changes(config_path, name)
+        outcome = apply_changes(config_path, *names)
     console.print(outcome)
 
 

@@ -11,6 +11,7 @@ import msgspec
 from ..daemon.reports import Health, Live, Reply, Request
 from ..errors import ConfigError, EarmarkError
 from ..messages import Event
+from ..models.events.asking.question import Question
 from ..store import paths
 
 if TYPE_CHECKING:
@@ -83,6 +84,19 @@ class Control:
         """The ids of the detections whose audio is in memory."""
         return self._ask(Request("held_clips"), list[str])
 
+    def questions(self) -> list[Question]:
+        """Best first."""
+        return self._ask(Request("questions"), list[Question])
+
+    def question_audio(self, clip_id: str) -> "np.ndarray":
+        """16-bit. Raises EarmarkError if the question is gone."""
+        import numpy as np
+
+        return np.frombuffer(self._ask(Request("question_audio", question_id=clip_id), bytes), "<i2")
+
+    def dismiss(self, question_id: str) -> None:
+        self._ask(Request("dismiss", question_id=question_id), None)
+
     def report_actions(self, failures: Sequence[str]) -> None:
         """Replaces the last report."""
         shortened = tuple(failure[:_MAX_FAILURE_LENGTH] for failure in failures[:_MAX_FAILURES])
@@ -125,8 +139,8 @@ class Control:
         return reply.result
 
 
-def apply_changes(config_path: Path, name: str | None = None) -> str:
-    """Have the daemon learn what was saved, and say how that went, with its warnings about the class of this name."""
+def apply_changes(config_path: Path, *names: str | None) -> str:
+    """Have the daemon learn what was saved, and say how that went, with its warnings about these classes."""
     try:
         health = Control(config_path).reload()
     except DaemonNotRunning:
@@ -135,4 +149,4 @@ def apply_changes(config_path: Path, name: str | None = None) -> str:
         raise EarmarkError(f"It is saved, but the daemon did not take it up. {error}") from None
     problems = health.status.problems
     outcome = ["The daemon has reloaded, but reports:", *problems] if problems else ["It is in effect now."]
-    return " ".join([*outcome, *health.warnings.get(name or "", ())])
+    return " ".join([*outcome, *(warning for name in names for warning in health.warnings.get(name or "", ()))])

@@ -124,7 +124,7 @@ class EnrolmentThread:
             config = config if isinstance(config, Config) else load_config(config)
             with bar() as progress:
                 enrolment = self._enrol(config, progress, on_wait)
-            model_set = enrolment.model_set()
+            model_set = self._model_set(config, enrolment)
             _warm_up(model_set, self._delivered)
         except EarmarkError as error:
             return error
@@ -134,6 +134,11 @@ class EnrolmentThread:
         self._config, self._enrolment, self._problem_files = config, enrolment, enrolment.problem_files()
         self._schedule(enrolment.has_transient_problem)
         return config, model_set
+
+    def _model_set(self, config: Config, enrolment: "Enrolment") -> ModelSet:
+        from ..store.enrolment.asking import asking_model_set
+
+        return asking_model_set(enrolment, self._delivered) if config.history_s else enrolment.model_set()
 
     def _enrol(self, config: Config, progress: Progress, on_wait: Callable[[], None]) -> "Enrolment":
         # Imported here, so that the sockets are served while Numba and onnxruntime load.
@@ -149,7 +154,7 @@ class EnrolmentThread:
             on_wait()
             if time.monotonic() > due:
                 due = time.monotonic() + INTERIM_S
-                ready = enrolment.model_set()
+                ready = self._model_set(config, enrolment)
                 # After a change of encoders, the old models go on until every class has a new one.
                 heard = self._delivered.versions.keys() & {*config.class_names}
                 if ready.versions and ready.versions != self._delivered.versions and heard <= ready.versions.keys():
@@ -192,7 +197,7 @@ def _warm_up(model_set: ModelSet, in_use: ModelSet) -> None:
     from ..models.pipeline import Pipeline
     from .batching import Batcher
 
-    if model_set.views is in_use.views:  # the loop is running them, and they are not thread-safe
+    if model_set.views is in_use.views:  # the loop has run them already
         model_set = model_set.only(model_set.scenes)
     noise_then_tone = np.sin(np.arange(24 * HOP, dtype=np.float32) ** 2) / 1000
     noise_then_tone[6 * HOP : 8 * HOP] += np.sin(np.arange(2 * HOP)) / 10

@@ -95,6 +95,9 @@ class Listener:
         self.audio.append(samples)  # after the decisions, which should not wait for it
         if self.cutter.pending:
             self._keep_clips()
+        if sounds := self.pipeline.take_sounds():
+            events = self._outputs.publisher.recent.events
+            self._outputs.questions.add(self.name, sounds, self.pipeline.position, events)
         if len(self.pipeline.confidences):
             self._confidences.append((self.pipeline.position, self.pipeline.confidences))
 
@@ -132,6 +135,7 @@ class Listener:
             self.pipeline.scene = None
             self.audio.clear()
             self._outputs.clips.drop(lambda start: start.input == self.name)
+            self._outputs.questions.drop_input(self.name)
         log.info(about(self.name, "Paused." if is_paused else "Resumed."))
         self._enter("paused" if is_paused else "starting", None)
 

@@ -66,6 +66,7 @@ class Monitor:
             inputs = {name: replace(one, state="stopped", problem=None) for name, one in inputs.items()}
         shared = {
             "classes": _classes(self._model_set),
+            "questions": len(self._outputs.questions),
             "unheard": () if self._reloader.is_starting else self._unheard,
             "problems": (
                 *(about(name, one.problem) for name, one in inputs.items() if one.problem),

@@ -1,4 +1,4 @@
-"""Where decisions and clips go: to the subscribers, the history, and memory."""
+"""Where decisions, clips and questions go: to the subscribers, the history, and memory."""
 
 from collections import Counter, defaultdict
 
@@ -6,6 +6,7 @@ from ..audio.wav import wav_bytes
 from ..messages import Event, Scene, Stamper
 from ..models.decisions import Decision
 from ..store.config.settings import Config
+from .asking import LiveQuestions
 from .clips import Clip, HeldClips
 from .publisher import Publisher
 from .recorder import Recorder
@@ -20,6 +21,7 @@ class Outputs:
         self.recorder = Recorder(config.path, self.stamper.run, config.keep.days, config.keep.clips)
         self.publisher.recent.earlier = self.recorder.earlier_runs
         self.clips = HeldClips()
+        self.questions = LiveQuestions()
         self.event_counts: defaultdict[str | None, Counter[str]] = defaultdict(Counter)  # starts, by input
         self._config = config
 

@@ -21,6 +21,7 @@ class Request(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_defa
     duration_s: float = 0.0
     input: str | None = None  # None is the first; for a pause, all
     event_id: str = ""
+    question_id: str = ""  # or the id of one of its clips
     failures: tuple[str, ...] = ()
 
 

@@ -47,6 +47,12 @@ class Requests:
             case "held_clips":
                 pending = [id_ for listener in self._inputs.listeners.values() for id_ in listener.cutter.pending]
                 return [*self._outputs.clips.by_id, *pending]
+            case "questions":
+                return self._outputs.questions.questions()
+            case "question_audio":
+                return self._outputs.questions.audio(request.question_id)
+            case "dismiss":
+                return self._outputs.questions.dismiss(request.question_id)
             case "report_actions":
                 return self._monitor.note_actions(request.failures)
         raise EarmarkError(f"The daemon has no command {request.command!r}. Restart it after an upgrade.")

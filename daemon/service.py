@@ -82,6 +82,7 @@ class Service:
             self._monitor.publish()
         if self._control and self._control.fileno() in ready:
             self._control.accept(self._requests.handle)
+        self._outputs.questions.drop_old()
         self._monitor.beat()
         self._notifier.feed_watchdog()
 
@@ -104,6 +105,7 @@ class Service:
             self._inputs.configure(config, model_set, reopen_lost=asked and not is_first)
         finally:
             self._applying = False
+        self._outputs.questions.configure(model_set)
         self._monitor.configure(config, model_set)
         if asked and not is_first:
             log.info("Reloaded %s.", config.path)

@@ -2,11 +2,14 @@
 
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ..errors import RecordingError
 
 if TYPE_CHECKING:
+    import numpy as np
+
     from .events.encoding.views import Views
     from .events.model import ClassSettings
     from .scenes.embeddings import SceneEncoder
@@ -20,10 +23,18 @@ def no_progress(done: int, total: int, label: str) -> None:
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
+class Asking:
+    """What is not to be asked about."""
+
+    answered: frozenset[str] = frozenset()  # the ids of sounds and detections
+    ignored: Mapping[Path, list["np.ndarray"]] = field(default_factory=dict)  # the embeddings of each file's sounds
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
 class ModelSet:
     events: Mapping[str, "ClassSettings"] = field(default_factory=dict)
-    views: "Views | None" = None  # None if no event is taught, unless it `asks`
-    asks: bool = False  # whether the pipeline cuts out sounds for questions
+    views: "Views | None" = None  # None if no event is taught, unless it is `asking`
+    asking: Asking | None = None  # with it, the pipeline cuts out sounds for questions
     scenes: Mapping[str, "SceneModel"] = field(default_factory=dict)
     scene_encoder: "SceneEncoder | None" = None  # None if no scene is taught
     problems: tuple[str, ...] = ()  # recordings and classes that were left out, each with its remedy
@@ -38,7 +49,7 @@ class ModelSet:
         """These classes alone, on the same views."""
         events = {name: settings for name, settings in self.events.items() if name in names}
         scenes = {name: model for name, model in self.scenes.items() if name in names}
-        views, scene_encoder = self.views if events or self.asks else None, self.scene_encoder if scenes else None
+        views, scene_encoder = self.views if events or self.asking else None, self.scene_encoder if scenes else None
         return replace(self, events=events, views=views, scenes=scenes, scene_encoder=scene_encoder)
 
     def complete(self) -> "ModelSet":

@@ -88,7 +88,7 @@ class Pipeline:
         return ends
 
     def take_sounds(self) -> list["Sound"]:
-        """Those that have ended since the last call, if the model set `asks`."""
+        """Those that have ended since the last call, if the model set is `asking`."""
         sounds, self._sounds[:] = self._sounds.copy(), []
         return sounds
 
@@ -101,7 +101,9 @@ class Pipeline:
         audio = np.pad(self._unfinished_tick, (0, TICK - len(self._unfinished_tick) + _RUN_OUT))
         last = self._hear_events(audio, self.spectrum.push(audio))
         if self._cutter:
-            self._cutter.cut()
+            self._cutter.finish()
+        for sound in self._sounds:
+            sound.stop = min(sound.stop, self.position)
         return [_cut_at(decision, self.position) for decision in last + self.close("stopped")]
 
     def retrain(self, model_set: ModelSet) -> list[Decision]:
@@ -114,7 +116,7 @@ class Pipeline:
 
     def _renew_cutter(self) -> None:
         self._cutter = None
-        if self.model_set.asks and (views := self.model_set.views):
+        if self.model_set.asking and (views := self.model_set.views):
             from .events.asking.sounds import SoundCutter
 
             self._cutter = SoundCutter(views, self.model_set.events, self.heard, self._sounds)

@@ -4,6 +4,7 @@ import os
 import pickle
 import subprocess
 import sys
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from ...commands import module_command
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
     from .takes import Take
 
 _LIMIT_S = 300
+_SURE_LABEL = 0.99  # a confidence
 
 
 def warning_about(config: Config, name: str, take: "Take") -> str | None:
@@ -24,6 +26,22 @@ def warning_about(config: Config, name: str, take: "Take") -> str | None:
     if take.kind == "background" or not (config.events or config.scenes):
         return None
     return _in_child("_take_warning", config, take.kind, name, take.excerpt())
+
+
+def conflict_with(config: Config, name: str, detections: Sequence[tuple["np.ndarray", float]]) -> str | None:
+    """Before detections, each given as audio and confidence, are marked wrong: whether that may silence the class."""
+    if not (spec := config.events.get(name)) or not detections:
+        return None
+    if spec.labels and max(confidence for _, confidence in detections) >= _SURE_LABEL:
+        likeness = "sounds just like the real thing"
+    elif spec.examples and _in_child("_resembles_takes", config, name, [samples for samples, _ in detections]):
+        likeness = "is as like the takes as they are like each other"
+    else:
+        return None
+    return (
+        f"This {likeness}, so marking it wrong may silence a real {name!r} too. "
+        "If it is another sound, say what it was: it then has a class of its own, and is still reported."
+    )
 
 
 def warnings_without_daemon(config: Config, name: str) -> tuple[str, ...]:
@@ -64,6 +82,19 @@ def _take_warning(config: Config, kind: "Kind", name: str, samples: "np.ndarray"
     if name in (*model_set.events, *model_set.scenes) and name not in heard:
         return f"It is unlike the other takes of {name!r}. Keep it only if it should count as {name!r} too."
     return None
+
+
+def _resembles_takes(config: Config, name: str, clips: list["np.ndarray"]) -> bool:
+    from ...models.enrolment import Learners
+    from ...store.enrolment.cache import Cache
+    from ...store.enrolment.catalogue import Catalogue
+    from ...store.enrolment.features import FeatureStore
+
+    learners, cache = Learners(config), Cache(config.state_dir)
+    catalogue = Catalogue(learners, cache)
+    takes = catalogue.usable(catalogue.find(config.events[name].examples, "event", "take")).recordings
+    counters = ([learners.events.extractor("counter_example").extract(samples)] for samples in clips)
+    return bool(takes) and any(learners.events.resemblances(FeatureStore(learners, cache).sequence(takes), counters))
 
 
 def _class_warnings(config: Config, name: str) -> tuple[str, ...]:

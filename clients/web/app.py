@@ -17,6 +17,7 @@ from ...errors import ConfigError, EarmarkError, RecordingError
 from ...store.config.settings import Config
 from ...store.sounds.removal import KEPT_DAYS, purge_removals
 from .access import is_own_host, is_secret
+from .asking import asking_routes
 from .controlling import controlling_routes
 from .drafts import Drafts
 from .history import history_routes
@@ -42,7 +43,7 @@ def create_app(config: Config) -> Flask:
     app = Flask(__name__)
     app.config["MAX_CONTENT_LENGTH"] = 4096  # an upload raises it for itself
     site, drafts = Site(config), Drafts()
-    for routes in (watching_routes, controlling_routes, history_routes, managing_routes):
+    for routes in (watching_routes, controlling_routes, history_routes, managing_routes, asking_routes):
         app.register_blueprint(routes(site), url_prefix="/api")
     app.register_blueprint(teaching_routes(site, drafts), url_prefix="/api")
     threading.Thread(target=_forget_old_audio, args=[site, drafts], daemon=True).start()

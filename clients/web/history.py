@@ -19,7 +19,7 @@ from ...store.config.settings import Config
 from ...store.history.clips import Clips
 from ...store.history.reader import Filter, History, Occurrence, Series, Total
 from ...store.history.words import describe_duration, describe_outage
-from ..teaching.detections import Verdict, mark_detection, marks_of, recent_detections
+from ..teaching.detections import Verdict, mark_detection, marking_conflict, marks_of, recent_detections
 from ..teaching.pictures import picture
 from .replies import Json, audio_response, body, picture_json
 from .site import Site
@@ -46,6 +46,8 @@ class _Query(msgspec.Struct):
 
 class _Mark(msgspec.Struct):
     verdict: Verdict | None
+    was: str = ""  # the class of a wrong one
+    is_sure: bool = False  # the user has seen the conflict
 
 
 def history_routes(site: Site) -> Blueprint:
@@ -106,11 +108,22 @@ def history_routes(site: Site) -> Blueprint:
     def detection_audio(id_: str) -> Response:
         return audio_response(audio_of(id_))
 
-    @routes.put("/detections/<id_>/verdict")
-    def mark(id_: str) -> Json:
-        verdict, detection = body(_Mark).verdict, find(id_) or abort(404, _FORGOTTEN)
-        mark_detection(site.control, detection, verdict)
-        return site.changed(f"This {detection.name} {_SAID[verdict]}.", detection.name)
+    @routes.put("/detections/<ids>/verdict")
+    def mark(ids: str) -> Json:
+        """`ids` are those of one run, with commas between."""
+        given, detections = body(_Mark), [find(id_) or abort(404, _FORGOTTEN) for id_ in ids.split(",")]
+        name, was = detections[0].name, given.was * (given.verdict == "wrong")
+        if given.verdict == "wrong" and not given.is_sure and (conflict := marking_conflict(site.control, detections)):
+            return {"conflict": conflict}
+        try:
+            for detection in detections:
+                mark_detection(site.control, detection, given.verdict, was)
+        except EarmarkError:
+            if detection is not detections[0]:
+                site.changed("", name)
+            raise
+        which = f"This {name}" if len(detections) == 1 else f"Each of these {len(detections)}"
+        return site.changed(f"{which} {_SAID[given.verdict]}{f', and as a take of {was}' * bool(was)}.", name)
 
     return routes
 

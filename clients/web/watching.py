@@ -46,6 +46,7 @@ def watching_routes(site: Site) -> Blueprint:
             "host": config.host,
             "inputs": list(health.inputs) if health else [name for name in config.inputs if name],
             "pauses": _pauses(health.status) if health else [],
+            "questions": health.status.questions if health else 0,
             "phone": notifications,
             "history_s": config.history_s,
             "keep_days": config.keep.days,

@@ -86,7 +86,7 @@ class Enrolment:
     def find(self) -> None:
         """Hash the recordings, and take the models that the cache has for them."""
         find = self._catalogue.find
-        background = find(self.spec.background, "event", "background") if self.spec.events else Found()
+        background = find(self.spec.background, "event", "background")
         for one in self._classes:
             if one.kind == "event":
                 spec = self.spec.events[one.name]
@@ -151,6 +151,10 @@ class Enrolment:
             yamnet_note=note,
             yamnet_problems=tuple(filter(None, (_state(one) for one in enabled if one.labels and note))),
         )
+
+    def files(self) -> set[Path]:
+        """Every recording that `find` has listed."""
+        return set().union(*self._catalogue.listings.values())
 
     def problem_files(self) -> dict[Path, Listing]:
         """The patterns in which a change may end a problem, each with its files as they were found."""

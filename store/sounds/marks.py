@@ -10,6 +10,8 @@ Verdict = Literal["right", "wrong"]
 Marks = dict[str, tuple[Verdict, Path]]  # by the detection's id
 
 KINDS: dict[Verdict, Kind] = {"right": "event", "wrong": "counter_example"}
+IGNORED = "ignored"
+WAS = "was-"  # before the id of a wrong detection, in the name of its take in the class that it really was
 
 
 def marks_of(config: Config, name: str) -> Marks:
@@ -18,6 +20,11 @@ def marks_of(config: Config, name: str) -> Marks:
         for verdict, kind in KINDS.items()
         for file in recordings_in(config, RecordingList(kind, name))
     }
+
+
+def is_ignored(file: Path) -> bool:
+    """Whether this recording of the background is a new sound that the user chose to ignore."""
+    return f"_{IGNORED}_" in file.name
 
 
 def detection_id(file_name: str) -> str:

@@ -56,9 +56,9 @@ export function confirm(reply, undo) {
 }
 
 // Returns the reply, or nothing if it failed.
-export async function change(method, path, body, undo) {
+export async function change(method, path, body, undo, timeoutMs = method === "PUT" ? 30_000 : SLOW_MS) {
   try {
-    const reply = await ask(method, path, body, method === "PUT" ? 30_000 : SLOW_MS);
+    const reply = await ask(method, path, body, timeoutMs);
     if (reply.text) confirm(reply, undo);
     return reply;
   } catch (error) {

@@ -1,15 +1,17 @@
 // A list of what was heard, to play and to mark. Repeats of one sound are folded under the latest.
 
 import { change, toast } from "./changes.js";
+import { askName, saveCorrection } from "./naming.js";
 import { drawPicture } from "./pictures.js";
 import { makePlayButton } from "./player.js";
-import { ask, askInTurn } from "./server.js";
+import { SLOW_MS, ask, askInTurn } from "./server.js";
 import { clock, duration, fromTemplate, percent, setText, syncRows, whileBusy } from "./widgets.js";
 
 const FIRST = { limit: 10, members: 30 }; // runs, and rows of each run
 const GROWTH = 3;
 const HOLD_MS = 4000; // after a tap or the end of a clip, the next tap is likely aimed at the same row
 
+const unmarked = (run) => run.members.filter((one) => one.can_be_marked && !one.verdict).map((one) => one.id);
 const idsOf = (runs) => runs.flatMap((run) => run.members.map((member) => member.id));
 
 export class HeardList {
@@ -88,6 +90,9 @@ export class HeardList {
     const row = fromTemplate("run-row");
     row.querySelector("details").ontoggle = () => updateRun(row, row.run);
     row.querySelector(".more").onclick = () => this.grow("members");
+    for (const button of row.querySelectorAll(".all button")) {
+      button.onclick = () => whileBusy(row, () => save(unmarked(row.run), button.value, null));
+    }
     return row;
   }
 }
@@ -102,6 +107,7 @@ function updateRun(row, run) {
   details.hidden = !earlier.length;
   const wrong = run.n_wrong ? `, ${run.n_wrong} marked wrong` : "";
   row.querySelector(".more").hidden = run.members.length === run.count;
+  row.querySelector(".all").hidden = unmarked(run).length < 2;
   setText(row.querySelector("summary"), `${run.count} times since ${clock(run.since)}${wrong}`);
 }
 
@@ -113,6 +119,7 @@ function createRow({ id, kind, name }) {
   for (const button of row.querySelectorAll(".verdicts button")) {
     button.onclick = () => whileBusy(row, () => mark(row, id, button.ariaPressed === "true" ? null : button.value));
   }
+  row.querySelector(".was").onclick = () => whileBusy(row, () => nameIt(id));
   return row;
 }
 
@@ -137,11 +144,22 @@ function updateRow(row, { id, kind, name, input, time, duration_s, confidence, h
 
 function showVerdict(row, verdict) {
   row.dataset.verdict = verdict ?? "";
+  row.querySelector(".was").hidden = verdict !== "wrong";
   for (const button of row.querySelectorAll(".verdicts button")) button.ariaPressed = button.value === verdict;
 }
 
 async function mark(row, id, verdict) {
-  const save = (verdict, undo) => change("PUT", `detections/${id}/verdict`, { verdict }, undo);
-  const before = row.dataset.verdict || null;
-  if (await save(verdict, () => save(before))) showVerdict(row, verdict);
+  if (await save([id], verdict, row.dataset.verdict || null)) showVerdict(row, verdict);
+}
+
+async function nameIt(id) {
+  const name = await askName();
+  if (name) await save([id], "wrong", null, name);
+}
+
+// Undo gives them the verdict `before`.
+function save(ids, verdict, before, was = "") {
+  const put = (body, undo) => change("PUT", `detections/${ids.join()}/verdict`, body, undo, SLOW_MS);
+  const undo = () => put({ verdict: before, is_sure: true });
+  return saveCorrection((was, is_sure) => put({ verdict, was, is_sure }, undo), was);
 }

@@ -31,7 +31,10 @@ class Scores(NamedTuple):
 
 
 class Scorer:
-    """`most_explained[k, j]` is how much of class k's score the sound of class j can account for."""
+    """`most_explained[k, j]` is how much of class k's score the sound of class j can account for.
+
+    After a step, `sureness` has each class's margin with no hysteresis, or infinity if it hears one of its takes.
+    """
 
     def __init__(self, models: Sequence[EventModel], views: Views, rule: Rule) -> None:
         heads, self._n_classes = np.concatenate([model.heads for model in models]), len(models)
@@ -62,12 +65,15 @@ class Scorer:
     def step(self, ticks: Ticks, tick: int, thresholds: np.ndarray, is_held: np.ndarray, refine: bool) -> Scores:
         """`thresholds` are the margins that the classes need. Those that are open and `is_held` get hysteresis."""
         (now,), (cues,) = self._heads.first_stage(ticks.first_stage(tick))
-        context = cues, self._heads.outside(ticks.levels(tick)), self._is_shared & is_held[self._classes]
-        scores = self._by_class(*self._heads.judge(now, self._before, *context, 0), 0)
+        context, is_lenient = (cues, self._heads.outside(ticks.levels(tick))), self._is_shared & is_held[self._classes]
+        scores, stage = self._by_class(*self._heads.judge(now, self._before, *context, is_lenient, 0), 0), 0
         if self._n_stages > 1 and (refine or _is_near(scores[0] - thresholds, is_held)):
-            (now,) = self._heads.second_stage(now, ticks.second_stage(tick))
-            scores = self._by_class(*self._heads.judge(now, self._before, *context, 1), 1)
-        self._before = now
+            (now,), stage = self._heads.second_stage(now, ticks.second_stage(tick)), 1
+            scores = self._by_class(*self._heads.judge(now, self._before, *context, is_lenient, 1), 1)
+        strict = scores
+        if is_held.any():
+            strict = self._by_class(*self._heads.judge(now, self._before, *context, is_lenient & False, stage), stage)
+        self._before, self.sureness = now, np.where(strict[1] > _EXEMPLAR_CLAIM / 2, np.inf, strict[0])
         return Scores(*scores)
 
     def _by_class(self, claims: np.ndarray, margins: np.ndarray, stage: int) -> np.ndarray:

@@ -25,7 +25,7 @@ class EventStage:
     """`ticks_asked` counts the ticks on which YAMNet ran.
 
     Of the last push, `ticks` has the views, `confidences` is (n_hops, n_classes), and `scores` is
-    (n_ticks, 2, n_classes): the log-odds before one name is chosen, and whether the class is then open.
+    (n_ticks, 2, n_classes): the log-odds with no hysteresis or arbitration, and whether the class is then open.
     """
 
     def __init__(self, views: Views, classes: Mapping[str, ClassSettings], rule: Rule | None = None) -> None:
@@ -112,14 +112,14 @@ class EventStage:
         """Fills `odds`, which stay SILENT for a class that passes its threshold and may not start."""
         if self._labels:
             odds[:] = self._labels.step(ticks, tick, self._thresholds, self._is_held)
-        slope = self._rule.slope
+        slope, self.scores[tick, 0] = self._rule.slope, odds
         if self._has_heads:
             refine = bool((self._label_vetoes & (odds > self._thresholds - _NEAR)).any())
             scores = self._scorer.step(ticks, tick, self._thresholds / slope, self._is_held, refine)
             self._arbiter.hear(scores, self._is_open)
+            self.scores[tick, 0] = np.maximum(odds, self._scorer.sureness * slope)
             np.maximum(odds, scores.margins * slope, out=odds)
         odds.clip(SILENT, -SILENT, out=odds)
-        self.scores[tick, 0] = odds
         self._near = (self._near + 1) * (odds >= self._thresholds - _NEAR)
         passing = np.flatnonzero((odds >= self._thresholds) & ~self._is_open).tolist()
         admitted = {}

@@ -114,6 +114,9 @@ def test_a_mark_is_confirmed_by_name_and_undone_and_its_message_hides_no_button(
 
     wrong = button(row, "Wrong")
     wrong.click()
+    expect(page.get_by_role("dialog")).to_contain_text("may silence a real 'microwave' too")
+    assert not counter_examples(site, "microwave")
+    button(page, "Only mark it wrong").click()
     expect(page.locator("#toast")).to_contain_text("This microwave is saved as a counter-example. It is in effect now.")
     expect(wrong).to_have_attribute("aria-pressed", "true")
     assert counter_examples(site, "microwave")
@@ -272,6 +275,7 @@ def test_a_frozen_and_a_stopped_daemon_are_named_in_view_and_what_was_heard_stay
     expect(page.locator("#state")).to_have_text("Not running")
     expect(page.locator("#scenes .name")).to_have_text(["rain", "fan"])
     button(page.locator("#recent-list .detection.event").first, "Wrong").click()
+    button(page, "Only mark it wrong").click()
     expect(page.locator("#toast")).to_contain_text("microwave is saved as a counter-example. No daemon is running")
 
     for clip in site.room.config.parent.glob("history-clips/*/*.wav"):
