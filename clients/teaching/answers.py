@@ -11,6 +11,7 @@ import numpy as np
 from ...audio.wav import wav_bytes
 from ...errors import ConfigError
 from ...models.events.asking.question import Question
+from ...models.events.audioset import class_name_for
 from ...store.config.editing import editing
 from ...store.config.settings import Config, load_config
 from ...store.sounds.folders import RecordingList, find_list
@@ -41,7 +42,7 @@ def wording(question: Question) -> str:
 
 
 def guessed_name(question: Question) -> str:
-    return (question.guess or "").split(",")[0].lower()
+    return class_name_for(question.guess) if question.guess else ""
 
 
 def _usual_hour(question: Question) -> int | None:

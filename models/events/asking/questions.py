@@ -9,8 +9,9 @@ import numpy as np
 
 from ....errors import EarmarkError
 from ...model_set import Asking, ModelSet
-from ..audioset import HOUSEHOLD, LABELS
+from ..audioset import BACKGROUNDS, CO_ALARM, HOUSEHOLD, LABELS, SMOKE_ALARM
 from ..encoding.yamnet import N_LABELS, WINDOW
+from ..listening.label_heads import LabelHeads
 from ..listening.occurrences import confidence_of
 from .checks import Check, Checks, doubt_of
 from .groups import Group, Groups
@@ -28,7 +29,8 @@ _LEAST_SALIENCE = 1.3, 0.7  # of a noise, which if fainter may be a word; and of
 _SURE = 4.5  # log-odds over the threshold
 _IGNORED = 0.66  # the cosine to one ignored sound
 _SPEECH = LABELS.index("Speech")
-_GUESSES = np.array([LABELS.index(label) for label in HOUSEHOLD if label not in ("Speech", "Music")])
+# An alarm is known by its rhythm, which one window does not show.
+_GUESSES = np.array([LABELS.index(label) for label in HOUSEHOLD if label not in (*BACKGROUNDS, SMOKE_ALARM, CO_ALARM)])
 
 
 class Questions:
@@ -109,8 +111,8 @@ class Questions:
             return np.full(len(_GUESSES), -np.inf)
         first = max(0, min(sound.peak - WINDOW // 4, len(sound.pcm) - WINDOW))
         window = np.resize(sound.pcm[first : first + WINDOW], (1, WINDOW)).astype(np.float32)
-        logits = views.second_stage(window)[0, -N_LABELS:]
-        return None if logits[_SPEECH] > 0 else logits[_GUESSES]
+        row = views.second_stage(window)
+        return None if row[0, _SPEECH - N_LABELS] > 0 else LabelHeads(_GUESSES, views.builtin)(row)[0]
 
 
 def _is_doubtful(sound: Sound, name: str) -> bool:
