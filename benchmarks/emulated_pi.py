@@ -76,7 +76,7 @@ def wait_for_state(pi, state, within_s=60):
 
 
 def play(pi, name):
-    pi.run(f"ln -s /mnt/room/{name} /run/lock/sound")
+    pi.run(f"sudo ln -s /mnt/room/{name} /run/lock/sound")
 
 
 def record(pi, name, takes, command="earmark"):
