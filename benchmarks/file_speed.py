@@ -9,10 +9,11 @@ import subprocess
 import sys
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
 
 from helpers import workload, yamnet_listener
-from helpers.processes import EARMARK, add_yamnet_option, cost, receive, report, running, subscribed
+from helpers.processes import EARMARK, add_yamnet_option, cost, peak_mib, receive, report, running, subscribed
 
 from earmark.clients.control import Control
 from earmark.daemon.enroller import enrol_in_child
@@ -68,10 +69,27 @@ def many_events(load, options):
     )
     beside = f"{many / few:.2f} times 1 event's {1000 * few:.2f} ms/s"
     report("analyze, 100 events: CPU", f"{1000 * many:.2f} ms/s", beside)
-    _one_more_take(load, hundred)
+    _changes(hundred, {"one more take among them": lambda: load.add_takes(hundred, 1)})
 
 
-def _one_more_take(load, config):
+def review(load, options):
+    config, audio = load.config("house", events=14, scenes=8), load.stream(60 * options.minutes)
+    analyze(config, load.wav("10s", audio[: 10 * RATE]))  # enrols
+    for repeats in filter(None, (1, 60 * options.hours // options.minutes)):
+        file, name = load.wav("long", audio, repeats), f"review --from, {repeats * options.minutes} min"
+        command = EARMARK, "review", "-c", config, "--json", "--from", file
+        ours, theirs = cost(*command).cpu_s, analyze(config, file)
+        report(f"{name}: CPU", f"{ours:.1f} s", f"{ours / theirs:.2f} of analyze; peak {peak_mib(*command):.0f} MiB")
+
+    def answer(n_yes, n_no):
+        load.add_takes(config, n_yes)
+        load.add_corrections(config, n_no)
+
+    answers = {"100 answers at once": (50, 50), "one more yes": (1, 0), "one more no": (0, 1)}
+    _changes(config, {name: partial(answer, *counts) for name, counts in answers.items()})
+
+
+def _changes(config, changes):
     def cpu_s():
         """The daemon's, with that of its finished children."""
         ticks = Path(f"/proc/{daemon.pid}/stat").read_text().rpartition(")")[2].split()[11:15]
@@ -81,11 +99,11 @@ def _one_more_take(load, config):
     with subscribed(config) as socket, running(*command, stdin=subprocess.PIPE, stderr=subprocess.DEVNULL) as daemon:
         while receive(socket).state == "starting":
             pass
-        load.add_take(config)
-        began, before_s = time.monotonic(), cpu_s()
-        Control(config).reload()
-        taken_s, used_s = time.monotonic() - began, cpu_s() - before_s
-    report("one more take among them, until it is in effect", f"{taken_s:.1f} s", f"CPU {used_s:.1f} s")
+        for name, change in changes.items():
+            change()
+            began, before_s = time.monotonic(), cpu_s()
+            Control(config).reload()
+            report(f"{name}, until in effect", f"{time.monotonic() - began:.1f} s", f"CPU {cpu_s() - before_s:.1f} s")
 
 
 def enrolment(load, options):
@@ -111,7 +129,7 @@ def _own_and_childrens_cpu_s():
     return sum(os.times()[:4])
 
 
-PARTS = {"yamnet": against_yamnet, "events": many_events, "enrolment": enrolment}
+PARTS = {"yamnet": against_yamnet, "events": many_events, "review": review, "enrolment": enrolment}
 
 if __name__ == "__main__":
     parser = workload.parser(__doc__)

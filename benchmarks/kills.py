@@ -1,6 +1,7 @@
 """Kill the daemon with SIGKILL at random moments of enrolment and reload, with two inputs, YAMNet and the history on.
 
 Each start must learn every class, with no problem, and each kill must leave no process and no recorder behind.
+`earmark actions` is killed with it. A third input must stay paused, and an action with a long cooldown must fire once.
 At the end, what the surviving cache decides must equal what an empty one does, and the history must be whole.
 Exits with 1 otherwise.
 """
@@ -22,6 +23,7 @@ from helpers.processes import (
     EARMARK,
     TWO_INPUTS,
     add_yamnet_option,
+    cost,
     decisions,
     family,
     family_cpu_s,
@@ -42,7 +44,8 @@ from earmark.store.sounds.recordings import write_wav
 
 def wait_until_well(socket):
     status = wait_until_listening(socket)
-    if status.problems or len(status.classes.events + status.classes.scenes) != 4:
+    n_classes = len(status.classes.events + status.classes.scenes)
+    if status.problems or n_classes != 4 or status.by_input["paused"].state != "paused":
         sys.exit(f"a start went wrong: {status}")
 
 
@@ -99,7 +102,13 @@ def main(n_kills, rng, folder, microphone):
     def daemon():
         return running(EARMARK, "run", "-c", home.config, env=microphone.environ, stderr=subprocess.DEVNULL)
 
-    home = write_household(folder, publish={"endpoint": free_endpoint()}, inputs=TWO_INPUTS)
+    def actions():
+        return running(EARMARK, "actions", "-c", home.config, stderr=subprocess.DEVNULL)
+
+    inputs = TWO_INPUTS | {"paused": {"device": "default"}}
+    action = {"when": "doorbell", "cooldown_s": 86400, "run": ["sh", "-c", "echo >> fired"]}
+    home = write_household(folder, publish={"endpoint": free_endpoint()}, inputs=inputs, actions=[action])
+    cost(EARMARK, "pause", "-c", home.config, "--input", "paused")
     cache, new_take, caught = folder / "state", folder / "sounds/doorbell/new.wav", Counter()
     expected = heard(home)  # also compiles the kernels
     moments = Moments(rng)
@@ -108,15 +117,16 @@ def main(n_kills, rng, folder, microphone):
         with daemon() as process:
             moments.wait(process)
             caught["start"] += kill(process, microphone)
-        with subscribed(home.config) as socket, daemon() as process:
+        with subscribed(home.config) as socket, actions() as runner, daemon() as process:
             wait_until_well(socket)
             microphone.play(home.samples[round(home.events[0].start_s * RATE) :][: 2 * RATE], wait=False)
             write_wav(new_take, take(doorbell, np.random.default_rng(rng.randrange(2**32))))  # something to learn
             process.send_signal(signal.SIGHUP)
             moments.wait(process)
             caught["reload"] += kill(process, microphone)
+            runner.kill()
         new_take.unlink()
-        with subscribed(home.config) as socket, daemon():
+        with subscribed(home.config) as socket, actions(), daemon():
             wait_until_well(socket)
     beside = f"while learning: {caught['start']} at a start, {caught['reload']} in a reload"
     report("kills that left no child and were followed by a good start", str(n_kills // 2 * 2), beside)
@@ -124,7 +134,9 @@ def main(n_kills, rng, folder, microphone):
     report("decisions from the surviving cache", "the same" if same else "DIFFERENT")
     whole = history_is_whole(home.config)
     report("the history", "whole" if whole else "DAMAGED", f"{len(list(History(home.config).occurrences()))} entries")
-    return same and whole
+    n_fired = len((folder / "fired").read_text()) if (folder / "fired").exists() else 0
+    report("firings of the action with a cooldown", str(n_fired))
+    return same and whole and n_fired == 1
 
 
 if __name__ == "__main__":

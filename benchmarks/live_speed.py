@@ -22,6 +22,7 @@ from helpers.processes import (
     family_cpu_s,
     family_pss_mib,
     is_listening,
+    questions_held,
     receive,
     report,
     running,
@@ -36,6 +37,9 @@ from earmark.evaluation.demo_sounds import quiet_room
 from earmark.kernels.timing import RATE
 from earmark.messages import Event, Scene
 from earmark.store.config.settings import load_config
+
+QUESTIONS_MIB = 16e6 / 2**20
+RECORDED = "--format=float32le", "--channels=1", "--rate=48000", "--latency-msec=5"
 
 
 def daemon(config, microphone):
@@ -60,20 +64,17 @@ def cpu(load, config, microphone, options):
             report(f"live, {name}: CPU of all processes", f"{ms:.2f} ms/s", beside)
 
 
-def delay(load, config, microphone, options):
-    """A recorder of our own notes when the sound server delivers each sample, so the daemon is not touched."""
-    audio = load.stream(options.seconds, gap_s=0.5, taught_share=1)
-    record = [
-        "parec",
-        "--device=room.monitor",
-        "--format=float32le",
-        "--channels=1",
-        "--rate=48000",
-        "--latency-msec=5",
-    ]
-    arrivals, recorded, deliveries = [], bytearray(), []
+def _timed(config, microphone, audio):
+    """Plays it. A recorder of our own notes when the sound server delivers each sample, so the daemon is not touched.
+
+    Returns the messages with their times, what was recorded, a function from its samples to their times, and the
+    sample at which the daemon began.
+    """
+    arrivals, recorded, deliveries, seconds = [], bytearray(), [], len(audio) / RATE
     with (
-        running(*record, env=microphone.environ, stdout=subprocess.PIPE) as recorder,
+        running(
+            "parec", "--device=room.monitor", *RECORDED, env=microphone.environ, stdout=subprocess.PIPE
+        ) as recorder,
         subscribed(config) as socket,
         daemon(config, microphone),
     ):
@@ -86,20 +87,43 @@ def delay(load, config, microphone, options):
                 deliveries.append((now, len(recorded) // 4))
             if is_listening(message) and end == math.inf:
                 microphone.play(audio, wait=False)
-                end = time.monotonic() + options.seconds
-            elif isinstance(message, Event | Scene) and now > end - options.seconds + 2:  # past the start's backlog
-                arrivals.append((now, message.decided_s))
+                end = time.monotonic() + seconds
+            elif isinstance(message, Event | Scene) and now > end - seconds + 2:  # past the start's backlog
+                arrivals.append((now, message))
         recorder.terminate()
         from_s = Control(config).live().position_s - 20
         heard = Control(config).audio(from_s, from_s + 16)
     ours = soxr.resample(np.frombuffer(recorded, np.float32, len(recorded) // 4), 48_000, RATE)
-    match = np.fft.irfft(np.fft.rfft(np.diff(ours)) * np.fft.rfft(np.diff(heard), len(ours) - 1).conj(), len(ours) - 1)
-    # From the daemon's count of samples to ours. Clips repeat, so the search ends where the daemon had surely started.
-    shift = match[round(from_s * RATE) :][: 5 * RATE].argmax() + RESAMPLER_LAG
-    (arrived, decided_s), (delivered, n_frames) = np.array(arrivals).T, np.array(deliveries).T
-    ms = 1000 * (arrived - delivered[np.searchsorted(n_frames, 3 * (np.rint(decided_s * RATE) + shift))])
+    delivered, n_frames = np.array(deliveries).T
+    began = _lag(ours[round(from_s * RATE) :], heard) + RESAMPLER_LAG
+    return arrivals, ours, lambda sample: delivered[np.searchsorted(n_frames, 3 * sample)], began
+
+
+def _lag(whole, part):
+    """Clips repeat, so the search ends where the part had surely begun."""
+    n = len(whole) - 1
+    return np.fft.irfft(np.fft.rfft(np.diff(whole)) * np.fft.rfft(np.diff(part), n).conj(), n)[: 8 * RATE].argmax()
+
+
+def delay(load, config, microphone, options):
+    arrivals, _, time_of, began = _timed(config, microphone, load.stream(options.seconds, gap_s=0.5, taught_share=1))
+    ms = [1000 * (now - time_of(round(message.decided_s * RATE) + began)) for now, message in arrivals]
     beside = f"median {np.median(ms):.1f} ms, {len(ms)} messages"
     report("from a block's capture to the subscriber, 99th percentile", f"{np.percentile(ms, 99):.1f} ms", beside)
+
+
+def faint(load, config, microphone, options):
+    audio = load.stream(3 * options.seconds, gap_s=5, taught_share=1, above_db=(3, 8))
+    arrivals, recorded, time_of, _ = _timed(config, microphone, audio)
+    starts = [(now, one.name) for now, one in arrivals if isinstance(one, Event) and one.state == "start"]
+    lag, delays_s = _lag(recorded, audio), []
+    for sample, name in load.starts:
+        later_s = (now - time_of(lag + sample) for now, heard in starts if heard == name)
+        delays_s += [one for one in later_s if 0 < one < 5][:1]
+    beside = f"median {np.median(delays_s):.2f} s; {len(delays_s)} of {len(load.starts)} were found"
+    report(
+        "from a faint sound's start to the subscriber, 90th percentile", f"{np.percentile(delays_s, 90):.2f} s", beside
+    )
 
 
 def memory(load, config, microphone, options):
@@ -118,13 +142,11 @@ def memory(load, config, microphone, options):
         microphone.play(load.stream(options.seconds), wait=False)
         end = time.monotonic() + options.seconds
         listening = peak_mib(ours.pid, lambda: time.monotonic() < end)
+        _, held_mib = questions_held(config)
     report("all processes while enrolling everything: peak PSS", f"{enrolling:.0f} MiB")
-    unfilled = max(0, load_config(config).history_s - options.seconds) * 2 * RATE / 2**20
-    report(
-        "all processes while listening: peak PSS",
-        f"{listening:.0f} MiB",
-        f"at most {unfilled:.0f} more with a full history",
-    )
+    unfilled = max(0, load_config(config).history_s - options.seconds) * 2 * RATE / 2**20 + QUESTIONS_MIB - held_mib
+    beside = f"at most {unfilled:.0f} more with the history and the questions full"
+    report("all processes while listening: peak PSS", f"{listening:.0f} MiB", beside)
 
 
 def start_up(load, config, microphone, options):
@@ -168,7 +190,7 @@ def recovery(load, config, microphone, options):
             report(f"sound server {name}: to no_input", f"{noticed_s:.1f} s", beside)
 
 
-PARTS = {"cpu": cpu, "delay": delay, "memory": memory, "start-up": start_up, "recovery": recovery}
+PARTS = {"cpu": cpu, "delay": delay, "faint": faint, "memory": memory, "start-up": start_up, "recovery": recovery}
 
 if __name__ == "__main__":
     parser = workload.parser(__doc__)

@@ -1,16 +1,14 @@
 """Feed the real daemon one hour of audio again and again at full speed, then run it on two inputs in real time.
 
-It also compares analyze on 1 h and 10 h. 14 events and 8 scenes, with YAMNet and the history on.
+It also compares analyze on 1 h and 10 h. 14 events and 8 scenes, with YAMNet, the history and questions on.
+The two inputs also have actions with rules, and one is paused now and then.
 Exits with 1 if memory grows, an offset drifts, or an event is lost.
 """
 
-import re
 import subprocess
 import sys
 import tempfile
-import time
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 from helpers import workload
 from helpers.processes import (
@@ -18,6 +16,8 @@ from helpers.processes import (
     TWO_INPUTS,
     add_yamnet_option,
     family_pss_mib,
+    peak_mib,
+    questions_held,
     receive,
     report,
     running,
@@ -34,6 +34,11 @@ from earmark.store.history.reader import History
 
 HOUR = 3600 * RATE
 MAX_GROWTH_MIB = 5
+RULES = {
+    "count": {"count": 2, "within_s": 60, "cooldown_s": 90},
+    "end": {"for_s": 1, "at": "end"},
+    "hours": {"hours": "00:00-23:59"},
+}
 
 
 def events_until_stopped(socket):
@@ -70,10 +75,12 @@ def soak(config, audio, hours):
         for _ in range(hours):
             daemon.stdin.write(pcm)
             memory_mib.append(family_pss_mib(daemon.pid))
+        n_questions, held_mib = questions_held(config)
         daemon.stdin.close()
         events = heard.result()
     growth_mib = max(memory_mib) - memory_mib[0]
     report(f"daemon, {hours} h: growth after the first hour", f"{growth_mib:.1f} MiB", f"from {memory_mib[0]:.0f} MiB")
+    report("questions held at the end", str(n_questions), f"{held_mib:.1f} MiB of audio")
     # The first hour starts from nothing, and the last is cut off by the end of the input.
     expected = in_hour(events, 1)
     exact = [hour for hour in range(2, hours - 1) if expected and in_hour(events, hour) == expected]
@@ -96,40 +103,41 @@ def all_in_history(config, events):
 
 def two_inputs(load, minutes):
     """Only a pipe can run faster than the clock, and it is one input."""
-    config, memory_mib = load.config("two", events=14, scenes=8, inputs=TWO_INPUTS, history_s=30), []
+    when = [f"event {k}" for k in range(14)]
+    actions = [{"when": when, "run": ["touch", f"fired-{name}"], **rule} for name, rule in RULES.items()]
+    config = load.config("two", events=14, scenes=8, inputs=TWO_INPUTS, history_s=30, actions=actions)
+    memory_mib = []
     with (
         VirtualMicrophone() as microphone,
         subscribed(config) as socket,
         ThreadPoolExecutor() as pool,
         running(EARMARK, "run", "-c", config, env=microphone.environ, stderr=subprocess.DEVNULL) as daemon,
+        running(EARMARK, "actions", "-c", config, stderr=subprocess.DEVNULL) as runner,
     ):
         wait_until_listening(socket)
         heard = pool.submit(events_until_stopped, socket)
-        for _ in range(minutes):
+        for minute in range(minutes):
+            if minute % 3 == 1:
+                Control(config).pause(20, "right")
             microphone.play(load.stream(60))
-            memory_mib.append(family_pss_mib(daemon.pid))
-        dropped_s = Control(config).status().status.dropped_s
+            memory_mib.append(family_pss_mib(daemon.pid) + family_pss_mib(runner.pid) - questions_held(config)[1])
+        status = Control(config).status().status
+        dropped_s, states = status.dropped_s, {one.state for one in status.by_input.values()}
         daemon.terminate()
         events = heard.result()
         daemon.wait()
     growth_mib = max(memory_mib) - memory_mib[0]
-    beside = f"from {memory_mib[0]:.0f} MiB; {dropped_s:.1f} s dropped"
+    beside = f"from {memory_mib[0]:.0f} MiB with the actions, less the questions' audio; {dropped_s:.1f} s dropped"
     report(f"two inputs, {minutes} min: growth after the first minute", f"{growth_mib:.1f} MiB", beside)
-    both_hear = {event.input for event in events} == TWO_INPUTS.keys()
-    return all_in_history(config, events) and both_hear and not dropped_s and growth_mib < 2 * MAX_GROWTH_MIB
+    fired = [name for name in RULES if (load.folder / f"fired-{name}").exists()]
+    report("rules that fired", f"{len(fired)} of {len(RULES)}", f"inputs after the pauses: {', '.join(states)}")
+    both_hear = {event.input for event in events} == TWO_INPUTS.keys() and states == {"listening"}
+    is_steady = not dropped_s and growth_mib < 2 * MAX_GROWTH_MIB
+    return all_in_history(config, events) and both_hear and is_steady and len(fired) == len(RULES)
 
 
 def analyze_peak_mib(config, file):
-    """The kernel's mark of resident memory. The one that `wait4` gives would start at this process's own."""
-    peak_kib = 0
-    with subprocess.Popen([EARMARK, "analyze", "-c", config, "--json", file], stdout=subprocess.DEVNULL) as process:
-        while process.poll() is None:
-            if mark := re.search(r"VmHWM:\s+(\d+)", Path(f"/proc/{process.pid}/status").read_text()):
-                peak_kib = int(mark[1])
-            time.sleep(0.1)
-    if process.returncode:
-        sys.exit(f"analyze failed on {file}")
-    return peak_kib / 1024
+    return peak_mib(EARMARK, "analyze", "-c", config, "--json", file)
 
 
 def long_file(load, config, audio, hours):

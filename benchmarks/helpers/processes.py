@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import resource
 import subprocess
 import sys
@@ -12,6 +13,8 @@ from pathlib import Path
 
 import zmq
 
+from earmark.clients.control import Control
+from earmark.errors import EarmarkError
 from earmark.messages import Status, decode
 from earmark.store.config.settings import load_config
 
@@ -48,6 +51,19 @@ def cost(*command, repeats=1):
             sys.exit(f"failed: {command}")
         runs.append((usage.ru_utime + usage.ru_stime, time.monotonic() - began))
     return Cost(*map(min, zip(*runs, strict=True)))
+
+
+def peak_mib(*command):
+    """The kernel's mark of resident memory. The one that `wait4` gives would start at this process's own."""
+    peak_kib = 0
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL) as process:
+        while process.poll() is None:
+            if mark := re.search(r"VmHWM:\s+(\d+)", Path(f"/proc/{process.pid}/status").read_text()):
+                peak_kib = int(mark[1])
+            time.sleep(0.1)
+    if process.returncode:
+        sys.exit(f"failed: {command}")
+    return peak_kib / 1024
 
 
 def decisions(config, *files, earmark=EARMARK):
@@ -122,6 +138,16 @@ def family_pss_mib(pid):
                     anonymous_kib += int(values[0])
                     file_kib[mapping] = max(file_kib.get(mapping, 0), resident_kib - int(values[0]))
     return (anonymous_kib + sum(file_kib.values())) / 1024
+
+
+def questions_held(config):
+    """How many questions the running daemon has, and the MiB of their audio."""
+    control, n_bytes = Control(config), 0
+    questions = control.questions()
+    for clip in {clip for question in questions for clip in question.clips}:
+        with suppress(EarmarkError):  # a better one has taken its place
+            n_bytes += control.question_audio(clip).nbytes
+    return len(questions), n_bytes / 2**20
 
 
 def report(what, figure, beside=""):

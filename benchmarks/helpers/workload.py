@@ -33,6 +33,7 @@ class Workload:
     def __init__(self, options, folder):
         self.folder = Path(folder)
         self.rng = np.random.default_rng(options.seed)
+        self.starts = []  # of the last stream's taught sounds: the sample, and the class
         self._sounds, self._places = (self._shuffled(path) for path in (options.sounds, options.places))
 
     def config(self, name, events, scenes=0, takes=5, **more):
@@ -53,22 +54,30 @@ class Workload:
         path.write_text(yaml.safe_dump(settings | more))
         return path
 
-    def add_take(self, config):
+    def add_takes(self, config, count):
         settings = yaml.safe_load(config.read_text())
         takes = settings["events"]["event 0"]["examples"]
-        takes.append(self._take(0, len(takes)))
+        takes += [self._take(0, len(takes) + k) for k in range(count)]
         config.write_text(yaml.safe_dump(settings))
 
-    def stream(self, seconds, events=14, gap_s=2.5, taught_share=1 / 3):
-        """Sounds 10 to 25 dB above a place that changes each minute."""
+    def add_corrections(self, config, count):
+        """To the first class, each with another sound."""
+        settings = yaml.safe_load(config.read_text())
+        wrong = settings["events"]["event 0"].setdefault("counter_examples", [])
+        wrong += [self._take(100 + len(wrong) + k, 0) for k in range(count)]
+        config.write_text(yaml.safe_dump(settings))
+
+    def stream(self, seconds, events=14, gap_s=2.5, taught_share=1 / 3, above_db=(10, 25)):
+        """Sounds above a place that changes each minute."""
         audio = np.concatenate([self._bed(k % 8, VISIT_S, -48) for k in range(-(-seconds // VISIT_S))])
-        at = 2 * RATE
+        at, self.starts = 2 * RATE, []
         while True:
             taught = self.rng.random() < taught_share
-            sound = self._clip(self.rng.integers(events) if taught else self.rng.integers(100, 400))
+            sound = self._clip(k := self.rng.integers(events) if taught else self.rng.integers(100, 400))
             if at + len(sound) > (seconds - 2) * RATE:
                 return audio[: seconds * RATE]
-            audio[at : at + len(sound)] += at_level(sound, self.rng.uniform(-38, -23))
+            audio[at : at + len(sound)] += at_level(sound, self.rng.uniform(*above_db) - 48)
+            self.starts += [(at, f"event {k}")] * taught
             at += len(sound) + round(gap_s * RATE)
 
     def wav(self, name, audio, repeats=1, stereo_48k=False):
