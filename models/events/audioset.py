@@ -88,7 +88,8 @@ def resolve_label(name: str) -> str:
     folded = " ".join(name.casefold().split())
     if folded in _BY_FOLDED_NAME:
         return _BY_FOLDED_NAME[folded]
-    suggestions = " or ".join(map(repr, search_labels(name)[:4] if folded else []))
+    spelt_nearly_so = [_BY_FOLDED_NAME[one] for one in difflib.get_close_matches(folded, _BY_FOLDED_NAME, cutoff=0.7)]
+    suggestions = " or ".join(map(repr, (search_labels(name)[:4] or spelt_nearly_so) if folded else []))
     advice = f"Did you mean {suggestions}? " if suggestions else ""
     raise ConfigError(f"{name!r} is not a label. {advice}`earmark labels` lists them.")
 

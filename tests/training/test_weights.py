@@ -15,7 +15,7 @@ from earmark.store.sounds.recordings import write_wav
 
 needs.torch()
 
-NOT_WEIGHTS = {"labels.txt"}
+NOT_WEIGHTS = {"labels.txt", "label-figures.json"}
 BARRED = """absent.wav,crow,base-train,x,CC-BY-NC,c,page-3
 absent.wav,dog,novel,y,CC0,d,page-4
 """
@@ -48,7 +48,7 @@ def make_data(data):
 def test_it_makes_every_weight_from_the_open_clips_alone_resumes_and_replaces_nothing_until_the_end(tmp_path):
     data, run, folder = tmp_path / "data", tmp_path / "run", tmp_path / "weights"
     make_data(data)
-    sizes = {"steps": 2, "families": 36, "takes": 8, "households": 1, "distractors": 8, "houses": 2}
+    sizes = {"steps": 2, "families": 36, "takes": 8, "households": 1, "distractors": 8, "houses": 2, "plays": 4}
 
     def make():
         command = [sys.executable, "-m", "earmark.training.weights", data, run, "--out", folder]

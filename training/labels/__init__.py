@@ -12,9 +12,9 @@ from .fit import Plays, fit_labels
 from .plays import Player, sounds
 
 
-def build_labels(data: Path, run: Path, weights: Path) -> None:
+def build_labels(data: Path, run: Path, weights: Path, n_plays: int) -> None:
     clips, views = recorded_clips(data, run), Views(["builtin"], yamnet_file(data), weights)
     rng = np.random.default_rng(0)
     player = Player(clips, Acoustics(measured_rooms(data), rng), views)
-    plays = Plays([player.play(clip) for clip in sounds(clips, views, rng)])
+    plays = Plays([player.play(clip) for clip in sounds(clips, views, rng, n_plays)])
     np.savez_compressed(weights / LABEL_HEADS, **fit_labels(plays)._asdict())

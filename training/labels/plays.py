@@ -26,7 +26,6 @@ _LONGEST = 7 * RATE // 2
 _FIRST_FAMILY = 3_000_000  # past those of the encoder, the bank and the rule
 _TEST_AUDIO = re.compile("berklee/(glass_?break|doorbell|(ambient_)?police_?siren)")
 _WOOD = re.compile("impactwood|impactplank|wood_hit|wood_hammer|hand_on_wood|wood_box|_wooden$|/thump|/thud")
-_PLAYS_OF_A_FAMILY, _PLAYS_OF_A_MAKER = 80, 150
 _TRIES = 4  # of most synthesised sounds, the one that YAMNet knows best is kept
 
 
@@ -44,8 +43,8 @@ def dry_logits(samples: np.ndarray, views: Views) -> np.ndarray:
     return views.second_stage(padded[None, first : first + WINDOW])[0, -N_LABELS:]
 
 
-def sounds(clips: Sequence[Clip], views: Views, rng: np.random.Generator) -> Iterator[Clip]:
-    """Every recording, more plays of those that a label learns from, and synthesised sounds."""
+def sounds(clips: Sequence[Clip], views: Views, rng: np.random.Generator, n_plays: int) -> Iterator[Clip]:
+    """Every recording, more plays of those that a label learns from, and `n_plays` of each synthesised kind."""
     clips = [
         clip if clip.type in ("esc50", "sound") else replace(clip, family=f"{clip.type}/{clip.family}")
         for clip in clips
@@ -53,21 +52,22 @@ def sounds(clips: Sequence[Clip], views: Views, rng: np.random.Generator) -> Ite
     ]
     for clip in clips:
         yield from [clip] * {"esc50": 2, "speech": int(rng.random() < 0.5)}.get(clip.type, 1)
+    n_repeats = n_plays * 8 // 15
     for recipe in RECIPES.values():
         own = [clip for clip in clips if re.search(recipe.families, clip.family)]
-        yield from (own[k % len(own)] for k in range(_PLAYS_OF_A_FAMILY if 0 < len(own) < _PLAYS_OF_A_FAMILY else 0))
+        yield from (own[k % len(own)] for k in range(n_repeats if 0 < len(own) < n_repeats else 0))
     wood = [clip.samples for clip in clips if _WOOD.search(clip.family)]
     makers = [(maker.__name__, maker) for maker in MAKERS] + [("knock", lambda draw: knock_on(draw.pick(wood), draw))]
     for number, (name, maker) in enumerate(makers):
         members = sum(mean_of(one.members) for one in RECIPES.values() if re.search(one.families, f"made/{name}"))
-        for k in range(_PLAYS_OF_A_MAKER):
-            first = _FIRST_FAMILY + (number * _PLAYS_OF_A_MAKER + k) * _TRIES
+        for k in range(n_plays):
+            first = _FIRST_FAMILY + (number * n_plays + k) * _TRIES
             tries = [maker(Sampler(first + j, 0)) for j in range(_TRIES if k % 3 else 1)]
             yield Clip("sound", f"made/{name}", "", max(tries, key=lambda one: dry_logits(one, views) @ members))
-    for family in range(_FIRST_FAMILY, _FIRST_FAMILY + 4 * _PLAYS_OF_A_MAKER):
+    for family in range(_FIRST_FAMILY, _FIRST_FAMILY + 4 * n_plays):
         name = GENERAL_MAKERS[family % len(GENERAL_MAKERS)].__name__
         yield Clip("sound", f"any/{name}", "", synthesise(family, 0))
-    yield from [Clip("sound", ROOM, "", np.zeros(RATE, np.float32))] * _PLAYS_OF_A_MAKER
+    yield from [Clip("sound", ROOM, "", np.zeros(RATE, np.float32))] * n_plays
 
 
 class Player:
@@ -77,7 +77,7 @@ class Player:
             [clip.samples for clip in clips if clip.type == kind] for kind in ("speech", "music", "ambience")
         )
         ambiences.sort(key=lambda samples: np.divide(*np.quantile(frame_power(samples), [0.99, 0.5]) + 1e-20))
-        self._beds = [self._bed(ambiences[: len(ambiences) // 2]) for _ in range(150)]
+        self._beds = [self._bed(ambiences[: max(1, len(ambiences) // 2)]) for _ in range(150)]
 
     def _bed(self, steady: Sequence[np.ndarray]) -> np.ndarray:
         bed = room_tone(8 * RATE, self._rng)

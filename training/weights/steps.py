@@ -39,6 +39,7 @@ class Sizes:
     households: int = 16
     distractors: int = 150  # in each household
     houses: int = recipe.N_HOUSES  # for the scenes
+    plays: int = 150  # of each synthesised kind, for the labels
 
 
 @dataclass(frozen=True)
@@ -131,7 +132,7 @@ def _scenes(build: Build, work: Path) -> None:
 
 
 def _labels(build: Build, work: Path) -> None:
-    build_labels(build.data, build.run, build.draft)
+    build_labels(build.data, build.run, build.draft, build.sizes.plays)
 
 
 def _credits(build: Build, work: Path) -> None:

@@ -98,7 +98,8 @@ def test_a_label_joins_a_taught_sound_only_if_that_is_chosen_and_can_be_removed(
         if target:
             page.get_by_label("Add it as").select_option(target)
         page.locator("#household").get_by_text(label, exact=True).click()
-        expect(page.locator("#teach-status")).to_contain_text(f"{name} now listens for “{label}”. It is in")
+        expect(page.locator("#teach-status")).to_contain_text(f"{name} now listens for “{label}”.")
+        expect(page.locator("#teach-status")).to_contain_text("It is in effect now")
     assert (labels(site)["dog"], labels(site)["bell"]) == (("Dog",), ("Knock",))
 
     button(page, "Done").click()

@@ -5,6 +5,7 @@ import select
 import threading
 import tracemalloc
 from types import SimpleNamespace
+from types import SimpleNamespace
 
 from rigs import needs
 from rigs.running_daemon import children_of, is_alive, wait_until
@@ -47,7 +48,9 @@ def test_a_thousand_disconnects_leave_nothing_behind_and_do_not_flood_the_log(mo
 
     others = children_of(os.getpid())
     with Flapping("", {}, "flapping") as source:
-        listener = Listener(None, outputs=None, on_change=lambda: None)
+        listener = Listener(
+            None, outputs=SimpleNamespace(recorder=SimpleNamespace(backdate=lambda *_: None)), on_change=lambda: None
+        )
         footprint_after(1)
         tracemalloc.start()
         (bytes_before, before), (bytes_after, after) = footprint_after(20), footprint_after(1020)
