@@ -14,8 +14,10 @@ class Ripples:
 
     def __init__(self, means: np.ndarray, n_hops: np.ndarray) -> None:
         sizes = np.linalg.norm(means, axis=1)
-        self._directions, self._allowances = unit_rows(means), _SIZE_WEIGHT * np.log(sizes.clip(*_SIZES))
+        self._allowances = _SIZE_WEIGHT * np.log(sizes.clip(*_SIZES))
         self._noise_shares = _NOISE_ENERGY / np.maximum(n_hops * sizes**2, _NOISE_ENERGY)
+        # Ripples that are all sampling noise point anywhere, and would now and then match a scene by chance.
+        self._directions = unit_rows(means) * (1 - self._noise_shares[:, None] ** 4)
 
     def match(self, others: "Ripples") -> np.ndarray:
         """(n, n_others): the cosine, with an allowance for large ripples, since a near source varies more by day."""

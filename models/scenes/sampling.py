@@ -3,15 +3,22 @@
 from collections.abc import Callable
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from .embeddings import WINDOW_HOPS, SceneEncoder
+from .tracker import SHORTEST_HOPS
 
 MOST_WINDOWS = 5
 _FIRST_WAIT_HOPS = 16
 _LONGEST_WAIT_HOPS = 256
 _DOUBT = 0.5  # the current scene is in doubt under this probability
 
-Window = Callable[[], list[np.ndarray]]  # gives the newest audio and its spectra, which are seldom needed
+Window = Callable[[], list[np.ndarray]]  # gives recent audio and its spectra, which are seldom needed
+
+
+def most_typical(recent: np.ndarray, mean: np.ndarray) -> int:
+    """The first hop of the window whose oddest hop is nearest to the segment's mean, so it holds no passing sound."""
+    return int(sliding_window_view(np.square(recent - mean).sum(1), WINDOW_HOPS).max(1).argmin())
 
 
 class SegmentEmbedding:
@@ -19,7 +26,7 @@ class SegmentEmbedding:
 
     def __init__(self, encoder: SceneEncoder) -> None:
         self._encoder = encoder
-        self._embeddings: dict[int, np.ndarray] = {}  # by the end of their windows, in order
+        self._embeddings: dict[int, np.ndarray] = {}  # by when they were made, in order
         self.mean = np.empty(0, np.float32)
 
     @property
@@ -27,8 +34,8 @@ class SegmentEmbedding:
         return len(self._embeddings)
 
     def follow(self, window: Window, start: int, now: int) -> bool:
-        """Whether the segment's `start` changes the mean. If no window is left, the newest is embedded."""
-        earliest = start + WINDOW_HOPS // 2  # a change point may be late by a few hops
+        """Whether the segment's `start` changes the mean. If no window is left, a recent one is embedded."""
+        earliest = start + SHORTEST_HOPS - WINDOW_HOPS // 2  # a change point may be late by a few hops
         if next(iter(self._embeddings), -1) >= earliest:
             return False
         kept = {end: embedding for end, embedding in self._embeddings.items() if end >= earliest}
@@ -36,7 +43,7 @@ class SegmentEmbedding:
         return True
 
     def refine(self, window: Window, now: int, confidence: float) -> bool:
-        """Whether the newest window was due, and is now embedded. In doubt, the wait doubles with each one."""
+        """Whether a window was due, and is now embedded. In doubt, the wait doubles with each one."""
         wait = _FIRST_WAIT_HOPS << (self.n_windows - 1) if confidence < _DOUBT else _LONGEST_WAIT_HOPS
         if now - next(reversed(self._embeddings)) < wait:
             return False

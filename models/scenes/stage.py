@@ -17,7 +17,7 @@ from .embeddings import WINDOW_HOPS, SceneEncoder
 from .features import MFCC, FeatureStream, Hops
 from .model import SceneModel
 from .priors import shipped_priors
-from .sampling import SegmentEmbedding
+from .sampling import SegmentEmbedding, most_typical
 from .scorer import SceneScorer
 from .tracker import MEMORY_HOPS, SHORTEST_HOPS, SceneTracker
 from .views import LDA, N_LDA
@@ -49,7 +49,7 @@ class SceneStage:
         # An open segment may be shorter than is judged, so that a window is not judged while it straddles a change.
         self._change_points = ChangePoints(N_LDA, _SEGMENT_PENALTY, SHORTEST_HOPS, SHORTEST_HOPS - _STEP_HOPS)
         self._tracker, self._embedding = SceneTracker(), SegmentEmbedding(self._encoder)
-        self._last_window = [np.empty((0, HOP), np.float32), np.empty((0, HOP_FRAMES, BINS), np.float32)]
+        self._last_audio = [np.empty((0, HOP), np.float32), np.empty((0, HOP_FRAMES, BINS), np.float32)]
         # Of the latest hops that were heard: their features, their indices, and the lengths of their segments.
         self._recent: deque[np.ndarray] = deque(maxlen=MEMORY_HOPS)
         self._hops: list[int] = []
@@ -116,7 +116,7 @@ class SceneStage:
                 at, confidence = self._tracker.since * HOP, math.exp(by_name[name])
                 changes.append(SceneChange(name=name, confidence=confidence, at_sample=at, decided_sample=now * HOP))
         del self._hops[:-MEMORY_HOPS], self._run_lengths[:-MEMORY_HOPS]
-        self._observations, self._last_window = self._observations[-MEMORY_HOPS:], self._window(hops, len(hops.audio))
+        self._observations, self._last_audio = self._observations[-MEMORY_HOPS:], self._audio(hops, len(hops.audio))
         return changes
 
     def _observe(self, features: np.ndarray, hops: list[int]) -> None:
@@ -128,10 +128,15 @@ class SceneStage:
         self._observations = np.concatenate([self._observations, new])
         self._recent.extend(features[-MEMORY_HOPS:])
 
-    def _window(self, hops: Hops, stop: int) -> list[np.ndarray]:
-        """The audio and the spectra of the encoder's window that ends before this heard hop of a push."""
-        parts = zip(self._last_window, (hops.audio, hops.power), strict=True)
-        return [np.concatenate([old, new[:stop][-WINDOW_HOPS:]])[-WINDOW_HOPS:] for old, new in parts]
+    def _audio(self, hops: Hops, stop: int) -> list[np.ndarray]:
+        """The samples and the spectra of the SHORTEST_HOPS before this heard hop of a push."""
+        parts = zip(self._last_audio, (hops.audio, hops.power), strict=True)
+        return [np.concatenate([old, new[:stop][-SHORTEST_HOPS:]])[-SHORTEST_HOPS:] for old, new in parts]
+
+    def _window(self, hops: Hops, stop: int, mean: np.ndarray) -> list[np.ndarray]:
+        """The encoder's window for the segment that has this mean, and ends before this observation."""
+        first = most_typical(self._observations[stop - SHORTEST_HOPS : stop, LDA], mean[LDA])
+        return [part[first:][:WINDOW_HOPS] for part in self._audio(hops, len(hops.audio) - len(self._hops) + stop)]
 
     def _judge(self, hops: Hops, stops: list[int], counts: list[int]) -> Iterator[np.ndarray]:
         """The log probabilities of the windows of these many observations, which end before these."""
@@ -144,8 +149,7 @@ class SceneStage:
             logs[k:] = self._scorer.log_probabilities(evidence)
 
         for k, stop in enumerate(stops):
-            later = len(self._hops) - stop
-            window, now = partial(self._window, hops, len(hops.audio) - later), self._n_heard - later
+            window, now = partial(self._window, hops, stop, means[k]), self._n_heard - len(self._hops) + stop
             if embedding.follow(window, now - self._run_lengths[stop - 1], now) or not k:
                 rate_from(k)
             current = self._names.index(self._tracker.current) if self._tracker.current else logs[k].argmax()

@@ -99,6 +99,17 @@ def test_a_passing_sound_changes_nothing(stage, name, place, sound):
     assert names(stage.push(*spectra(samples))) == [name]
 
 
+@pytest.mark.parametrize("at_s", [0, 3.2, 3.5])
+def test_a_scene_is_named_though_a_bell_rings_in_its_first_seconds(stage, at_s):
+    samples, ring = visit((rain, 8)), doorbell(np.random.default_rng(0))[: RATE // 2]
+    samples[round(at_s * RATE) :][: len(ring)] += ring
+    assert names(stage.push(*spectra(samples))) == ["rain"]
+
+
+def test_an_empty_room_never_matches_a_scene_by_chance(stage):
+    assert names(stage.push(*spectra(visit((quiet_room, 600))))) == ["unknown"]
+
+
 @pytest.mark.parametrize(("name", "place"), [("rain", rain), ("fan", fan)])
 def test_a_change_of_gain_changes_nothing(stage, name, place):
     samples = visit((place, 80)) * np.float32([1, 10, 1, 0.1]).repeat(20 * RATE)
@@ -211,5 +222,5 @@ def test_a_clear_scene_is_embedded_at_its_start_and_then_once_a_minute(models, e
 
 
 def test_lasting_doubt_is_embedded_ever_more_seldom(models, encoder):
-    twins = models | {"shower": taught(encoder, rain, seed=5)}
+    twins = models | {"shower": models["rain"]}
     assert count_windows(models, encoder, visit((rain, 200))) < count_windows(twins, encoder, visit((rain, 200))) <= 8
