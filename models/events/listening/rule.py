@@ -19,7 +19,9 @@ _PITCH_CREDIT = _TALK_CREDIT = 0.6  # the most by which masking lowers a thresho
 _TALK = 0.1, 0.35  # the talk head's score
 _STEADY_NOISE, _PASSING_NOISE = (0.14, 0.25), (0.28, 0.5)  # the share of the power outside a head's bands
 _IMPURE = 0.5, 0.8  # the share of the power in its takes that was not its sound
-_OUT_OF_TUNE, _IN_TUNE = (0.0, 0.5), (0.5, 0.9)  # the match of the pitch, where the takes' own is 1
+_IN_TUNE = 0.5, 0.9  # the match of the pitch, where the takes' own is 1
+# A lower match costs a penalty. A buzzer that has drifted by 1.5% has 0.37; a masked one has only its pitch to show.
+_DRIFTED, _MASKED_PITCH = 0.35, 0.2
 
 _TINY = np.float32(1e-12)  # keeps digital silence from dividing by zero
 _TERMS = np.dtype(
@@ -65,11 +67,11 @@ def _judge(
         own = terms[k]
         # A tick before that was unlike the sound counts as no worse than 0, so that an onset is not held back.
         score = now[k] + _CARRY * (max(before[k], 0.0) - now[k])
-        claims[k] = score - own["penalty"] * (1 - _ramp(cues[k], _OUT_OF_TUNE))
         # What is not in the noise floor may be a look-alike itself, so it masks only if the pitch is right.
         passing = max(talk, _ramp(outside[1, k], _PASSING_NOISE))
         passing *= 1 - own["pitch_weight"] * (1 - _ramp(cues[k], _IN_TUNE))
         masking = max(passing, _ramp(outside[0, k], _STEADY_NOISE), _ramp(own["impurity"], _IMPURE))
+        claims[k] = score - own["penalty"] * (1 - _ramp(cues[k], (0.0, _DRIFTED + masking * _MASKED_PITCH)))
         # A masked machine cannot come near its self-score, and its pitch speaks for it instead.
         margin = claims[k] - own["threshold"] - talk * own["under_talk"] + masking * _PITCH_CREDIT * own["pitch_weight"]
         tonal = (1 - masking) * own["tonal"]
