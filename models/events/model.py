@@ -41,6 +41,7 @@ class EventModel:
     labels: np.ndarray  # (n_labels,), of LABELS
     duration_s: np.ndarray  # (): the takes' mean
     pause_s: np.ndarray  # (): the longest within the sound
+    steady_s: np.ndarray  # (): the shortest take, if each keeps one level; or else 0
     bands: np.ndarray  # (N_BANDS,): how much each band says about whether the sound is still going
     level: np.ndarray  # (): the power of the faintest take in those bands
 

@@ -32,6 +32,7 @@ _CAMERA_ROOM, _DRIFT = 2, 0.02
 _RECORDED_TICKS = 24
 _LEAD_IN = 5 * TICK + HOP  # lets the floors settle, and moves the sound against the ticks
 _LEAD_IN_DEPTH = 60  # in power, under the sound: the room of a take that has no pause
+_N_GROUPS, _STEADY_RANGE = 4, 4  # of bands, and by how much the power in each may pass its median
 _FINE_SIZE, _PEAK_BINS, _PEAK_RATIO = 2048, 21, 8
 _TONAL_SHARES = 0.3, 0.65  # of the power in narrow peaks: voices and motors lie under the one, beeps over the other
 
@@ -45,6 +46,7 @@ class ExampleFeatures:
     in_tune: np.ndarray  # (n_windows,): whether it was played at its own pitch
     duration_s: np.ndarray  # ()
     pause_s: np.ndarray  # (): the longest within the sound
+    steady_s: np.ndarray  # (): its length if it keeps one level, as a motor does; or else 0
     tonality: np.ndarray  # (): from 0 to 1
     purity: np.ndarray  # (): the share of the power in its parts that is the sound's own
     bands: np.ndarray  # (N_BANDS,): the sound's mean power in its loudest hop
@@ -72,6 +74,12 @@ _BY_WINDOW = "rows", "plays", "ticks", "shares", "in_tune"
 def _longest_pause_s(sound: np.ndarray) -> float:
     power = frame_power(sound)
     return float(np.diff(np.flatnonzero(power >= power.max() / 30)).max(initial=0)) * FRAME / RATE
+
+
+def _steady_s(sound: np.ndarray) -> float:
+    bands = band_power(power_spectrum(np.pad(sound, (0, HOP - len(sound) % HOP))))
+    levels = bands.reshape(-1, HOP_FRAMES, _N_GROUPS, N_BANDS // _N_GROUPS).sum((1, 3))
+    return len(sound) / RATE * bool((levels.max(0) < _STEADY_RANGE * np.median(levels, 0)).all())
 
 
 def _tonality(sound: np.ndarray) -> float:
@@ -104,7 +112,7 @@ def augmented(sounds: list[np.ndarray], views: Views, most_rooms: int = len(_ROO
         which = plays.which[ticks]
         in_tune = abs(speeds[which] - 1) < _DRIFT
         parts.append((rows.astype(np.float16), 3 * k + which, ticks, plays.shares[ticks], in_tune))
-    facts = duration_s, max(map(_longest_pause_s, sounds)), _tonality(whole), 1.0, bands
+    facts = duration_s, max(map(_longest_pause_s, sounds)), min(map(_steady_s, sounds)), _tonality(whole), 1.0, bands
     return ExampleFeatures(*map(np.concatenate, zip(*parts, strict=True)), *map(np.asarray, facts))
 
 
@@ -113,7 +121,7 @@ def _as_it_is(samples: np.ndarray, views: Views, shares: np.ndarray, play: int =
     ticks, rows = views.describe(samples, shares > 0)
     plays, nothing = np.full(len(ticks), play), np.array(0.0)
     windows = rows.astype(np.float16), plays, ticks, shares[ticks].astype(np.float32), plays < 0
-    return ExampleFeatures(*windows, nothing, nothing, nothing, nothing + 1, np.zeros(N_BANDS, np.float32))
+    return ExampleFeatures(*windows, *[nothing] * 4, nothing + 1, np.zeros(N_BANDS, np.float32))
 
 
 def _awake(samples: np.ndarray) -> np.ndarray:

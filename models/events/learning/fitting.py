@@ -34,10 +34,11 @@ def fit_event(
 ) -> EventModel:
     """No more than a few recordings' windows are held at a time. Labels need views with YAMNet."""
     facts = [
-        (mean_row(take), mean_row(take, in_tune=True), take.duration_s, take.pause_s, take.bands) for take in takes
+        (mean_row(one), mean_row(one, in_tune=True), one.duration_s, one.pause_s, one.steady_s, one.bands)
+        for one in takes
     ]
-    means, prototypes, durations_s, pauses_s, spectra = (
-        (list(column) for column in zip(*facts, strict=True)) if takes else [[]] * 5
+    means, prototypes, durations_s, pauses_s, steady_s, spectra = (
+        (list(column) for column in zip(*facts, strict=True)) if takes else [[]] * 6
     )
     mean = np.mean(means, 0) if takes else np.zeros(views.columns[-1].stop, np.float32)
     bands = np.sqrt(np.mean([one / one.max() for one in spectra] + [np.ones(N_BANDS)] * bool(labels), 0, np.float32))
@@ -48,6 +49,7 @@ def fit_event(
         labels=np.array([LABELS.index(label) for label in labels], np.int64),
         duration_s=np.array(np.mean(durations_s or 0)),
         pause_s=np.array(max([min(one, LONGEST_PAUSE_S) for one in pauses_s] + list(map(_label_pause_s, labels)))),
+        steady_s=np.array(0.0 if labels else min(steady_s, default=0.0)),
         bands=bands,
         level=np.array(min([one @ bands for one in spectra] + [_LABEL_LEVEL] * bool(labels))),
     )

@@ -114,9 +114,12 @@ class HeadScorer:
         products = row_products(yamnet[:, : self._second.shape[1]], self._second)
         return (first - self._biases[0]) * self._gains + products + self._biases[1]
 
-    def outside(self, levels: Levels) -> np.ndarray:
+    def outside(self, levels: Levels, is_masked: bool) -> np.ndarray:
+        """For `judge`. An open event masks any other sound, whatever bands they share."""
         power = levels.hops.sum(0) / np.float32(len(levels.hops))
-        return row_products(np.array([levels.short_floor, power]), self._other_bands) / (power.sum() + _TINY)
+        shares = row_products(np.array([levels.short_floor, power]), self._other_bands) / (power.sum() + _TINY)
+        shares[1] += is_masked
+        return shares
 
     def judge(
         self,

@@ -65,7 +65,8 @@ class Scorer:
     def step(self, ticks: Ticks, tick: int, thresholds: np.ndarray, is_held: np.ndarray, refine: bool) -> Scores:
         """`thresholds` are the margins that the classes need. Those that are open and `is_held` get hysteresis."""
         (now,), (cues,) = self._heads.first_stage(ticks.first_stage(tick))
-        context, is_lenient = (cues, self._heads.outside(ticks.levels(tick))), self._is_shared & is_held[self._classes]
+        context = cues, self._heads.outside(ticks.levels(tick), is_masked=bool(is_held.any()))
+        is_lenient = self._is_shared & is_held[self._classes]
         scores, stage = self._by_class(*self._heads.judge(now, self._before, *context, is_lenient, 0), 0), 0
         if self._n_stages > 1 and (refine or _is_near(scores[0] - thresholds, is_held)):
             (now,), stage = self._heads.second_stage(now, ticks.second_stage(tick)), 1

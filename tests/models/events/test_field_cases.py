@@ -42,13 +42,14 @@ def test_field_case_with_a_label(case, yamnet):
     assert heard == wanted
 
 
-def test_takes_that_are_chosen_whole_teach_the_fan_and_not_its_switch(tmp_path):
-    def with_its_whole_as_the_part(stem, x):
+def test_parts_that_leave_out_the_switch_teach_the_fan(tmp_path):
+    def with_a_part(stem, x):
         write(file := tmp_path / f"{stem}.wav", x)
-        write_part(file, (0, len(x)))
+        clunk = int(np.abs(x).argmax())
+        write_part(file, (0, clunk - RATE // 4) if clunk > len(x) // 2 else (clunk + RATE // 2, len(x)))
         return file
 
-    heard, wanted = switch_before_a_fan(Field(0, partial(hear, recording=with_its_whole_as_the_part)))
+    heard, wanted = switch_before_a_fan(Field(0, partial(hear, recording=with_a_part)))
     assert heard == wanted
 
 

@@ -21,11 +21,11 @@ def room(seed):
     return np.random.default_rng(seed).gamma(24, 1 / 24, (N_HOPS, N_BANDS)).astype(np.float32)
 
 
-def events(levels, odds, duration_s=1.5):
+def events(levels, odds, duration_s=1.5, steady_s=0.0):
     """The first and last hop of each. `odds` has a value for each hop."""
     bands, nothing = np.full(N_BANDS, 0.05, np.float32), np.empty(0)
     bands[OWN] = 1
-    model = EventModel(nothing, nothing, nothing, nothing, np.array(duration_s), np.array(0.2), bands, np.array(3e3))
+    model = EventModel(*[nothing] * 4, *map(np.array, (duration_s, 0.2, steady_s)), bands, np.array(3e3))
     tracker, padded = Occurrences("", ClassSettings(model)), np.pad(levels, ((LOOK_BACK, 0), (0, 0)))
     floors = [NoiseFloor(n, N_BANDS).push(levels, np.ones(N_HOPS, bool)) for n in (SHORT_FLOOR_HOPS, LONG_FLOOR_HOPS)]
     decisions = []
@@ -44,6 +44,13 @@ def test_a_class_that_also_matches_the_room_is_heard_only_while_its_sound_lasts(
     levels = room(seed)
     levels[first : first + length, OWN] += 10 ** (gain_db / 10)
     assert events(levels, np.full(N_HOPS, 5.0)) == [pytest.approx((first, first + length), abs=1)]
+
+
+@given(seeds, firsts, st.integers(1, 20), gains)
+def test_a_bump_does_not_start_a_steady_machine_that_the_room_resembles(seed, first, length, gain_db):
+    levels = room(seed)
+    levels[first : first + length] += 10 ** (gain_db / 10)
+    assert len(events(levels, np.full(N_HOPS, 5.0), 5, steady_s=5)) == (length >= 3)
 
 
 @given(seeds, firsts, st.integers(2, 7), st.integers(10, 30), gains)
