@@ -16,6 +16,7 @@ from ..listening.rule import HeadScorer, shipped_rule
 from ..model import BANK_STEP, ClassSettings, EventModel, head_type
 from .examples import ExampleFeatures
 from .heads import HeadMaker, mean_row
+from .offset import threshold_offset
 from .vetoes import fit_vetoes
 
 _MOST_BACKGROUND_ROWS = 2000
@@ -54,15 +55,15 @@ def fit_event(
         level=np.array(min([one @ bands for one in spectra] + [_LABEL_LEVEL] * bool(labels))),
     )
     if not takes:  # each correction is set against the negatives that are near to itself
-        makers = (
-            (one, HeadMaker(mean_row(one), np.empty((0, len(mean)), np.float32), views)) for one in counter_examples
-        )
+        makers = ((one, HeadMaker(mean_row(one), _rows([], len(mean)), views)) for one in counter_examples)
         return _with_vetoes(model, (veto for one, maker in makers for veto in fit_vetoes(one, model, maker, views)))
     pieces = _nearest_background(background, model.prototype)
     wrong = _nearest_background((one.only(one.as_recorded) for one in counter_examples), model.prototype)
-    negatives = np.concatenate([np.empty((0, len(mean))), *(piece.rows for piece in pieces + wrong)], dtype=np.float32)
-    maker = HeadMaker(mean, negatives, views)
-    model = _with_takes(model, takes, maker, views)
+    maker, offset = HeadMaker(mean, _rows(pieces + wrong, len(mean)), views), 0.0
+    if counter_examples:
+        unaware = HeadMaker(mean, _rows(pieces, len(mean)), views)
+        offset = threshold_offset(takes, np.array(means), counter_examples, unaware, shipped_rule(views).threshold)
+    model = _with_takes(model, takes, maker, views, offset)
     for example in counter_examples:
         maker.keep_out(model.heads, example)
     examples = chain(pieces, counter_examples)
@@ -70,6 +71,10 @@ def fit_event(
     for take in takes if len(model.heads) > 1 + len(takes) else ():
         maker.keep_out(model.heads[1 + len(takes) :], take)
     return model
+
+
+def _rows(pieces: list[ExampleFeatures], width: int) -> np.ndarray:
+    return np.concatenate([np.empty((0, width)), *(piece.rows for piece in pieces)], dtype=np.float32)
 
 
 def _with_vetoes(model: EventModel, vetoes: Iterable[np.ndarray]) -> EventModel:
@@ -81,9 +86,13 @@ def _label_pause_s(label: str) -> float:
     return rhythm.pause_s[1] if rhythm else _LABEL_PAUSE_S
 
 
-def _with_takes(model: EventModel, takes: Sequence[ExampleFeatures], maker: HeadMaker, views: Views) -> EventModel:
-    heads, margins = [], np.array(-np.inf, np.float32)
-    for head, scores in chain([maker.shared(takes)], (maker.exemplar(take.only(take.as_recorded)) for take in takes)):
+def _with_takes(
+    model: EventModel, takes: Sequence[ExampleFeatures], maker: HeadMaker, views: Views, offset: float
+) -> EventModel:
+    heads, margins, (shared, bank_scores) = [], np.array(-np.inf, np.float32), maker.shared(takes)
+    shared["bias"] -= offset
+    exemplars = (maker.exemplar(take.only(take.as_recorded)) for take in takes)
+    for head, scores in chain([(shared, bank_scores - offset)], exemplars):
         heads.append(head)
         margins = np.maximum(margins, scores - HeadScorer(head, views, shipped_rule(views)).thresholds)
     ranks = (np.arange(_PERCENTILES) + 0.5) * BANK_STEP * margins.size

@@ -33,6 +33,10 @@ class HeadMaker:
     def __init__(self, mean: np.ndarray, background: np.ndarray, views: Views) -> None:
         self._discriminant, self._views, self._pitch = Discriminant(mean, background, views), views, views.pitch
 
+    def of_mean(self, mean: np.ndarray) -> np.ndarray:
+        """A head that scores the embeddings alone."""
+        return self._discriminant.head(mean)[0]
+
     def shared(self, examples: Sequence[ExampleFeatures]) -> tuple[np.ndarray, np.ndarray]:
         """The head, and its score for the bank's sounds. Its self-score is the median peak of the plays."""
         facts = ((mean_row(one), self._pitch_contrast(one), one.tonality, one.purity, one.bands) for one in examples)

@@ -11,6 +11,8 @@ from earmark.models.enrolment import EventLearner
 from earmark.models.events.encoding.views import Views
 from earmark.models.events.learning.examples import counter_example_features, take_features
 from earmark.models.events.learning.fitting import fit_event
+from earmark.models.events.learning.heads import HeadMaker, mean_row
+from earmark.models.events.learning.offset import threshold_offset
 from earmark.models.events.learning.resemblance import Resemblance
 from earmark.models.events.listening import stage
 from earmark.models.events.listening.rule import Rule
@@ -76,3 +78,16 @@ def test_a_take_that_needs_a_threshold_under_the_usual_one_is_named():
     assert learner.common_takes(model) == [False, False]
     model.heads["threshold"][2] = 1
     assert learner.common_takes(model) == [False, True]
+
+
+def test_a_near_miss_that_is_marked_wrong_raises_the_threshold_and_a_far_one_hardly_moves_it():
+    views = sounds.builtin()
+    takes = [take_features(sounds.take(sounds.beeps(1500), k), views) for k in range(3)]
+    means = np.array([mean_row(one) for one in takes])
+    maker = HeadMaker(means.mean(0), means[:0], views)
+
+    def offset(sound):
+        return threshold_offset(takes, means, [counter_example_features(sounds.take(sound, 7), views)], maker, 1.5)
+
+    assert offset(sounds.beeps(1500, 5, 0.08)) > 0.1
+    assert abs(offset(sounds.hiss(RATE, np.random.default_rng(0), -20))) < 0.05
