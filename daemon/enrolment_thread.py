@@ -195,13 +195,11 @@ def _warm_up(model_set: ModelSet, in_use: ModelSet) -> None:
     """Open the models and load the kernels here, since on a Pi that takes longer than the ring buffer lasts."""
     from ..models.events.encoding.yamnet import WINDOW
     from ..models.pipeline import Pipeline
-    from .batching import Batcher
 
     if model_set.views is in_use.views:  # the loop has run them already
         model_set = model_set.only(model_set.scenes)
     noise_then_tone = np.sin(np.arange(24 * HOP, dtype=np.float32) ** 2) / 1000
     noise_then_tone[6 * HOP : 8 * HOP] += np.sin(np.arange(2 * HOP)) / 10
-    Batcher().hold(noise_then_tone)
     Pipeline(model_set).push(noise_then_tone)
     if model_set.views and model_set.views.yamnet:  # the pipeline opens it only for a sound that is in doubt
         model_set.views.second_stage(noise_then_tone[None, :WINDOW])

@@ -4,7 +4,6 @@ import logging
 import time
 from collections import deque
 from collections.abc import Callable
-from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -35,7 +34,6 @@ class Listener:
 
     def __init__(self, name: str | None, outputs: "Outputs", on_change: Callable[[], object]) -> None:
         from ..models.pipeline import Pipeline  # slow to import, so the enrolment thread has done it
-        from .batching import Batcher
 
         self.name, self.pipeline, self.audio = name, Pipeline(ModelSet()), RecentAudio()
         self.cutter = ClipCutter(self.audio)
@@ -44,7 +42,7 @@ class Listener:
         self.problem: str | None = None  # why it cannot hear
         self.dropped = 0  # samples
         self._outputs, self._on_change = outputs, on_change
-        self._signal, self._batcher = SignalWatch(), Batcher()
+        self._signal = SignalWatch()
         self.flow = FlowWatch(time.monotonic())
         self._heard_at: float | None = None  # by the monotonic clock
         self._interrupted = False
@@ -80,26 +78,7 @@ class Listener:
             self._enter("no_signal", only_zeros(source.name))
         elif self._enter("listening", None):
             log.info(about(self.name, "Listening to %s."), source.name)
-        if self._batcher.hold(block.samples) or self.pipeline.is_alert or not source.is_live:
-            self.catch_up()
-
-    def catch_up(self) -> None:
-        """Hear the audio that was held back."""
-        if not (blocks := self._batcher.take()):
-            return
-        samples = np.concatenate(blocks)
-        decisions = self.pipeline.push(samples)
-        if len(blocks) > 1:  # what waited is decided only now
-            decisions = [replace(decision, decided_sample=self.pipeline.heard) for decision in decisions]
-        self._announce(decisions)
-        self.audio.append(samples)  # after the decisions, which should not wait for it
-        if self.cutter.pending:
-            self._keep_clips()
-        if sounds := self.pipeline.take_sounds():
-            events = self._outputs.publisher.recent.events
-            self._outputs.questions.add(self.name, sounds, self.pipeline.position, events)
-        if len(self.pipeline.confidences):
-            self._confidences.append((self.pipeline.position, self.pipeline.confidences))
+        self._decide(block.samples)
 
     def lose(self, problem: str) -> None:
         flowing_since = None if self._interrupted else self._heard_at
@@ -111,7 +90,6 @@ class Listener:
     def interrupt(self, reason: EndReason) -> None:
         """End the open events. The time until the next block is a gap."""
         if not self._interrupted:
-            self.catch_up()
             self._interrupted = True
             self._confidences.clear()
             self._announce(self.pipeline.close(reason))
@@ -140,7 +118,6 @@ class Listener:
         self._enter("paused" if is_paused else "starting", None)
 
     def retrain(self, model_set: ModelSet) -> None:
-        self.catch_up()
         self._confidences.clear()
         self._announce(self.pipeline.retrain(model_set))
 
@@ -155,6 +132,17 @@ class Listener:
         names = self.pipeline.names
         highest = np.concatenate([np.zeros((1, len(names))), *pushes]).max(axis=0)
         return dict(zip(names, highest.tolist(), strict=True))
+
+    def _decide(self, samples: np.ndarray) -> None:
+        self._announce(self.pipeline.push(samples))
+        self.audio.append(samples)  # after the decisions, which should not wait for it
+        if self.cutter.pending:
+            self._keep_clips()
+        if sounds := self.pipeline.take_sounds():
+            events = self._outputs.publisher.recent.events
+            self._outputs.questions.add(self.name, sounds, self.pipeline.position, events)
+        if len(self.pipeline.confidences):
+            self._confidences.append((self.pipeline.position, self.pipeline.confidences))
 
     def _watch_flow(self, then: float, now: float, heard_s: float, position: int, stall_s: float) -> None:
         """By the clock, since a source cannot report what it lost while it was frozen too."""

@@ -19,8 +19,6 @@ class Requests:
         self._inputs, self._outputs, self._monitor, self._reloader = inputs, outputs, monitor, reloader
 
     def handle(self, request: Request, answer: Answer) -> None:
-        for listener in self._inputs.listeners.values():
-            listener.catch_up()
         if request.command == "reload":
             self._reloader.reload(lambda error: answer(error or self._monitor.health()))
             return

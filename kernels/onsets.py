@@ -1,12 +1,9 @@
-"""Cheap looks at whether anything is sounding, so that the encoders can rest in a quiet room."""
+"""A cheap look at whether anything is sounding, so that the encoders can rest in a quiet room."""
 
 import numpy as np
 
 from .jit import kernel
-from .timing import FRAME, HOP_FRAMES
-
-_OCTAVES, _SPAN = 5, 4 * FRAME  # down to 250 Hz
-_N_RECENT, _MARGIN = 48, 10**0.8  # blocks; 8 dB
+from .timing import HOP_FRAMES
 
 
 @kernel(fastmath=True)
@@ -34,37 +31,3 @@ def sounding_hops(bands: np.ndarray, floors: np.ndarray, burst: float, tone: flo
         for band in range(n_bands):
             sounding[hop] |= (lasting[band] / HOP_FRAMES) ** 2 > tone
     return sounding
-
-
-class OnsetDetector:
-    """Whether a block is louder, in some octave, than the median of the recent ones. It needs no spectrum."""
-
-    def __init__(self) -> None:
-        self._recent, self._count = np.zeros((_N_RECENT, _OCTAVES), np.float32), 0
-
-    def push(self, samples: np.ndarray) -> bool:
-        """Blocks should be of about one size, such as a tick."""
-        self._count += 1
-        return _stands_out(samples, self._recent, self._count % _N_RECENT)
-
-
-@kernel(fastmath=True)
-def _stands_out(samples: np.ndarray, recent: np.ndarray, row: int) -> bool:
-    """Overwrites that row of `recent` with each octave's highest energy in 80 ms, from a Haar transform."""
-    peaks, smooth = recent[row], np.empty((2, _SPAN // 2), np.float32)
-    peaks[:] = 0
-    for first in range(len(samples) % _SPAN, len(samples), _SPAN):
-        finer = samples[first : first + _SPAN]
-        for octave in range(_OCTAVES):
-            coarser, energy = smooth[octave % 2, : len(finer) // 2], np.float32(0)
-            for i in range(len(coarser)):
-                coarser[i] = finer[2 * i] + finer[2 * i + 1]
-                energy += (finer[2 * i] - finer[2 * i + 1]) ** 2
-            peaks[octave], finer = max(peaks[octave], energy), coarser
-    for octave in range(_OCTAVES):
-        n_passed = 0
-        for age in range(len(recent)):
-            n_passed += peaks[octave] > _MARGIN * recent[age, octave]
-        if 2 * n_passed >= len(recent):
-            return True
-    return False

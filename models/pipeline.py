@@ -55,11 +55,6 @@ class Pipeline:
         """The position at the end of the last whole tick."""
         return self.position - len(self._unfinished_tick)
 
-    @property
-    def is_alert(self) -> bool:
-        """Whether an event is likely to start or end soon."""
-        return bool(self.events and self.events.is_alert)
-
     def push(self, samples: np.ndarray) -> list[Decision]:
         """Any number of 16 kHz mono samples."""
         self.position += len(samples)

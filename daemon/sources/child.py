@@ -122,7 +122,6 @@ class _Capture:
 class ChildSource(Source):
     """Runs `module`, which calls `feed.serve`. Kills it when it stalls, and starts another after a back-off."""
 
-    is_live = True
     open_s = 10.0  # for the child to start and open the input
     first_retry_s, last_retry_s = 0.25, 2.0
     remedy = "Check that it is connected."

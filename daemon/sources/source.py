@@ -26,7 +26,6 @@ class Source(ABC):
 
     name: str  # for people, so it holds no password
     problem: str | None = None  # why no audio comes, with the remedy; None again once it does
-    is_live = False  # a device or a stream, whose audio may be held back while nothing happens
     stall_s = 2.5  # without audio for this long, it counts as lost
     ended = False  # a file or a pipe is over
     conditioners: Sequence[Conditioner] = ()  # one for each place, while audio comes

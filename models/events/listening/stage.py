@@ -73,11 +73,6 @@ class EventStage:
             self._note_state(k)
         return ends
 
-    @property
-    def is_alert(self) -> bool:
-        """Whether an event is open, or was near on the last tick."""
-        return bool(self._busy or np.count_nonzero(self._near))
-
     def push(self, samples: np.ndarray, power: np.ndarray) -> list[EventStart | EventEnd]:
         features = self._front_end.push(samples, power)
         self._stream.push(features)

@@ -5,7 +5,6 @@ import select
 import threading
 import tracemalloc
 from types import SimpleNamespace
-from types import SimpleNamespace
 
 from rigs import needs
 from rigs.running_daemon import children_of, is_alive, wait_until
