@@ -11,7 +11,7 @@ from ..config.editing import as_list, change_setting, edit_text, editing
 from ..config.phone import rename_switch
 from ..config.settings import Config
 from ..config.values import find_name
-from ..config.yaml_edit import with_renamed_key, with_values
+from ..config.yaml_edit import Value, with_renamed_key, with_values
 from .folders import RecordingList, find_list, typed_class_name
 
 
@@ -53,7 +53,7 @@ def add_starter_set(config_path: Path) -> list[str]:
     with editing(config_path) as config:
         used = {SCORED_AS.get(label) for event in config.events.values() for label in event.labels}
         new = [one for one in starter_set() if one.label not in used and not find_name(one.name, config.class_names)]
-        values = {("events", one.name, "label"): [one.label] for one in new}
+        values: dict[tuple[str, ...], Value] = {("events", one.name, "label"): [one.label] for one in new}
         edit_text(config_path, ["events"], lambda text: with_values(text, values))
     return [one.name for one in new]
 

@@ -9,7 +9,7 @@ from ...kernels.timing import FRAME, RATE
 from ...models.events.learning.rooms import at_speed
 from ..synthesis.parts import arrange, burst, envelope, hump_db, modes, oscillator, seconds, shaped, strike, timbre
 from ..synthesis.sampler import Sampler
-from ..synthesis.voices import _syllables, _voice
+from ..synthesis.voices import draw_voice, syllables
 
 
 def _knocked(hit: np.ndarray, draw: Sampler) -> np.ndarray:
@@ -109,7 +109,8 @@ def alarm_clock(draw: Sampler) -> np.ndarray:
 
 def telephone(draw: Sampler) -> np.ndarray:
     """Bells or a trill of two or three tones, in one long ring or two short ones."""
-    length_s, starts_s = draw.pick([(0.4, [0, 0.6]), (1, [0]), (1.5, [0]), (2, [0])])
+    length_s = draw.pick([0.4, 1, 1.5, 2])
+    starts_s = [0, 0.6] if length_s < 1 else [0]
     if draw.chance(0.3):
         ring = _clapper(draw, length_s)
     else:
@@ -141,26 +142,26 @@ def siren(draw: Sampler) -> np.ndarray:
 
 
 def bark(draw: Sampler) -> np.ndarray:
-    voice = _voice(draw, draw.scale(220, 800), (0.15, 1.5), draw.scale(0.08, 0.3), draw.between(5, 20))
+    voice = draw_voice(draw, draw.scale(220, 800), (0.15, 1.5), draw.scale(0.08, 0.3), draw.between(5, 20))
     contour = np.array([-1, 0, 0, -0.5, -1.3]) * draw.between(2, 8)
     formants_hz = draw.scale(0.75, 1.5) * np.outer([1, draw.between(0.7, 1)], [600, 1150, 1900, 2900, 4000])
     voice = replace(voice, contour=contour, formants_hz=formants_hz, roughness=draw.scale(0.4, 2), vibrato=0)
-    return _syllables(draw, replace(voice, tilt_db=draw.between(6, 15)), draw.scale(0.12, 0.3), 7)
+    return syllables(draw, replace(voice, tilt_db=draw.between(6, 15)), draw.scale(0.12, 0.3), 7)
 
 
 def cry(draw: Sampler) -> np.ndarray:
-    voice = _voice(draw, draw.scale(360, 580), (0.02, 0.4), draw.scale(0.05, 0.25), draw.between(0, 6))
+    voice = draw_voice(draw, draw.scale(360, 580), (0.02, 0.4), draw.scale(0.05, 0.25), draw.between(0, 6))
     formants_hz = np.outer([1, draw.between(0.85, 1.1)], [1150, 1900, 3200, 4800, 6500]) * draw.several(5, 0.85, 1.15)
     voice = replace(voice, formants_hz=formants_hz, tilt_db=draw.between(2, 9), contour=voice.contour * 0.7)
-    return _syllables(draw, voice, draw.scale(0.3, 1.4, 0.15), 6)
+    return syllables(draw, voice, draw.scale(0.3, 1.4, 0.15), 6)
 
 
 def cough(draw: Sampler) -> np.ndarray:
     """A burst of breath through the mouth, often with a voiced end."""
     pitch_hz, length_s = draw.scale(130, 400), draw.scale(0.18, 0.4)
     formants_hz = np.outer([1, 0.9], [550, 1450, 2500, 3600, 4700]) * draw.several(5, 0.85, 1.25)
-    air = replace(_voice(draw, pitch_hz, (1.5, 10), 0.04, draw.between(12, 28)), formants_hz=formants_hz)
-    voiced = replace(_voice(draw, pitch_hz, (0.2, 1.2), 0.2, 12), formants_hz=formants_hz, tilt_db=10)
+    air = replace(draw_voice(draw, pitch_hz, (1.5, 10), 0.04, draw.between(12, 28)), formants_hz=formants_hz)
+    voiced = replace(draw_voice(draw, pitch_hz, (0.2, 1.2), 0.2, 12), formants_hz=formants_hz, tilt_db=10)
     pieces, period_s = [], length_s + draw.scale(0.03, 0.25)
     for k in range(draw.pick([1, 2, 2, 3, 4])):
         pieces.append((k * period_s, air.utter(draw, length_s * draw.take.uniform(0.7, 1.2))))

@@ -82,7 +82,7 @@ class Player:
     def _bed(self, steady: Sequence[np.ndarray]) -> np.ndarray:
         bed = room_tone(8 * RATE, self._rng)
         if self._rng.random() < 0.6:
-            ambience = at_speed(steady[self._rng.integers(len(steady))], self._rng.uniform(0.4, 1))
+            ambience = at_speed(steady[int(self._rng.integers(len(steady)))], self._rng.uniform(0.4, 1))
             bed += 1.5 * at_level(np.resize(ambience, len(bed)), 0)
         return at_level(bed, 0)
 
@@ -92,7 +92,7 @@ class Player:
         if clip.type == "speech" and rng.random() < 0.6:
             dry = self._acoustics.talk(dry, [])
         wet = at_level(self._acoustics.in_a_room(dry)[: len(dry) + RATE // 4], rng.uniform(3, 30))
-        audio = np.pad(wet, (WINDOW - rng.integers(1, TICK), WINDOW - FRAME))
+        audio = np.pad(wet, (WINDOW - int(rng.integers(1, TICK)), WINDOW - FRAME))
         audio += np.resize(np.roll(self._beds[rng.integers(len(self._beds))], rng.integers(RATE * 8)), len(audio))
         if has_talk := rng.random() < 0.12:
             talk = self._acoustics.talk(self._speech[rng.integers(len(self._speech))][: len(audio)], self._music)

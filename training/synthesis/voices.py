@@ -45,7 +45,7 @@ class _Voice:
         return 12 * np.log10(peaks + 1e-3) - self.tilt_db * OCTAVES.clip(0)
 
 
-def _voice(draw: Sampler, pitch_hz: float, breath: tuple[float, float], attack: float, fall_db: float) -> _Voice:
+def draw_voice(draw: Sampler, pitch_hz: float, breath: tuple[float, float], attack: float, fall_db: float) -> _Voice:
     spacing_hz = draw.scale(650, 2200)
     formants_hz = spacing_hz * (np.arange(5) + draw.several(5, 0.3, 0.9))
     contour = draw.several(5, -1, 1, 0.15) * draw.scale(0.5, 4) + draw.between(0, 6) * np.array([-1, 0, 0.2, 0, -1])
@@ -64,7 +64,7 @@ def _voice(draw: Sampler, pitch_hz: float, breath: tuple[float, float], attack: 
     )
 
 
-def _syllables(draw: Sampler, voice: _Voice, length_s: float, most: int) -> np.ndarray:
+def syllables(draw: Sampler, voice: _Voice, length_s: float, most: int) -> np.ndarray:
     times = rhythm(draw, length_s * 1.1 + draw.scale(0.04, 0.6), most)
     fading_db = draw.between(0, 4) * draw.chance(0.4)
     return arrange(
@@ -75,14 +75,14 @@ def _syllables(draw: Sampler, voice: _Voice, length_s: float, most: int) -> np.n
 
 def call(draw: Sampler) -> np.ndarray:
     """Short syllables: barks, laughs, quacks and shouts."""
-    voice = _voice(draw, draw.scale(90, 1000), (0.05, 1.5), draw.scale(0.04, 0.4), draw.between(0, 18))
-    return _syllables(draw, voice, draw.scale(0.07, 0.4), 9)
+    voice = draw_voice(draw, draw.scale(90, 1000), (0.05, 1.5), draw.scale(0.04, 0.4), draw.between(0, 18))
+    return syllables(draw, voice, draw.scale(0.07, 0.4), 9)
 
 
 def wail(draw: Sampler) -> np.ndarray:
     """Long syllables: cries, mews, howls and moans."""
-    voice = _voice(draw, draw.scale(90, 1000), (0.01, 0.6), draw.scale(0.03, 0.4), draw.between(0, 8))
-    return _syllables(draw, voice, draw.scale(0.35, 1.8, 0.12), 4)
+    voice = draw_voice(draw, draw.scale(90, 1000), (0.01, 0.6), draw.scale(0.03, 0.4), draw.between(0, 8))
+    return syllables(draw, voice, draw.scale(0.35, 1.8, 0.12), 4)
 
 
 def huff(draw: Sampler) -> np.ndarray:
@@ -90,8 +90,8 @@ def huff(draw: Sampler) -> np.ndarray:
     sudden, pitch_hz = draw.chance(0.6), draw.scale(60, 450)
     attack, fall_db = (draw.scale(0.01, 0.1), draw.between(10, 35)) if sudden else (draw.between(0.2, 0.6), 0)
     length_s = draw.scale(0.12, 0.5) if sudden else draw.scale(0.25, 1.3)
-    air = _voice(draw, pitch_hz, (0.8, 10), attack, fall_db)
-    voiced, gain = _voice(draw, pitch_hz, (0.1, 1), 0.2, 10), draw.scale(0.03, 0.8, 0.15)
+    air = draw_voice(draw, pitch_hz, (0.8, 10), attack, fall_db)
+    voiced, gain = draw_voice(draw, pitch_hz, (0.1, 1), 0.2, 10), draw.scale(0.03, 0.8, 0.15)
     pieces = []
     for start_s in rhythm(draw, length_s + draw.scale(0.05, 0.5), 5):
         puff = air.utter(draw, length_s * draw.take.uniform(0.7, 1.3))

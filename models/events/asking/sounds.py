@@ -105,7 +105,8 @@ class SoundCutter:
             ticks, scores = stage.ticks, stage.scores
         else:
             self._stream.push(features := self._front_end.push(audio, power))
-            ticks, scores = Ticks(features, self._stream, eager=False), np.empty((len(features.awake), 2, 0))
+            ticks = Ticks(features, self._stream, eager=False)
+            scores = np.empty((len(features.awake), 2, 0), np.float32)
         for tick, is_awake in enumerate(ticks.features.awake.tolist()):
             samples = audio[tick * TICK : (tick + 1) * TICK]
             if is_awake:

@@ -33,7 +33,7 @@ def _negatives(bank: Bank, mean: np.ndarray, own: np.ndarray) -> _Moments:
 
     `own` is the user's windows that must not fire. They count for more than the bank's.
     """
-    moments, scores, own_scores = [], np.float32(0), np.zeros(len(own), np.float32)
+    moments, scores, own_scores = [], np.zeros(len(bank.views[0]), np.float32), np.zeros(len(own), np.float32)
     for view in bank.views:
         centre, covariance = view.moments
         ridge = np.eye(len(centre), dtype=np.float32) * (_SHRINKAGE * np.trace(covariance) / len(centre))

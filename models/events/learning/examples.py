@@ -121,7 +121,7 @@ def _as_it_is(samples: np.ndarray, views: Views, shares: np.ndarray, play: int =
     ticks, rows = views.describe(samples, shares > 0)
     plays, nothing = np.full(len(ticks), play), np.array(0.0)
     windows = rows.astype(np.float16), plays, ticks, shares[ticks].astype(np.float32), plays < 0
-    return ExampleFeatures(*windows, *[nothing] * 4, nothing + 1, np.zeros(N_BANDS, np.float32))
+    return ExampleFeatures(*windows, nothing, nothing, nothing, nothing, nothing + 1, np.zeros(N_BANDS, np.float32))
 
 
 def _awake(samples: np.ndarray) -> np.ndarray:
