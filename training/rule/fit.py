@@ -18,7 +18,7 @@ from .sounds import words
 
 FIRST_GUESS = Rule(threshold=1.5, tonal_share=0.7, talk_gap=0.6, slope=3.0)
 # False alarms for a class and hour. A sound comes every six seconds there, and a third are masked or mangled.
-EVERYDAY_RATE, TALK_RATE = 1.1, 0.5
+EVERYDAY_RATE, TALK_RATE = 0.9, 0.3
 # The share of a machine's sounds that is given up to keep its look-alikes out. They are played in other measured rooms
 # than its takes, some as faint as 4 dB and some 1.7% out of tune.
 DEVICES_LOST = 0.12
