@@ -17,6 +17,7 @@ _SILENT_DBFS = -85
 _ROOM_DBFS = -45  # steady audio is an empty room below this, and a sound that fills the take above it
 _RESTLESS_SHARE = 0.2  # a take of which more stands out is not steady
 _EDGE, _PEAK = 0.25, 0.7  # of the take's highest probability
+_ODDS_RANGE = 20  # under those of the take's likeliest sound
 _SIDE = 2 * RATE  # of background beside a part that the user chose
 _LONGEST = 48 * RATE  # that is worked on at once
 _GAIN_KNEES = (0.08, 0.6)  # shares of the power: a doubtful band is kept whole, since it may be the sound's own
@@ -69,6 +70,9 @@ def _locate(samples: np.ndarray) -> tuple[list[Span], np.ndarray]:
         stands_out = _stands_out(power)
         activity *= stands_out | (stands_out.mean() > _RESTLESS_SHARE)
     sounds = grouped(hysteresis(activity, _EDGE * activity.max(), _PEAK * activity.max()), RATE / STEP)
+    # A washer's drum may pass for the taught sound, but far less surely than the beeps after it.
+    odds = [peak / (1 - peak + 1e-6) for peak in (activity[bursts[0][0] : bursts[-1][1]].max() for bursts in sounds)]
+    sounds = [bursts for bursts, own in zip(sounds, odds, strict=True) if own * _ODDS_RANGE >= max(odds)]
     parts = [(max(0, (bursts[0][0] - 1) * STEP), min(len(samples), bursts[-1][1] * STEP + FRAME)) for bursts in sounds]
     return [(start, stop) for start, stop in parts if start < stop], mask
 
