@@ -11,6 +11,8 @@ from .tracker import SHORTEST_HOPS
 MOST_WINDOWS = 5
 _FIRST_WAIT_HOPS = 16
 _LONGEST_WAIT_HOPS = 256
+# In a busy room every passing sound is a change. So this soon after a window, a segment must last longer to get one.
+_BUSY_HOPS, _LASTING_HOPS = 40, 24
 _DOUBT = 0.5  # the current scene is in doubt under this probability
 
 Window = Callable[[], list[np.ndarray]]  # gives recent audio and its spectra, which are seldom needed
@@ -33,9 +35,14 @@ class SegmentEmbedding:
     def n_windows(self) -> int:
         return len(self._embeddings)
 
+    def must_wait(self, start: int, now: int) -> bool:
+        """Whether a segment that has no window is too young to be judged."""
+        latest = max(self._embeddings, default=-_BUSY_HOPS)
+        return latest < _earliest(start) and now - latest < _BUSY_HOPS and now - start < _LASTING_HOPS
+
     def follow(self, window: Window, start: int, now: int) -> bool:
         """Whether the segment's `start` changes the mean. If no window is left, a recent one is embedded."""
-        earliest = start + SHORTEST_HOPS - WINDOW_HOPS // 2  # a change point may be late by a few hops
+        earliest = _earliest(start)
         if next(iter(self._embeddings), -1) >= earliest:
             return False
         kept = {end: embedding for end, embedding in self._embeddings.items() if end >= earliest}
@@ -53,3 +60,8 @@ class SegmentEmbedding:
     def _keep(self, embeddings: dict[int, np.ndarray]) -> None:
         self._embeddings = dict(list(embeddings.items())[-MOST_WINDOWS:])
         self.mean = np.mean(list(self._embeddings.values()), 0)
+
+
+def _earliest(start: int) -> int:
+    """When a window may have been made to count for a segment. A change point may be late by a few hops."""
+    return start + SHORTEST_HOPS - WINDOW_HOPS // 2

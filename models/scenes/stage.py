@@ -102,7 +102,8 @@ class SceneStage:
         logs, changes = self._judge(hops, [stops[now] for now in counts], list(counts.values())), []
         for now in steps:
             if now in counts:
-                log = next(logs)
+                if (log := next(logs)) is None:
+                    continue
                 by_name = dict(zip(self._names, log.tolist(), strict=True))
                 self._latest = np.exp(log[:-1], dtype=np.float32)
                 changed = self._tracker.update(by_name, self._hops[stops[now] - counts[now]], now)
@@ -138,11 +139,11 @@ class SceneStage:
         first = most_typical(self._observations[stop - SHORTEST_HOPS : stop, LDA], mean[LDA])
         return [part[first:][:WINDOW_HOPS] for part in self._audio(hops, len(hops.audio) - len(self._hops) + stop)]
 
-    def _judge(self, hops: Hops, stops: list[int], counts: list[int]) -> Iterator[np.ndarray]:
-        """The log probabilities of the windows of these many observations, which end before these."""
+    def _judge(self, hops: Hops, stops: list[int], counts: list[int]) -> Iterator[np.ndarray | None]:
+        """The log probabilities of the windows of these many observations, which end before these; None to wait."""
         ends, lengths = np.array([stops, counts], np.int64)
         means, embedding = window_means(self._observations, ends, lengths), self._embedding
-        logs = np.empty((len(stops), len(self._names)))
+        logs, is_rated = np.empty((len(stops), len(self._names))), False
 
         def rate_from(k: int) -> None:
             evidence = self._scorer.evidence(means[k:], lengths[k:], embedding.mean, embedding.n_windows)
@@ -150,8 +151,12 @@ class SceneStage:
 
         for k, stop in enumerate(stops):
             window, now = partial(self._window, hops, stop, means[k]), self._n_heard - len(self._hops) + stop
-            if embedding.follow(window, now - self._run_lengths[stop - 1], now) or not k:
+            if embedding.must_wait(start := now - self._run_lengths[stop - 1], now):
+                yield None
+                continue
+            if embedding.follow(window, start, now) or not is_rated:
                 rate_from(k)
+                is_rated = True
             current = self._names.index(self._tracker.current) if self._tracker.current else logs[k].argmax()
             if embedding.refine(window, now, math.exp(logs[k, current])):
                 rate_from(k)

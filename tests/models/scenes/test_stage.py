@@ -14,6 +14,7 @@ from earmark.kernels.spectrum import power_spectrum
 from earmark.kernels.timing import FRAME, HOP, HOP_FRAMES, RATE
 from earmark.models.scenes.estimation import fit_scene
 from earmark.models.scenes.features import hops_of
+from earmark.models.scenes.sampling import SegmentEmbedding
 from earmark.models.scenes.stage import SceneStage
 
 
@@ -224,3 +225,10 @@ def test_a_clear_scene_is_embedded_at_its_start_and_then_once_a_minute(models, e
 def test_lasting_doubt_is_embedded_ever_more_seldom(models, encoder):
     twins = models | {"shower": models["rain"]}
     assert count_windows(models, encoder, visit((rain, 200))) < count_windows(twins, encoder, visit((rain, 200))) <= 8
+
+
+def test_soon_after_a_window_a_new_segment_waits_for_its_own_until_it_has_lasted():
+    embedding = SegmentEmbedding(mock.Mock(embed=lambda: np.ones(3)))
+    embedding.follow(list, 0, 16)
+    segments = (0, 20), (20, 36), (20, 44), (60, 76)
+    assert [embedding.must_wait(start, now) for start, now in segments] == [False, True, False, False]
