@@ -12,7 +12,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import IO, Any
 
-from ..commands import module_command
+from ..commands import give_way, module_command
 from ..errors import EarmarkError
 from ..models.enrolment import Learners
 from ..models.model_set import ModelSet, Progress, no_progress
@@ -155,9 +155,7 @@ def _exit_with_parent() -> None:
 
 
 def _serve() -> None:
-    os.nice(10)
-    with suppress(OSError):
-        Path("/proc/self/oom_score_adj").write_text("1000")  # if memory runs out, the kernel spares the listener
+    give_way()
     from numba.core.event import install_recorder
 
     replies = os.fdopen(os.dup(1), "wb")

@@ -1,13 +1,12 @@
 """Warnings for a user who is teaching. They are worked out in a child process, so the caller stays small."""
 
-import os
 import pickle
 import subprocess
 import sys
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
-from ...commands import module_command
+from ...commands import give_way, module_command
 from ...store.config.settings import Config, load_config
 from ..control import Control, DaemonNotRunning
 
@@ -105,6 +104,6 @@ def _class_warnings(config: Config, name: str) -> tuple[str, ...]:
 
 
 if __name__ == "__main__":
-    os.nice(10)
+    give_way()
     function, arguments = pickle.load(sys.stdin.buffer)
     pickle.dump(globals()[function](*arguments), sys.stdout.buffer)
