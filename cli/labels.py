@@ -41,7 +41,7 @@ def command(as_json: bool, show_all: bool, words: tuple[str, ...]) -> None:
         click.echo(printable(f"No label is for {text!r}."))
     if not text or best is None or best.state != "ready":
         name = shlex.quote(best.name if best and text else text) if text else "NAME"
-        click.echo(printable(f"Record your own sound:  earmark record {name}"))
+        click.echo(printable(f"Record your own sound:  earmark record event {name}"))
     if best:
         click.echo(f"Use a label:            earmark sounds label {shlex.join([best.name, best.label])}")
     if not text:

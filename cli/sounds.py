@@ -146,7 +146,7 @@ def label(config_path: Path | None, name: str, label: tuple[str, ...], remove: b
     for warning in warnings_without_daemon(config, name):
         _say(warning)
     if not remove and offer(resolve_label(" ".join(label))).state == "needs takes":
-        _say(f"This label needs takes of your own sound beside it: earmark record {shlex.quote(name)}")
+        _say(f"This label needs takes of your own sound beside it: earmark record event {shlex.quote(name)}")
 
 
 @command.command()

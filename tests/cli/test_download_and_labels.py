@@ -69,5 +69,5 @@ def test_a_search_leads_to_a_label_or_to_recording():
     shown = earmark("labels", "DOG").stdout
     assert shown.index("  Dog") < shown.index("Whimper (dog)") and "Cat" not in shown
     assert "earmark sounds label dog Dog" in shown and "earmark record" not in shown
-    assert "earmark record kettle" in earmark("labels", "kettle").stdout
-    assert "earmark record drip" in earmark("labels", "dripping").stdout
+    assert "earmark record event kettle" in earmark("labels", "kettle").stdout
+    assert "earmark record event drip" in earmark("labels", "dripping").stdout

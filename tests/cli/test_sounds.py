@@ -139,7 +139,7 @@ def test_the_starter_set_spares_what_is_taught_and_is_added_once(second, monkeyp
     assert (labels["Smoke Alarm"], labels["baby cry"]) == (("Siren",), ("Baby cry, infant cry",))
     assert "dog" not in labels and "# ours" in text
     assert "already" in sounds(second, "starter") and second.read_text() == text
-    assert "earmark record tap" in sounds(second, "label", "tap", "Drip")
+    assert "earmark record event tap" in sounds(second, "label", "tap", "Drip")
 
 
 def test_a_label_is_removed_even_if_yaml_has_split_it(config, monkeypatch):
