@@ -17,7 +17,7 @@ class Recipe(NamedTuple):
     families: str = NONE  # the training sounds that are this sound
     unjudged: str = NONE  # those that may be
     rivals: str = ""  # the labels of what it is confused with
-    carry: float = CARRY  # the weight of earlier ticks
+    carry: float = 0.2  # the weight of earlier ticks; more would smooth a brief sound away
 
 
 def columns(names: str) -> list[int]:
@@ -41,7 +41,7 @@ _SLAM = "door_?slam|door_shut|door_?close"
 _MOTORS = "blender|chopper|vacuum|dryer|drill|motor|dremel|powertool|airblower|shredder|sharpener|saw$|any/machine"
 
 RECIPES = {
-    SMOKE_ALARM: Recipe("Smoke detector|Fire alarm"),
+    SMOKE_ALARM: Recipe("Smoke detector|Fire alarm", carry=CARRY),
     "Baby cry, infant cry": Recipe("Baby cry|Crying|Whimper", "made/cry", _CALLS, carry=0.5),
     "Dog": Recipe("Dog|Bark|Bow-wow|Yip", "/dog|made/bark", _CALLS),
     "Cat": Recipe("Cat|Meow", unjudged="animal", rivals="Baby cry|Crying|Whimper", carry=0.5),

@@ -19,14 +19,14 @@ from .question import GONE, Moment, Question
 from .sounds import Sound
 
 # With the groups' thirty clips that is sixty, of at most 8 s: under 16 MB.
-_LIVE_CHECKS = partial(Checks, most_for_a_class=5, most_in_all=30, least_doubt=-5)
+_LIVE_CHECKS = partial(Checks, most_for_a_class=5, most_in_all=30, least_doubt=-3)
 _FILE_CHECKS = partial(Checks, most_for_a_class=10, most_in_all=math.inf, least_doubt=-math.inf)
 # Of the talk head's score: a far murmur passes the first, and a cry or a bark the second.
 _NO_TALK = 0.2  # a new sound's audio is kept only under this
 _HARDLY_TALK = 0.3  # it is still counted as an occurrence
 _PLAIN_TALK = 0.7  # a near miss is kept only under this
 _LEAST_SALIENCE = 1.3, 0.7  # of a noise, which if fainter may be a word; and of a tone, which fills few bands
-_SURE = 4.5  # log-odds over the threshold
+_SURE = 3  # log-odds over the threshold
 _IGNORED = 0.66  # the cosine to one ignored sound
 _SPEECH = LABELS.index("Speech")
 # An alarm is known by its rhythm, which one window does not show.

@@ -14,8 +14,8 @@ class Arbiter:
     Labels do not compete, since they overlap by design: a bark is both "Dog" and the user's own dog.
     """
 
-    def __init__(self, most_explained: np.ndarray) -> None:
-        self._most_explained = most_explained
+    def __init__(self, most_explained: np.ndarray, patience: np.ndarray) -> None:
+        self._most_explained, self._patience = most_explained, patience
         self._recent = np.full((_MEMORY_TICKS, len(Scores._fields), len(most_explained)), -np.inf, np.float32)
         self._open_claims = self._recent[0, 0].copy()
         self.waiting: dict[int, tuple[float, int]] = {}  # each class's highest log-odds, and the ticks it has waited
@@ -44,7 +44,8 @@ class Arbiter:
                 lead = -peaks.veto_margins[k]
                 is_clear = lead >= _CLEAR_LEAD
             is_rising = peaks.claims[k] > earlier.claims[k] or peaks.veto_margins[k] > earlier.veto_margins[k]
-            if not is_clear and is_rising and n_ticks < _MEMORY_TICKS - 1:
+            is_early = k in passing and n_ticks < self._patience[k]
+            if is_early or (not is_clear and is_rising and n_ticks < _MEMORY_TICKS - 1):
                 self.waiting[k] = odds, n_ticks + 1
             elif lead >= 0:
                 admitted[k] = odds

@@ -17,7 +17,7 @@ _TONAL_SCALE = 3.0  # a raised threshold lies among few sounds, so a margin ther
 _PITCH_CREDIT = _TALK_CREDIT = 0.6  # the most by which masking lowers a threshold, for each of the two reasons
 # Where a ramp from 0 to 1 begins and ends.
 _TALK = 0.1, 0.35  # the talk head's score
-_STEADY_NOISE, _PASSING_NOISE = (0.14, 0.25), (0.28, 0.5)  # the share of the power outside a head's bands
+_STEADY_NOISE, _PASSING_NOISE = (0.14, 0.45), (0.28, 0.7)  # the share of the power outside a head's bands
 _IMPURE = 0.5, 0.8  # the share of the power in its takes that was not its sound
 _IN_TUNE = 0.5, 0.9  # the match of the pitch, where the takes' own is 1
 # A lower match costs a penalty. A buzzer that has drifted by 1.5% has 0.37; a masked one has only its pitch to show.

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ....kernels.jit import kernel
+from ....kernels.timing import RATE, TICK
 from ..encoding.views import Views
 from ..model import EventModel
 from .rule import HeadScorer, Rule
@@ -18,6 +19,8 @@ _TAKES_FIRST = 2  # a correction that is hardly the closer match leaves a take a
 _CLOSE = 0.85  # of an exemplar's self-score
 _ALIKE = -0.3  # a class that scores this for another's takes is taken to answer to that sound
 _SECOND_SOUND = 1.2  # the margin that any other class needs beside that sound, unless its pitch shows it
+_MOST_PATIENCE = 7  # ticks, by which a noise's onset has left the encoder's window; a tone shows its pitch at once
+_SHORT_S = 1.5  # a sound no longer than this is all onset
 _NONE = np.float32(-np.inf)
 
 
@@ -32,6 +35,8 @@ class Scores(NamedTuple):
 
 class Scorer:
     """`most_explained[k, j]` is how much of class k's score the sound of class j can account for.
+
+    Long noises begin alike, so one that answers to another's takes has `patience`: the ticks that it waits.
 
     After a step, `sureness` has each class's margin with no hysteresis, or infinity if it hears one of its takes.
     """
@@ -56,6 +61,8 @@ class Scorer:
         are_alike = claims[taught].T > _ALIKE
         self.most_explained[np.ix_(taught, taught)] = np.where(are_alike, np.inf, most[:, None])
         np.fill_diagonal(self.most_explained, _NONE)
+        self.patience = np.zeros(len(models))
+        self.patience[taught] = _patience(models, claims, taught) * (heads["tonality"][self._is_shared] < 0.5)
         self.rest()
 
     def rest(self) -> None:
@@ -80,6 +87,14 @@ class Scorer:
     def _by_class(self, claims: np.ndarray, margins: np.ndarray, stage: int) -> np.ndarray:
         kinds = self._classes, self._is_exemplar, self._is_veto
         return _best_heads(claims, margins, self._self_scores[stage], *kinds, self._n_classes)
+
+
+def _patience(models: Sequence[EventModel], claims: np.ndarray, taught: np.ndarray) -> np.ndarray:
+    """`claims[j, k]` is that of class `taught[k]` for the takes of class j."""
+    durations_s = np.array([model.duration_s for model in models])
+    is_rival = (claims > 0) & (np.arange(len(models))[:, None] != taught)
+    shared_s = np.minimum(durations_s[taught], (is_rival * durations_s[:, None]).max(0))
+    return ((shared_s - _SHORT_S) * RATE / TICK).clip(0, _MOST_PATIENCE).round()
 
 
 def _is_near(margins: np.ndarray, is_held: np.ndarray) -> bool:

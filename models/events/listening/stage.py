@@ -42,7 +42,7 @@ class EventStage:
         self._classes, self._models = classes, [settings.model for settings in classes.values()]
         self._trackers = [Occurrences(name, settings) for name, settings in classes.items()]
         self._scorer = Scorer(self._models, self._views, self._rule)
-        self._arbiter = Arbiter(self._scorer.most_explained)
+        self._arbiter = Arbiter(self._scorer.most_explained, self._scorer.patience)
         self._labels = LabelScorer(self._models, self._views) if any(len(one.labels) for one in self._models) else None
         self._has_heads = any(len(model.heads) for model in self._models)
         self._label_vetoes = np.array([len(one.labels) and one.heads["is_veto"].any() for one in self._models], bool)
@@ -115,7 +115,7 @@ class EventStage:
             self.scores[tick, 0] = np.maximum(odds, self._scorer.sureness * slope)
             np.maximum(odds, scores.margins * slope, out=odds)
         odds.clip(SILENT, -SILENT, out=odds)
-        self._near = (self._near + 1) * (odds >= self._thresholds - _NEAR)
+        self._near = (self._near + 1) * (odds >= self._thresholds - _NEAR) * ticks.features.awake[tick]
         passing = np.flatnonzero((odds >= self._thresholds) & ~self._is_open).tolist()
         admitted = {}
         if passing or self._arbiter.waiting:
