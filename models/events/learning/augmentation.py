@@ -9,11 +9,12 @@ import numpy as np
 from ....audio.level import at_level
 from ....kernels.filtering import convolve, from_db
 from ....kernels.timing import HOP, TICK, TICK_HOPS
-from .rooms import room_response, room_tone, through_camera
+from .rooms import buzz, room_response, room_tone, through_camera
 
 _WINDOW_HOPS = 6  # the built-in encoder's
 HEARD_SHARE = 0.12  # a window that holds less of the sound than this is no example of it
 _ROOM_DBFS = -52
+_HUM_DB, _TUNE_DB = 18, 8  # above the room's noise
 _BEDS, _ROOMS = 24, 64
 
 
@@ -27,6 +28,21 @@ class Plays:
 @cache
 def _bed(number: int) -> np.ndarray:
     return room_tone(16 * HOP, np.random.default_rng(number))
+
+
+@cache
+def hum_bed(number: int) -> np.ndarray:
+    """A motor on the mains, which may be louder than a sound and yet not hide it."""
+    rng = np.random.default_rng(number)
+    return _bed(number) + from_db(_HUM_DB) * buzz(16 * HOP, rng.uniform(48, 62), rng)
+
+
+@cache
+def tune_bed(number: int) -> np.ndarray:
+    """Notes in the range of a voice, which stand in for talk and music."""
+    rng, envelope = np.random.default_rng(number), np.sqrt(np.hanning(HOP))
+    notes = [buzz(HOP, rng.uniform(100, 300), rng) * envelope * from_db(rng.normal(_TUNE_DB, 4)) for _ in range(16)]
+    return _bed(number) + np.concatenate(notes, dtype=np.float32)
 
 
 @cache

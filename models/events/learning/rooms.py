@@ -45,6 +45,14 @@ def room_tone(n_samples: int, rng: np.random.Generator) -> np.ndarray:
     return noise / noise.std()
 
 
+def buzz(n_samples: int, hz: float, rng: np.random.Generator) -> np.ndarray:
+    """A tone with many harmonics, as a motor or a voice has, of unit power."""
+    harmonics = np.arange(1, 25)[:, None]
+    phases = 2 * np.pi * (harmonics * hz * np.arange(n_samples) / RATE + rng.random(harmonics.shape))
+    wave = (np.sin(phases) * from_db(rng.normal(0, 4, harmonics.shape)) / harmonics ** rng.uniform(1, 1.5)).sum(0)
+    return (wave / wave.std()).astype(np.float32)
+
+
 def at_speed(samples: np.ndarray, speed: float) -> np.ndarray:
     return soxr.resample(samples, RATE * speed, RATE, "LQ")
 
