@@ -29,7 +29,7 @@ ROOM = """
 while true; do
     if [[ -L /run/lock/sound ]]; then cat /run/lock/sound; rm /run/lock/sound; fi
     cat /mnt/room/quiet-$((second++ % 60)) || exit
-done | aplay --quiet --device=hw:Loopback,0 --format=S16_LE --rate=48000 --buffer-time=1000000
+done | aplay --quiet --device=plughw:Loopback,0 --format=S16_LE --rate=48000 --buffer-time=1000000
 """
 ROOM_UNIT = """
 [Unit]
