@@ -14,7 +14,7 @@ from .ticks import Levels
 _CARRY = 0.4  # the weight of the tick before
 _HYSTERESIS = 1.0  # an open event needs this much less than a new one
 _TONAL_SCALE = 3.0  # a raised threshold lies among few sounds, so a margin there counts for less
-_PITCH_CREDIT = _TALK_CREDIT = 0.6  # the most by which masking lowers a threshold, for each of the two reasons
+_PITCH_CREDIT = _TALK_CREDIT = 0.6  # by which masking lowers a threshold, for each of the two reasons
 # Where a ramp from 0 to 1 begins and ends.
 _TALK = 0.1, 0.35  # the talk head's score
 _STEADY_NOISE, _PASSING_NOISE = (0.14, 0.45), (0.28, 0.7)  # the share of the power outside a head's bands
@@ -70,10 +70,12 @@ def _judge(
         # What is not in the noise floor may be a look-alike itself, so it masks only if the pitch is right.
         passing = max(talk, _ramp(outside[1, k], _PASSING_NOISE))
         passing *= 1 - own["pitch_weight"] * (1 - _ramp(cues[k], _IN_TUNE))
-        masking = max(passing, _ramp(outside[0, k], _STEADY_NOISE), _ramp(own["impurity"], _IMPURE))
+        steady = _ramp(outside[0, k], _STEADY_NOISE)
+        masking = max(passing, steady, _ramp(own["impurity"], _IMPURE))
         claims[k] = score - own["penalty"] * (1 - _ramp(cues[k], (0.0, _DRIFTED + masking * _MASKED_PITCH)))
-        # A masked machine cannot come near its self-score, and its pitch speaks for it instead.
-        margin = claims[k] - own["threshold"] - talk * own["under_talk"] + masking * _PITCH_CREDIT * own["pitch_weight"]
+        # A masked machine cannot come near its self-score, and its pitch speaks for it: twice in steady noise.
+        credit = (masking + steady) * _PITCH_CREDIT * own["pitch_weight"]
+        margin = claims[k] - own["threshold"] - talk * own["under_talk"] + credit
         tonal = (1 - masking) * own["tonal"]
         margins[k] = margin + _HYSTERESIS if is_held[k] else (margin - tonal) / (1 + tonal / _TONAL_SCALE)
     return claims, margins
