@@ -16,9 +16,9 @@ from ...models.events.model import ClassSettings
 from .households import Household, Section
 from .sounds import words
 
-FIRST_GUESS = Rule(threshold=1.5, tonal_share=0.7, talk_gap=0.6, slope=3.0)
+FIRST_GUESS = Rule(threshold=1.8, tonal_share=0.8, talk_gap=0.8, slope=1.8)
 # False alarms for a class and hour. A sound comes every six seconds there, and a third are masked or mangled.
-EVERYDAY_RATE, TALK_RATE = 0.9, 0.3
+EVERYDAY_RATE, TALK_RATE = 0.9, 0.25
 # The share of a machine's sounds that is given up to keep its look-alikes out. They are played in other measured rooms
 # than its takes, some as faint as 4 dB and some 1.7% out of tune.
 DEVICES_LOST = 0.12
@@ -81,8 +81,8 @@ def _bisected(rule: Rule, name: str, low: float, high: float, is_too_low: Callab
 def fit_rule(trials: Trials) -> Rule:
     least = trials.measure(replace(FIRST_GUESS, tonal_share=0))["devices found"] - DEVICES_LOST
     rule = _bisected(FIRST_GUESS, "tonal_share", 0.4, 1, lambda one: trials.measure(one)["devices found"] > least)
+    rule = _bisected(rule, "threshold", 1.2, 2.4, lambda one: trials.measure(one)["everyday"] > EVERYDAY_RATE)
     rule = _bisected(rule, "talk_gap", 0, 1.6, lambda one: trials.measure(one)["talk"] > TALK_RATE)
-    rule = _bisected(rule, "threshold", 1, 2.2, lambda one: trials.measure(one)["everyday"] > EVERYDAY_RATE)
     # Doubling the odds halves the false alarms.
     more, fewer = (
         trials.measure(replace(rule, threshold=rule.threshold + step))["everyday"]

@@ -45,6 +45,10 @@ def tune_bed(number: int) -> np.ndarray:
     return _bed(number) + np.concatenate(notes, dtype=np.float32)
 
 
+# A take's first rooms have these. With more, a head learns the interference.
+INTERFERENCE, N_VARIANTS = (tune_bed, hum_bed), 8
+
+
 @cache
 def _room(number: int) -> np.ndarray:
     # A take has a room of its own already, so half of these add little to it.

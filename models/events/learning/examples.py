@@ -12,7 +12,7 @@ from ....kernels.filtering import stft
 from ....kernels.spectrum import power_spectrum
 from ....kernels.timing import FRAME, HOP, HOP_FRAMES, RATE, TICK
 from ..encoding.views import Views, in_pieces
-from .augmentation import HEARD_SHARE, heard_energy, hum_bed, play, tune_bed
+from .augmentation import HEARD_SHARE, INTERFERENCE, N_VARIANTS, heard_energy, play
 from .rooms import at_speed, room_tone
 from .takes import isolate, isolate_in_place
 
@@ -29,8 +29,6 @@ _ROOMS = (
     ((0.88, 14), (0.993, 1), (1.007, 7)),
 )
 _CAMERA_ROOM, _DRIFT = 2, 0.02
-# Of the first rooms. With more, a head learns the interference.
-_BEDS, _VARIANTS = (tune_bed, hum_bed), 8
 _RECORDED_TICKS = 24
 _LEAD_IN = 5 * TICK + HOP  # lets the floors settle, and moves the sound against the ticks
 _LEAD_IN_DEPTH = 60  # in power, under the sound: the room of a take that has no pause
@@ -109,7 +107,7 @@ def augmented(sounds: list[np.ndarray], views: Views, most_rooms: int = len(_ROO
     for k, (room, numbers) in enumerate(zip(rooms, chosen, strict=True)):
         speeds, levels = np.transpose(room)
         played = [at_speed(sounds[number], speed) for number, speed in zip(numbers, speeds, strict=True)]
-        bed = _BEDS[k](len(sounds[0]) % _VARIANTS) if k < len(_BEDS) else None
+        bed = INTERFERENCE[k](len(sounds[0]) % N_VARIANTS) if k < len(INTERFERENCE) else None
         plays = play(played, levels, rng, bed, k == _CAMERA_ROOM and 4 * bands[:_CAMERA_BANDS].sum() > bands.sum())
         ticks, rows = views.describe(plays.samples, plays.shares > 0)
         which = plays.which[ticks]
