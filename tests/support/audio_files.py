@@ -2,6 +2,7 @@
 
 import av
 import numpy as np
+import soundfile
 import soxr
 
 # name, codec, rate, channels
@@ -22,6 +23,9 @@ def save(path, samples, codec, rate, channels):
     """`samples` are 16 kHz mono."""
     layout = "mono" if channels == 1 else "stereo"
     planes = np.tile(soxr.resample(samples, 16_000, rate), (channels, 1))
+    if codec == "libmp3lame":  # PyAV 19.2 cannot flush this encoder
+        soundfile.write(path, planes.T, rate, compression_level=0.2)
+        return path
     with av.open(str(path), "w") as container:
         stream = container.add_stream(codec, rate=rate, layout=layout, options={"strict": "experimental"})
         stream.codec_context.bit_rate = 96_000 * channels

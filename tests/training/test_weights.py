@@ -21,6 +21,7 @@ absent.wav,dog,novel,y,CC0,d,page-4
 """
 OPEN = """file,type,family,seconds,licence,author,url
 bell.wav,sound,pack/bell,3,CC0,b,page-2
+bell.wav,sound,pack/wood_hit,3,CC0,b,page-2
 tune.wav,music,pack/tune,3,CC0,b,page-2
 tune.wav,speech,pack/talker,3,CC0,b,page-2
 phrases/word.wav,speech,pack/word,3,CC0,b,page-2
