@@ -21,7 +21,7 @@ FIRST_GUESS = Rule(threshold=1.8, tonal_share=0.8, talk_gap=0.8, slope=1.8)
 EVERYDAY_RATE, TALK_RATE = 0.9, 0.25
 # The share of a machine's sounds that is given up to keep its look-alikes out. They are played in other measured rooms
 # than its takes, some as faint as 4 dB and some 1.7% out of tune.
-DEVICES_LOST = 0.12
+DEVICES_LOST = 0.1
 _BISECTIONS = 5
 _TICKS_AN_HOUR = 3600 * RATE // TICK
 _SLOPE_STEP = 0.3

@@ -1,5 +1,6 @@
 """What enrolment keeps of one recording. It depends on nothing else, so it is cached by content."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -95,7 +96,12 @@ def _band_levels(sound: np.ndarray) -> np.ndarray:
     return bands.sum(0) / bands.sum() * bands.sum(1).reshape(-1, HOP_FRAMES).mean(1).max()
 
 
-def augmented(sounds: list[np.ndarray], views: Views, most_rooms: int = len(_ROOMS)) -> ExampleFeatures:
+def augmented(
+    sounds: list[np.ndarray],
+    views: Views,
+    most_rooms: int = len(_ROOMS),
+    beds: Sequence[Callable[[int], np.ndarray]] = (),
+) -> ExampleFeatures:
     """The features of clean sounds, played under the conditions of a house."""
     rng, duration_s = np.random.default_rng(len(sounds[0])), np.mean([len(sound) for sound in sounds]) / RATE
     sounds = [sound[: _LONGEST_S * RATE] for sound in sounds]
@@ -107,7 +113,7 @@ def augmented(sounds: list[np.ndarray], views: Views, most_rooms: int = len(_ROO
     for k, (room, numbers) in enumerate(zip(rooms, chosen, strict=True)):
         speeds, levels = np.transpose(room)
         played = [at_speed(sounds[number], speed) for number, speed in zip(numbers, speeds, strict=True)]
-        bed = INTERFERENCE[k](len(sounds[0]) % N_VARIANTS) if k < len(INTERFERENCE) else None
+        bed = beds[k](len(sounds[0]) % N_VARIANTS) if k < len(beds) else None
         plays = play(played, levels, rng, bed, k == _CAMERA_ROOM and 4 * bands[:_CAMERA_BANDS].sum() > bands.sum())
         ticks, rows = views.describe(plays.samples, plays.shares > 0)
         which = plays.which[ticks]
@@ -154,7 +160,7 @@ def take_features(samples: np.ndarray, views: Views, part: tuple[int, int] | Non
         own, whole = np.sum(
             [(sound @ sound, np.var(samples[k : k + len(sound)]) * len(sound)) for k, sound in parts], 0
         )
-        features = augmented([sound for _, sound in parts], views)
+        features = augmented([sound for _, sound in parts], views, beds=INTERFERENCE)
         features = replace(features, purity=np.array(np.clip(own / (whole + 1e-20), 0.01, 1)))
         for lead_in in (0, _LEAD_IN):
             features = features.joined(_recorded(samples, parts, views, lead_in))

@@ -14,7 +14,7 @@ from .ticks import Levels
 _CARRY = 0.4  # the weight of the tick before
 _HYSTERESIS = 1.0  # an open event needs this much less than a new one
 _TONAL_SCALE = 3.0  # a raised threshold lies among few sounds, so a margin there counts for less
-_PITCH_CREDIT = _TALK_CREDIT = 0.6  # by which masking lowers a threshold, for each of the two reasons
+_PITCH_CREDIT = _TALK_CREDIT = 0.8  # by which masking lowers a threshold, for each of the two reasons
 # Where a ramp from 0 to 1 begins and ends.
 _TALK = 0.1, 0.35  # the talk head's score
 _STEADY_NOISE, _PASSING_NOISE = (0.14, 0.45), (0.28, 0.7)  # the share of the power outside a head's bands
@@ -117,7 +117,7 @@ class HeadScorer:
         return (first - self._biases[0]) * self._gains + products + self._biases[1]
 
     def outside(self, levels: Levels, is_masked: bool) -> np.ndarray:
-        """For `judge`. An open event masks any other sound, whatever bands they share."""
+        """For `judge`. Talk or an open event masks any other sound, whatever bands they share."""
         power = levels.hops.sum(0) / np.float32(len(levels.hops))
         shares = row_products(np.array([levels.short_floor, power]), self._other_bands) / (power.sum() + _TINY)
         shares[1] += is_masked

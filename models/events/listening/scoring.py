@@ -21,6 +21,7 @@ _ALIKE = -0.3  # a class that scores this for another's takes is taken to answer
 _SECOND_SOUND = 1.2  # the margin that any other class needs beside that sound, unless its pitch shows it
 _MOST_PATIENCE = 7  # ticks, by which a noise's onset has left the encoder's window; a tone shows its pitch at once
 _SHORT_S = 1.5  # a sound no longer than this is all onset
+_TALK_FADE, _RECENT_TALK = 0.8, 0.5  # a louder sound hides talk from the talk head, and is still masked by it
 _NONE = np.float32(-np.inf)
 
 
@@ -67,12 +68,13 @@ class Scorer:
 
     def rest(self) -> None:
         """A tick in which nothing sounds."""
-        self._before = np.zeros(len(self._classes), np.float32)
+        self._before, self._talk = np.zeros(len(self._classes), np.float32), 0.0
 
     def step(self, ticks: Ticks, tick: int, thresholds: np.ndarray, is_held: np.ndarray, refine: bool) -> Scores:
         """`thresholds` are the margins that the classes need. Those that are open and `is_held` get hysteresis."""
         (now,), (cues,) = self._heads.first_stage(ticks.first_stage(tick))
-        context = cues, self._heads.outside(ticks.levels(tick), is_masked=bool(is_held.any()))
+        self._talk = max(float(cues[-1]), _TALK_FADE * self._talk)
+        context = cues, self._heads.outside(ticks.levels(tick), self._talk > _RECENT_TALK or bool(is_held.any()))
         is_lenient = self._is_shared & is_held[self._classes]
         scores, stage = self._by_class(*self._heads.judge(now, self._before, *context, is_lenient, 0), 0), 0
         if self._n_stages > 1 and (refine or _is_near(scores[0] - thresholds, is_held)):

@@ -127,7 +127,7 @@ def test_talk_is_kept_for_a_check_only_if_the_class_fired_on_it(bell):
 
 def test_live_checks_are_doubtful_varied_and_neither_answered_nor_corrected(bell):
     a, b, c, d, e, f, g = np.random.default_rng(0).normal(size=(7, WIDTH))
-    near, doubtful = made_up(1, a, {"bell": -0.5}), made_up(2, b, {"bell": 3}, ["bell"])
+    near, doubtful = made_up(1, a, {"bell": -0.5}), made_up(2, b, {"bell": 2}, ["bell"])
     answered, repeat = made_up(3, c, {"bell": -0.1}), made_up(4, a + 0.1 * g, {"bell": -0.6})
     far, sure = made_up(5, d, {"bell": -9}), made_up(6, e, {"bell": 18}, ["bell"])
     corrected = made_up(7, f, {"bell": 0.5})
