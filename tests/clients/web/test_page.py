@@ -52,6 +52,7 @@ def swipe(page, slider, dx, dy):
     for step in range(11):
         points = [{"x": x + dx * step / 10, "y": y + dy * step / 10}]
         finger.send("Input.dispatchTouchEvent", {"type": "touchMove" if step else "touchStart", "touchPoints": points})
+    page.wait_for_timeout(300)  # a finger that lifts while it moves flings the page on, from under the next touch
     return finger.send("Input.dispatchTouchEvent", {"type": "touchEnd", "touchPoints": []})
 
 
