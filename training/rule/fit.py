@@ -1,4 +1,4 @@
-"""Each number of the rule is set so that the real event stage makes one kind of mistake at a stated rate."""
+"""A number of the rule is set so that the real event stage makes one kind of mistake at a stated rate."""
 
 import math
 from collections import Counter
@@ -16,9 +16,10 @@ from ...models.events.model import ClassSettings
 from .households import Household, Section
 from .sounds import words
 
+# The talk gap is kept as it is: from 0.2 to 1.2, the households' few false alarms on talk hardly change.
 FIRST_GUESS = Rule(threshold=1.8, tonal_share=0.8, talk_gap=0.8, slope=1.8)
 # False alarms for a class and hour. A sound comes every six seconds there, and a third are masked or mangled.
-EVERYDAY_RATE, TALK_RATE = 0.9, 0.25
+EVERYDAY_RATE = 0.9
 # The share of a machine's sounds that is given up to keep its look-alikes out. They are played in other measured rooms
 # than its takes, some as faint as 4 dB and some 1.7% out of tune.
 DEVICES_LOST = 0.1
@@ -82,7 +83,6 @@ def fit_rule(trials: Trials) -> Rule:
     least = trials.measure(replace(FIRST_GUESS, tonal_share=0))["devices found"] - DEVICES_LOST
     rule = _bisected(FIRST_GUESS, "tonal_share", 0.4, 1, lambda one: trials.measure(one)["devices found"] > least)
     rule = _bisected(rule, "threshold", 1.2, 2.4, lambda one: trials.measure(one)["everyday"] > EVERYDAY_RATE)
-    rule = _bisected(rule, "talk_gap", 0, 1.6, lambda one: trials.measure(one)["talk"] > TALK_RATE)
     # Doubling the odds halves the false alarms.
     more, fewer = (
         trials.measure(replace(rule, threshold=rule.threshold + step))["everyday"]
