@@ -19,7 +19,7 @@ from .simulation import CLIP_HOPS, N_SCENES, N_TAUGHT_DAYS, House
 _TRIALS_PER_HOUSE = 8
 # The prior of "unknown" after one clip, and after N_TAUGHT_DAYS. With the first, real places are named about as often
 # as untaught ones are rejected. A scene that is well taught is seldom missed, so it can be stricter.
-_UNTAUGHT_SHARES = 0.3, 0.5
+_UNTAUGHT_SHARES = 0.34, 0.5
 _RIDGE = 1e-6
 
 
