@@ -113,9 +113,15 @@ class ChildFitter:
             child.kill()
             assert child.stdin and child.stdout
             child.stdin.close()
+            if _hangs_up(child.stdout.fileno(), 5000):  # a process that waits for a dead disk cannot be killed
+                child.wait()
             child.stdout.close()
-            with suppress(subprocess.TimeoutExpired):  # a process that waits for a dead disk cannot be killed
-                child.wait(5)
+
+
+def _hangs_up(pipe: int, within_ms: int | None = None) -> bool:
+    hang_up = select.poll()
+    hang_up.register(pipe, 0)
+    return bool(hang_up.poll(within_ms))
 
 
 def _start() -> "subprocess.Popen[bytes]":
@@ -148,9 +154,7 @@ def _send(pipe: IO[bytes], frame: bytes) -> None:
 
 
 def _exit_with_parent() -> None:
-    hang_up = select.poll()
-    hang_up.register(0, 0)
-    hang_up.poll()
+    _hangs_up(0)
     os._exit(1)
 
 
