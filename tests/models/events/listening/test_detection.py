@@ -103,9 +103,10 @@ def test_sensitivity_trades_misses_for_false_alarms(doorbell):
 def test_a_counter_example_stops_a_look_alike_and_not_the_sound():
     real, alike = sounds.beeps(2000), sounds.beep(2000, 1.2)
     assert count(ClassSettings(teach(take(real)), 0.8), [alike] * 6) >= 4
-    corrected = ClassSettings(teach(take(real), counter_examples=[take(alike, seed=3)]), 0.8)
-    assert count(corrected, [alike] * 6) <= 1
-    assert count(corrected, [real] * 6) == 6
+    model = teach(take(real), counter_examples=[take(alike, seed=3)])
+    for corrected in (ClassSettings(model), ClassSettings(model, 0.8)):
+        assert count(corrected, [alike] * 6) <= 1
+        assert count(corrected, [real] * 6) == 6
 
 
 def test_one_sound_starts_only_the_class_that_it_is_more_like():
