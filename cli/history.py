@@ -18,7 +18,7 @@ from ..store.config.settings import find_config, load_config
 from ..store.config.values import find_name
 from ..store.history.reader import Filter, History, Kind, Occurrence, Series
 from ..store.history.words import describe_duration, describe_outage, parse_duration
-from ..store.sounds.marks import marks_of
+from ..store.sounds.marks import verdicts_of
 from .options import config_option, json_option
 from .text import warn
 
@@ -151,7 +151,7 @@ def _marks(config_path: Path) -> dict[str, str]:
     except ConfigError as error:
         warn(f"Marks are not shown. {error}")
         return {}
-    return {id_: verdict for name in config.events for id_, (verdict, _) in marks_of(config, name).items()}
+    return {**verdicts_of(config, config.events)}
 
 
 def _row(found: Occurrence, marks: dict[str, str]) -> dict[str, Any]:

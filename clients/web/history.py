@@ -4,7 +4,7 @@ import heapq
 import math
 import time
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 from itertools import pairwise
 from typing import Annotated
@@ -19,7 +19,8 @@ from ...store.config.settings import Config
 from ...store.history.clips import Clips
 from ...store.history.reader import Filter, History, Occurrence, Series, Total
 from ...store.history.words import describe_duration, describe_outage
-from ..teaching.detections import Verdict, mark_detection, marking_conflict, marks_of, recent_detections
+from ...store.sounds.marks import verdicts_of
+from ..teaching.detections import Verdict, mark_detection, marking_conflict, recent_detections
 from ..teaching.pictures import picture
 from .replies import Json, audio_response, body, picture_json
 from .site import Site
@@ -74,7 +75,7 @@ def history_routes(site: Site) -> Blueprint:
         else:
             rows = _occurrences(history, recent, query), _unlisted_outages(history, query, is_running)
             runs, has_more = _runs(heapq.merge(*rows, key=_age), query.limit)
-        verdicts = _verdicts(config, {run[0].name for run in runs})
+        verdicts = verdicts_of(config, {run[0].name for run in runs})
         return {
             "runs": [_run_json(run, query.members, config, verdicts, with_audio) for run in runs],
             "has_more": has_more,
@@ -90,7 +91,7 @@ def history_routes(site: Site) -> Blueprint:
         if len(days) < 2 or not all(0 <= a < b < 2**33 for edges in (days, bins) for a, b in pairwise(edges)):
             abort(400, "Give rising times.")
         config, only = site.shown_config()[0], Filter(kinds=("event", "scene"), input=query.input)
-        wrong = {id_ for id_, verdict in _verdicts(config, config.events).items() if verdict == "wrong"}
+        wrong = {id_ for id_, verdict in verdicts_of(config, config.events).items() if verdict == "wrong"}
         is_running = site.control.is_running()
         return {
             span: {
@@ -185,12 +186,6 @@ def _why_empty(history: History, query: _Query, is_running: bool, has_inputs: bo
     if day.uncertain_s + day.deaf_s + day.paused_s:
         return f"earmark {'may not have been' if day.uncertain_s else 'was not'} {listening} on this day."
     return "There is no history of this day."
-
-
-def _verdicts(config: Config, names: Iterable[str]) -> dict[str, Verdict]:
-    """By the detection's id."""
-    events = config.events.keys() & names
-    return {id_: verdict for name in events for id_, (verdict, _) in marks_of(config, name).items()}
 
 
 def _runs(occurrences: Iterator[Occurrence], limit: int) -> tuple[list[list[Occurrence]], bool]:

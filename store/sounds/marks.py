@@ -1,5 +1,6 @@
 """A mark is a recording whose name ends in a detection's id, among the examples or the counter-examples."""
 
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Literal
 
@@ -20,6 +21,12 @@ def marks_of(config: Config, name: str) -> Marks:
         for verdict, kind in KINDS.items()
         for file in recordings_in(config, RecordingList(kind, name))
     }
+
+
+def verdicts_of(config: Config, names: Iterable[str]) -> dict[str, Verdict]:
+    """By the detection's id. A name that is no event has none."""
+    events = config.events.keys() & names
+    return {id_: verdict for name in events for id_, (verdict, _) in marks_of(config, name).items()}
 
 
 def is_ignored(file: Path) -> bool:
